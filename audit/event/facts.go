@@ -1,0 +1,144 @@
+package event
+
+// Request is what authorize knew when it decided.
+type Request struct {
+	// Job names the background job that this call runs or collects.
+	Job string `json:"job,omitzero"`
+	// Reserved lists the reserved argument names that were sent, and ignored.
+	Reserved []string `json:"reserved,omitempty"`
+	// Defect names what was wrong with the arguments, from a fixed vocabulary.
+	Defect string `json:"defect,omitzero"`
+
+	// The shape of the arguments, in the configuration's own names.
+	Source     string      `json:"source,omitzero"` // of an instance entity
+	View       string      `json:"view,omitzero"`
+	Relations  []string    `json:"relations,omitempty"`
+	Conditions []Condition `json:"conditions,omitempty"`
+	Sort       []string    `json:"sort,omitempty"`
+	Fields     []string    `json:"fields,omitempty"`
+
+	// UnknownPurpose says that the credentials named a purpose that the policy
+	// lacks, which is not recorded.
+	UnknownPurpose bool `json:"unknownPurpose,omitzero"`
+	// Standing is what oversight held against the call; empty when nothing.
+	Standing Standing `json:"standing,omitzero"`
+}
+
+// A Condition is one test of a filter, without its operand.
+type Condition struct {
+	Field    string `json:"field"`
+	Operator string `json:"operator"`
+	Token    bool   `json:"token,omitzero"` // the operand is a token or pseudonym
+	Short    bool   `json:"short,omitzero"` // the operand has under three characters
+}
+
+// Standing is the state of pauses, limits and the case when a call arrived.
+type Standing struct {
+	Paused      bool `json:"paused,omitzero"`
+	OverRate    bool `json:"overRate,omitzero"`
+	BudgetSpent bool `json:"budgetSpent,omitzero"`
+	CaseClosed  bool `json:"caseClosed,omitzero"` // closed, expired or erased
+	NotMember   bool `json:"notMember,omitzero"`  // of a case that the client chose
+}
+
+// Status is how a source answered.
+type Status string
+
+// The statuses.
+const (
+	Answered         Status = "ANSWERED"
+	NoData           Status = "NO_DATA"
+	SourceTimedOut   Status = "TIMED_OUT"
+	Failed           Status = "FAILED"
+	CircuitOpen      Status = "CIRCUIT_OPEN"
+	SkippedOverLimit Status = "SKIPPED_OVER_LIMIT"
+)
+
+// Down reports whether the source failed to say what it holds.
+func (s Status) Down() bool { return s != Answered && s != NoData }
+
+// Read is what fetch saw.
+type Read struct {
+	Sources []SourceRead `json:"sources,omitempty"`
+	// Subjects counts the records, related ones included, that go on to be released.
+	Subjects int `json:"subjects"`
+	// Withheld counts the records that a row rule kept back.
+	Withheld int `json:"withheld,omitzero"`
+	// Missing says that the one record, job, task or text asked for is not among them.
+	Missing bool `json:"missing,omitzero"`
+	// Undecided says that a source which a row rule or filter needs was down.
+	Undecided   bool `json:"undecided,omitzero"`
+	Ambiguous   bool `json:"ambiguous,omitzero"`
+	Unsupported bool `json:"unsupported,omitzero"`
+	TooLarge    bool `json:"tooLarge,omitzero"`
+	OverBudget  bool `json:"overBudget,omitzero"`
+	Partial     bool `json:"partial,omitzero"` // the decision: the reply says that it is not whole
+}
+
+// SourceRead sums up all reads of one source in a call.
+type SourceRead struct {
+	Source  string `json:"source"`
+	Status  Status `json:"status"`
+	Records int    `json:"records,omitzero"`
+	// Unclassified counts rows that did not fit the declared fields.
+	Unclassified int `json:"unclassified,omitzero"`
+}
+
+// Kind is the kind of a finding.
+type Kind string
+
+// The kinds of finding.
+const (
+	Consistent           Kind = "CONSISTENT"
+	FormattingOnly       Kind = "FORMATTING_ONLY"
+	Abbreviation         Kind = "ABBREVIATION"
+	Inconsistent         Kind = "INCONSISTENT"
+	MissingInSomeSources Kind = "MISSING_IN_SOME_SOURCES"
+	SuspectedInstruction Kind = "SUSPECTED_INSTRUCTION_CONTENT"
+)
+
+// Agreement is what correlate saw.
+type Agreement struct {
+	Comparisons []Comparison `json:"comparisons,omitempty"`
+	// Instructions counts, by field, the values shaped like an instruction.
+	Instructions map[string]int `json:"instructions,omitempty"`
+}
+
+// A Comparison says how the sources that hold one thing agree about it.
+type Comparison struct {
+	Name string `json:"name"` // a namespace, or a field that several sources have
+	// Groups partitions the holders by identical value, largest group first. A
+	// source with several rows can be in several groups.
+	Groups [][]string `json:"groups"`
+	// Forms counts the values that stay distinct once formatting is set aside.
+	Forms int `json:"forms"`
+	// Shortened says that every two of those are a name and a short form of it.
+	Shortened bool `json:"shortened,omitzero"`
+	// Lacking counts the sources that answered without a value.
+	Lacking int    `json:"lacking,omitzero"`
+	Kinds   []Kind `json:"kinds"` // the decision
+}
+
+// Treatment is what scrub did. Its counts are for the whole call.
+type Treatment struct {
+	Profile string `json:"profile"`
+	Plan    []Rule `json:"plan,omitempty"`
+	// Replaced counts what was found inside text, by the kind of thing found.
+	Replaced map[string]int `json:"replaced,omitempty"`
+}
+
+// A Rule is the action applied to some declared fields, held or not.
+type Rule struct {
+	Entity string   `json:"entity"`
+	Class  string   `json:"class"`
+	Action string   `json:"action"`
+	Fields []string `json:"fields"` // each as "source:path"
+}
+
+// Release is what validate found, and what it let out.
+type Release struct {
+	// Violations counts the reply's faults by kind; any one refuses the call.
+	Violations map[string]int `json:"violations,omitempty"`
+	Subjects   []string       `json:"subjects,omitempty"` // their pseudonyms, "SUBJ-…"
+	Digest     string         `json:"digest,omitzero"`    // see ReplyDigest
+}

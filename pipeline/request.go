@@ -1,0 +1,27 @@
+package pipeline
+
+import (
+	"scrim/audit/event"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/tool"
+)
+
+// A Request is one call as a client made it. Name and Arguments are whatever
+// the client typed: authorize judges them, so that every refusal is recorded.
+type Request struct {
+	Caller    policy.Caller
+	Method    tool.Method
+	Name      string // of the tool or prompt, or the resource's URI
+	Arguments []byte // raw JSON; may be empty
+}
+
+// A Reply is the one answer to a Request.
+type Reply struct {
+	Receipt event.Receipt
+	// Code is set on a refusal, and Hint then says how to mend the call.
+	Code event.Code
+	Hint string
+	// Body is a compact JSON object, which must reach the client byte for byte
+	// for its receipt to hold.
+	Body []byte
+}
