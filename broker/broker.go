@@ -1,0 +1,162 @@
+// Package broker is Scrim's connection to NATS JetStream, embedded or outside:
+// the lanes on which calls pass from stage to stage, and the streams and sealed
+// buckets that hold state. Nothing that it sends or stores for a caller is
+// readable without the keyring.
+package broker
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
+	"scrim/broker/embedded"
+	"scrim/broker/envelope"
+	"scrim/broker/keyring"
+)
+
+// KeyringFile is the keyring's name in the state folder.
+const KeyringFile = "keyring.json"
+
+// The marker is an empty stream whose metadata says which version wrote the
+// store and which keyring it belongs to.
+const (
+	markerStream = "SCRIM_STORE"
+	storeVersion = "1"
+	versionKey   = "scrim.version"
+	keyringKey   = "scrim.keyring"
+)
+
+// A Broker is one process's connection. It is safe for concurrent use.
+type Broker struct {
+	options Options
+	log     zerolog.Logger
+	member  *embedded.Member // nil for an outside server
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	keys    *keyring.Ring
+	sealer  *envelope.Sealer
+	link    *link
+
+	dropped atomic.Uint64
+	space   atomic.Pointer[spaceReading]
+	closing sync.Once
+}
+
+// Open connects to the configured broker, or to the state folder's embedded one,
+// and opens the keyring. A first run makes both. ctx bounds only the opening.
+func Open(ctx context.Context, options Options) (*Broker, error) {
+	if options.State == "" {
+		return nil, errors.New("no state folder is configured: set state")
+	}
+	b := &Broker{options: options, log: options.Log, link: newLink(options.Log)}
+	if err := b.open(ctx); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Broker) open(ctx context.Context) (err error) {
+	if err := b.options.Config.Validate(); err != nil {
+		return err
+	}
+	if b.Embedded() {
+		err = b.openEmbedded(ctx)
+	} else {
+		err = b.openOutside(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	b.sealer = envelope.New(b.keys, keyring.Envelopes)
+	return b.checkMarker(ctx)
+}
+
+func (b *Broker) openEmbedded(ctx context.Context) (err error) {
+	// The keyring comes first, so that a racing first run never sees a store without it.
+	err = b.openKeyring(func() (bool, error) { return embedded.HasStore(b.StateDir()) })
+	if err != nil {
+		return err
+	}
+	if b.member, b.conn, err = embedded.Join(ctx, b.StateDir(), b.log, b.link.options()...); err != nil {
+		return err
+	}
+	b.js, err = jetstream.New(b.conn)
+	return err
+}
+
+func (b *Broker) openKeyring(storeExists func() (bool, error)) (err error) {
+	path := cmp.Or(b.options.Config.Keyring, filepath.Join(b.StateDir(), KeyringFile))
+	b.keys, err = keyring.OpenOrCreate(path, storeExists)
+	return err
+}
+
+// checkMarker refuses a keyring other than the one that the store was written
+// with: it would give every case new pseudonyms.
+func (b *Broker) checkMarker(ctx context.Context) error {
+	digest := b.keys.Digest("keyring", nil)
+	fingerprint := hex.EncodeToString(digest[:16])
+	marker, err := b.EnsureStream(ctx, jetstream.StreamConfig{
+		Name:     markerStream,
+		Subjects: []string{"scrim.store"},
+		MaxMsgs:  1,
+		Metadata: map[string]string{versionKey: storeVersion, keyringKey: fingerprint},
+	})
+	if err != nil {
+		return err
+	}
+	switch found := marker.CachedInfo().Config.Metadata; {
+	case found[versionKey] != storeVersion:
+		return fmt.Errorf("the broker's store has version %q and this Scrim reads %q: upgrade Scrim", found[versionKey], storeVersion)
+	case found[keyringKey] != fingerprint:
+		return fmt.Errorf("the keyring %s is not the one that the broker's store was written with: put that one in its place", b.keys.Path())
+	}
+	return nil
+}
+
+// Keys returns the keyring.
+func (b *Broker) Keys() *keyring.Ring { return b.keys }
+
+// JetStream returns the JetStream client. Wrap its requests in Retry.
+func (b *Broker) JetStream() jetstream.JetStream { return b.js }
+
+// Conn returns the connection, which outlives any change of server. It has no
+// reconnect buffer: while it is down, publishing fails at once. Its handlers
+// belong to this package; use OnReconnect.
+func (b *Broker) Conn() *nats.Conn { return b.conn }
+
+// Replicas returns how many servers should hold each stream.
+func (b *Broker) Replicas() int { return max(b.options.Config.Replicas, 1) }
+
+// StateDir returns the state folder.
+func (b *Broker) StateDir() string { return b.options.State }
+
+// Embedded reports whether the server is the state folder's own.
+func (b *Broker) Embedded() bool { return b.options.Config.URL == "" }
+
+// Dropped counts the messages and stored values that did not open.
+func (b *Broker) Dropped() uint64 { return b.dropped.Load() }
+
+// Close ends the connection and everything that runs on it. If this process
+// holds the embedded server, it first lets short commands that joined finish,
+// for at most two seconds.
+func (b *Broker) Close() {
+	b.closing.Do(func() {
+		b.link.close()
+		if b.conn != nil {
+			b.conn.Close()
+		}
+		if b.member != nil {
+			b.member.Leave()
+		}
+	})
+}

@@ -1,0 +1,27 @@
+package broker
+
+import "errors"
+
+// The errors that callers tell apart, with errors.Is. None holds any data.
+var (
+	// ErrDown means that the broker cannot be reached, or lost the call. A write
+	// that fails with it may still have been stored.
+	ErrDown = errors.New("the broker is unavailable")
+	// ErrTimeout means that a call's deadline passed before its answer came.
+	ErrTimeout = errors.New("the call was not answered in time")
+	// ErrFull means that too many calls are in flight. Nothing was sent.
+	ErrFull = errors.New("too many calls are in flight")
+	// ErrTooLarge means that a body is longer than MaxBody, or a stored value
+	// longer than the broker's message limit.
+	ErrTooLarge = errors.New("the message is too large for the broker")
+	// ErrNoWorker means that nothing serves one of a lane's stages.
+	ErrNoWorker = errors.New("no worker serves a stage")
+	// ErrDiskFull means that the embedded store's disk is down to its floor.
+	ErrDiskFull = errors.New("the state folder's disk is nearly full")
+	// ErrUnsafe means that a setting of the server or a stream would break a promise.
+	ErrUnsafe = errors.New("unsafe broker settings")
+	// ErrNotFound means that a key has no value.
+	ErrNotFound = errors.New("no such key")
+	// ErrConflict means that another writer changed a key first.
+	ErrConflict = errors.New("the key was changed by another writer")
+)

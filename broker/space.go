@@ -1,0 +1,44 @@
+package broker
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// spaceFloor is kept free because the server, once a write has failed,
+	// refuses that stream until it is restarted.
+	spaceFloor = 64 << 20
+	// spaceFreshFor is short enough that Scrim cannot write the floor away meanwhile.
+	spaceFreshFor = 100 * time.Millisecond
+)
+
+type spaceReading struct {
+	at  time.Time
+	err error
+}
+
+// CheckSpace returns ErrDiskFull while the embedded store's disk has less than
+// 64 MiB free. It is cheap enough to call before every write.
+func (b *Broker) CheckSpace() error {
+	if !b.Embedded() {
+		return nil
+	}
+	reading := b.space.Load()
+	if reading == nil || time.Since(reading.at) > spaceFreshFor {
+		reading = &spaceReading{at: time.Now(), err: checkSpace(b.StateDir(), spaceFloor)}
+		b.space.Store(reading)
+	}
+	return reading.err
+}
+
+func checkSpace(dir string, floor uint64) error {
+	free, err := freeSpace(dir)
+	if err != nil {
+		return fmt.Errorf("measure the free space in %s: %w", dir, err)
+	}
+	if free < floor {
+		return fmt.Errorf("%w: %s has %d MiB free and needs %d; free some space", ErrDiskFull, dir, free>>20, floor>>20)
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// EnsureStream returns the stream that want describes, and creates it, with the
+// configured replicas, if it does not exist. It never changes an existing
+// stream: one that could lose what want would keep is refused with ErrUnsafe.
+func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
+	want.Replicas = b.Replicas()
+	var stream jetstream.Stream
+	err := b.Retry(ctx, func(ctx context.Context) (err error) {
+		if stream, err = b.js.Stream(ctx, want.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return err
+		}
+		if stream, err = b.js.CreateStream(ctx, want); err == nil {
+			return nil
+		}
+		if raced, lookup := b.js.Stream(ctx, want.Name); lookup == nil {
+			stream, err = raced, nil // another process made it first
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("open stream %s: %w", want.Name, err)
+	}
+	if err := CheckStream(stream.CachedInfo().Config, want); err != nil {
+		return nil, err
+	}
+	return stream, nil
+}
+
+// CheckStream returns ErrUnsafe, with the settings to change, when a stream as
+// found could lose, alter or expose what the wanted one would not.
+func CheckStream(found, want jetstream.StreamConfig) error {
+	var changes []string
+	require := func(ok bool, setting string, value any) {
+		if !ok {
+			changes = append(changes, fmt.Sprintf("%s to %v", setting, value))
+		}
+	}
+	limit := func(setting string, found, want int64) {
+		if want > 0 {
+			require(found == want, setting, want)
+		} else {
+			require(found <= 0, setting, "unlimited")
+		}
+	}
+	require(slices.Equal(found.Subjects, want.Subjects), "subjects", want.Subjects)
+	require(found.Storage == want.Storage, "storage", want.Storage)
+	require(found.Retention == want.Retention, "retention", want.Retention)
+	require(found.Replicas >= want.Replicas, "num_replicas", want.Replicas)
+	require(found.PersistMode != jetstream.AsyncPersistMode, "persist_mode", "default")
+	require(found.MaxAge == want.MaxAge, "max_age", want.MaxAge)
+	limit("max_msgs", found.MaxMsgs, want.MaxMsgs)
+	limit("max_bytes", found.MaxBytes, want.MaxBytes)
+	limit("max_msgs_per_subject", found.MaxMsgsPerSubject, want.MaxMsgsPerSubject)
+	limit("max_msg_size", int64(found.MaxMsgSize), int64(want.MaxMsgSize))
+	require(found.DenyDelete || !want.DenyDelete, "deny_delete", true)
+	require(found.DenyPurge == want.DenyPurge, "deny_purge", want.DenyPurge)
+	require(found.AllowRollup == want.AllowRollup, "allow_rollup_hdrs", want.AllowRollup)
+	require(found.AllowMsgTTL == want.AllowMsgTTL, "allow_msg_ttl", want.AllowMsgTTL)
+	require(found.NoAck == want.NoAck, "no_ack", want.NoAck)
+	require(!found.Sealed, "sealed", false)
+	require(found.SubjectTransform == nil, "subject_transform", "none")
+	require(found.Mirror == nil && len(found.Sources) == 0, "mirror and sources", "none")
+	if changes != nil {
+		return fmt.Errorf("%w: on stream %s, set %s", ErrUnsafe, want.Name, strings.Join(changes, "; "))
+	}
+	return nil
+}
