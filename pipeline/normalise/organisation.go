@@ -36,7 +36,7 @@ var legalForms = map[string]string{
 func LegalForm(word string) bool { return legalForms[word] != "" }
 
 func relateOrganisations(a, b string) Relation {
-	x, y := organisationWords(transliterate(a)), organisationWords(transliterate(b))
+	x, y := organisationWords(Transliterate(a)), organisationWords(Transliterate(b))
 	if len(x) == 0 || len(y) == 0 {
 		return Different
 	}

@@ -57,7 +57,7 @@ func Particle(word string) bool {
 
 func relatePeople(a string, na Namespace, b string, nb Namespace) Relation {
 	best := Different
-	for _, respell := range [...]func(string) string{strings.TrimSpace, splitCompounds, transliterate, familyLast} {
+	for _, respell := range [...]func(string) string{strings.TrimSpace, splitCompounds, Transliterate, familyLast} {
 		x, y := nameWords(respell(a), na), nameWords(respell(b), nb)
 		switch {
 		case len(x) == 0 || len(y) == 0:

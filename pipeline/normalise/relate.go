@@ -2,6 +2,7 @@ package normalise
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
@@ -36,7 +37,7 @@ func Relate(a string, fa Form, b string, fb Form) Relation {
 	case x == Phone && y == x:
 		same = samePhone(a, fa, b, fb)
 	case x == Address && y == x:
-		same = Key(transliterate(a), fa) == Key(transliterate(b), fb)
+		same = Key(Transliterate(a), fa) == Key(Transliterate(b), fb)
 	default:
 		same = sameNumber(a, fa, b, fb) || sameInstant(a, b)
 	}
@@ -70,6 +71,14 @@ func sameInstant(a, b string) bool {
 	return okS && okT && zoned(a) == zoned(b) && s.Equal(t)
 }
 
-var transliterate = strings.NewReplacer(
+// Transliterate spells umlauts as German and the Nordic languages do without them: Mueller for Müller.
+func Transliterate(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return text
+	}
+	return umlauts.Replace(text)
+}
+
+var umlauts = strings.NewReplacer(
 	"ä", "ae", "ö", "oe", "ü", "ue", "å", "aa", "ø", "oe", "Ä", "Ae", "Ö", "Oe", "Ü", "Ue", "Å", "Aa", "Ø", "Oe",
-	"\u0308", "e").Replace
+	"\u0308", "e", "\u030a", "a")

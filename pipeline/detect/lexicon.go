@@ -1,0 +1,209 @@
+package detect
+
+import (
+	_ "embed"
+	"strings"
+	"sync"
+
+	"github.com/trustelem/zxcvbn/frequency"
+)
+
+// A class is the set of lists that a word is on.
+type class uint32
+
+const (
+	ordinary class = 1 << iota // an everyday word
+	function                   // English grammar
+	determiner
+	rare // seen in English text, but perhaps as a name
+	male
+	female
+	family
+	proper // a place, a people or a brand
+	calendar
+	foreign // grammar and the commonest words of other languages
+	german
+	abbreviation // a dot after it does not end the sentence
+	title
+	particle
+	personCue
+	personVerb
+	organisation
+	street       // ends a street's name, and little else
+	streetEnding // may end one
+	streetPrefix
+	dwelling
+	addressCue
+	phoneCue
+	cardCue
+	identityCue
+	accountCue
+	referenceCue
+	birthCue
+	secretCue
+	currency
+	topLevel
+
+	given = male | female
+)
+
+// sections names the classes in the word files.
+var sections = map[string]class{
+	"ordinary": ordinary, "function": function, "determiner": determiner, "male": male, "female": female, "given": given,
+	"family": family, "proper": proper, "calendar": calendar, "foreign": foreign, "german": german,
+	"abbreviation": abbreviation, "title": title, "particle": particle, "person-cue": personCue, "person-verb": personVerb,
+	"organisation": organisation, "street": street, "street-ending": streetEnding, "street-prefix": streetPrefix,
+	"dwelling": dwelling, "address-cue": addressCue, "phone-cue": phoneCue, "card-cue": cardCue, "identity-cue": identityCue,
+	"account-cue": accountCue, "reference-cue": referenceCue, "birth-cue": birthCue, "secret-cue": secretCue,
+	"currency": currency, "top-level": topLevel,
+}
+
+var (
+	//go:embed words/english.txt
+	englishWords string
+	//go:embed words/names.txt
+	nameList string
+	//go:embed words/cues.txt
+	cueWords string
+)
+
+// readWords calls add for each word of a file, with the names in the [heading] above it.
+func readWords(file string, add func(heading []string) func(word string)) {
+	var addWord func(string)
+	for line := range strings.Lines(file) {
+		switch line[0] {
+		case '#':
+		case '[':
+			addWord = add(strings.Fields(strings.Trim(line, "[]\r\n")))
+		default:
+			for word := range strings.FieldsSeq(line) {
+				addWord(word)
+			}
+		}
+	}
+}
+
+// A wordSet is an open-addressed table of a word's fingerprint and its classes.
+type wordSet [1 << wordBits]struct {
+	fingerprint uint32
+	class       class
+}
+
+const wordBits = 17
+
+func (w *wordSet) slot(hash uint64) (at uint64, fingerprint uint32) {
+	mixed := (hash ^ hash>>29) * base
+	at, fingerprint = mixed>>(64-wordBits), uint32(mixed>>8)|1
+	for w[at].fingerprint != fingerprint && w[at].fingerprint != 0 {
+		at = (at + 1) % uint64(len(w))
+	}
+	return at, fingerprint
+}
+
+func (w *wordSet) class(hash uint64) class {
+	at, _ := w.slot(hash)
+	return w[at].class
+}
+
+func (w *wordSet) add(word string, c class) {
+	at, fingerprint := w.slot(hashOf(word))
+	w[at].fingerprint = fingerprint
+	w[at].class |= c
+}
+
+// lexicon joins our lists to zxcvbn's, which are ranked by frequency and put
+// each word only on the list where it ranks highest.
+var lexicon = sync.OnceValue(func() *wordSet {
+	w := new(wordSet)
+	for _, list := range [...]struct {
+		name     string
+		from, to int
+		class    class
+	}{
+		{"english_wikipedia", 0, 5000, ordinary}, {"english_wikipedia", 5000, 22000, rare},
+		{"us_tv_and_film", 0, 6000, ordinary}, {"us_tv_and_film", 6000, 19000, rare},
+		{"passwords", 0, 12000, rare},
+		{"male_names", 0, 1000, male}, {"female_names", 0, 4000, female}, {"surnames", 0, 10000, family},
+	} {
+		words := frequency.FrequencyLists[list.name]
+		for _, word := range words[list.from:min(list.to, len(words))] {
+			if isLetter(word[0]) && isLetter(word[len(word)-1]) {
+				w.add(word, list.class)
+			}
+		}
+	}
+	for _, file := range [...]string{englishWords, nameList, cueWords} {
+		readWords(file, func(heading []string) func(string) {
+			var c class
+			for _, name := range heading {
+				c |= sections[name]
+			}
+			return func(word string) { w.add(word, c) }
+		})
+	}
+	return w
+})
+
+// A style is what the text as a whole says about how to read capitals.
+type style struct {
+	uncased bool // all in small letters or all in capitals
+	foreign bool // not English, so an unlisted word is nothing special
+	german  bool
+}
+
+// classify looks each word up, and judges the style of the text.
+func (s *scan) classify() {
+	words := lexicon()
+	var shapes [ideograph + 1]int
+	var english, other, germanWords, listed, unlisted int
+	for i := pad; i < s.end; i++ {
+		t := &s.tokens[i]
+		if shapes[t.shape]++; t.shape == digits {
+			continue
+		}
+		t.class = words.class(t.hash)
+		switch {
+		case t.class&(function|foreign) == function:
+			english++
+		case t.class&(function|foreign|particle) == foreign && (t.shape == lower || t.class&german != 0):
+			other++
+			germanWords += btoi(t.class&german != 0)
+		case t.shape == capitalised || t.shape == upper || !t.gap.has(gapBlank) && t.shape != ideograph:
+		case t.class&ordinary != 0:
+			listed++
+		case t.class == 0:
+			unlisted++
+		}
+	}
+	s.style.uncased = shapes[capitalised] == 0 && (shapes[upper] == 0 || shapes[lower] == 0) || shapes[lower] == 0 && shapes[upper] > 2*shapes[capitalised]
+	s.style.foreign = other > english && other+unlisted > listed && other+unlisted > 1 || !s.style.uncased && unlisted > 2 && unlisted > 2*(english+listed)
+	s.style.german = s.style.foreign && germanWords*2 > other
+}
+
+// inflected reports whether token i looks like an English word that the lists lack.
+func (s *scan) inflected(i int) bool {
+	word := s.word(i)
+	if len(word) < 5 {
+		return false
+	}
+	for _, ending := range wordEndings {
+		if word[len(word)-1] == ending[len(ending)-1] && len(word) > len(ending)+3 && strings.HasSuffix(word, ending) {
+			return true
+		}
+	}
+	isWord := func(stem string) bool { return lexicon().class(hashOf(stem))&(ordinary|function) == ordinary }
+	for _, ending := range [...]string{"s", "es", "ed", "d", "ly", "ing"} {
+		if stem, ok := strings.CutSuffix(word, ending); ok && len(stem) > 3 && isWord(stem) {
+			return true
+		}
+	}
+	for _, prefix := range [...]string{"re", "un", "pre", "non", "mis", "over", "under", "auto", "sub", "multi"} {
+		if stem, ok := strings.CutPrefix(word, prefix); ok && len(stem) > 3 && isWord(stem) {
+			return true
+		}
+	}
+	return false
+}
+
+var wordEndings = strings.Fields("tion tions sion sions ment ments ness ity ities able ible ical ally ously ous ful less ology ised ized ising izing ated ating " +
+	"ted ded ked ped ved sed ced ged ied ive ives ism ist ists ship ance ence ancy ency ware ting ding ping cing sing ying ving")

@@ -1,0 +1,169 @@
+package detect
+
+import "scrim/pipeline/normalise"
+
+// findKnown finds the known values, except for single parts of names, which
+// findNames needs their neighbours to judge.
+func (s *scan) findKnown() {
+	spelled := &s.known.spelled
+	if len(spelled.entries) > 0 {
+		claimed := 0
+		for i := pad; i < s.end; i++ {
+			s.matches(spelled, i, func(to int, hash uint64) {
+				e := spelled.get(hash, s.owner)
+				for e != nil && !s.mentions(i, to, e) {
+					e = spelled.following(e)
+				}
+				switch {
+				case e == nil:
+				case s.level == Personal && (e.use == useInitials || e.use == useFullName && s.followsGivenName(i)) && to-i <= maxName:
+					s.claim(i, to, named) // perhaps a relative: Siobhan P. Murphy
+				default:
+					s.claim(max(i, claimed), to, taken)
+					claimed = max(claimed, to)
+					s.found = append(s.found, candidate{s.span(i, to, KindKnown, s.tagOf(e)), rankKnown})
+				}
+			})
+		}
+	}
+	if len(s.known.literals.entries) > 0 {
+		s.findLiterals()
+	}
+}
+
+func (s *scan) followsGivenName(i int) bool {
+	return s.tokens[i].gap == gapSpace && s.isCapital(i-1) && s.is(i-1, given) && !s.is(i-1, ordinary) && s.free(i-1)
+}
+
+func (s *scan) tagOf(e *entry) int {
+	if e.owner != s.owner && e.shared {
+		return -1
+	}
+	return e.tag
+}
+
+// mentions reports whether tokens that spell an entry are distinctive enough to mean it.
+func (s *scan) mentions(i, to int, e *entry) bool {
+	own := e.owner == s.owner
+	size := len(s.words(i, to))
+	switch {
+	case !own && to-i < 64 && s.allowed(i, to):
+		return false
+	case s.level == Unmistakable && s.known.values[e.value].Form.Namespace == normalise.Email:
+		return s.hasGap(i+1, min(to, i+64), gapAt)
+	case s.tokens[i].shape == ideograph:
+		return to-i > 1
+	case e.use == useFullName:
+		return to-i > 1 || size >= minGluedName || s.level == Personal && !s.is(i, ordinary|rare)
+	case e.use == useInitials: // A. Long is not "a long" nor "along"
+		if to-i == 1 {
+			return s.level == Personal && !s.is(i, ordinary|rare)
+		}
+		return s.isCapital(i) && s.isCapital(to-1) || s.level == Personal && !s.is(i, function) && !s.is(to-1, function)
+	case e.use == useAmount && !s.groupedAsAmount(i, to, int(e.decimals)):
+		return false
+	case e.use == useKey && size < minStranger:
+		return false
+	case size >= minLiteral && to-i > 1:
+		return true
+	case size < minLiteral && (s.continuesCode(i) || s.continuesCode(to)):
+		return false
+	case s.isNumber(i) && s.isNumber(to-1):
+		return size >= minStranger || own && size >= minOwnNumber && (to-i > 1 || !s.isYear(i))
+	case to-i > 1:
+		return (own || size >= minStranger) && (!s.is(i, function) || !s.is(to-1, function))
+	case own && e.use != useKey && size > minOwnWord:
+		return !s.is(i, function) && !isPlaceholder(s.word(i))
+	}
+	return !s.is(i, ordinary) && (own || size > minOwnWord && (s.isCapital(i) || !s.is(i, rare)))
+}
+
+func isPlaceholder(word string) bool {
+	switch word {
+	case "true", "false", "null", "none", "unknown", "other", "empty", "default":
+		return true
+	}
+	return false
+}
+
+func (s *scan) hasGap(i, j int, kinds gap) bool {
+	for ; i < j; i++ {
+		if s.tokens[i].gap.has(kinds) {
+			return true
+		}
+	}
+	return false
+}
+
+// continuesCode reports whether tokens i-1 and i belong to one code or number: A1, 10:30, 1,200.
+func (s *scan) continuesCode(i int) bool {
+	if s.is(i, currency) || s.is(i-1, currency) {
+		return false
+	}
+	return s.glued(i) || s.isNumber(i) && s.isNumber(i-1) && s.tokens[i].gap.only(gapDot|gapComma|gapColon|gapHyphen|gapSlash)
+}
+
+func (s *scan) isYear(i int) bool {
+	return s.isNumber(i) && s.size(i) == 4 && (s.word(i)[:2] == "19" || s.word(i)[:2] == "20")
+}
+
+func (s *scan) groupedAsAmount(i, to, decimals int) bool {
+	if decimals > 0 {
+		if to--; to == i || s.size(to) != decimals || !s.tokens[to].gap.only(gapDot|gapComma) {
+			return false
+		}
+	}
+	for j := i + 1; j < to; j++ {
+		lakh := s.size(j) == 2 && j < to-1
+		if s.size(j) != 3 && !lakh || !s.tokens[j].gap.only(gapDot|gapComma|gapSpace|gapApostrophe) {
+			return false
+		}
+	}
+	return true
+}
+
+// findLiterals keeps the guarantee of Find. It works on bytes, so that it
+// depends on none of the judgements that the other detectors make.
+func (s *scan) findLiterals() {
+	t, text := &s.known.literals, s.text
+	for i := 0; i+minLiteral <= len(text); i++ {
+		for at := t.lengthsAt(text[i:]); at != 0; at = t.lengths[at-1].next {
+			l := t.lengths[at-1]
+			end := i + int(l.size)
+			if end > len(text) || end < len(text) && isAlnum(text[end]) && isAlnum(text[end-1]) {
+				continue
+			}
+			if e := t.get(s.literal.of(text, i, l), s.owner); e != nil && e.owner == s.owner {
+				s.found = append(s.found, candidate{Span{i, end, KindKnown, e.tag}, rankLiteral})
+			}
+		}
+		for isAlnum(text[i]) && i+1 < len(text) && isAlnum(text[i+1]) {
+			i++
+		}
+	}
+}
+
+// knownPhone returns the entry of the known number that the tokens are, in any form.
+func (s *scan) knownPhone(i, j int) *entry {
+	number := s.words(i, j)
+	if s.known == nil || len(number) < phoneTail {
+		return nil
+	}
+	facts := &s.known.facts
+	for e := facts.get(hashOf(number[len(number)-phoneTail:]), s.owner); e != nil; e = facts.following(e) {
+		v, at := s.known.values[e.value], s.span(i, j, KindPhone, -1)
+		if normalise.Relate(s.text[at.Start:at.End], normalise.Form{Namespace: normalise.Phone}, v.Text, v.Form) != normalise.Different {
+			return e
+		}
+	}
+	return nil
+}
+
+// reportKnown records the tokens from i up to j as an entry's value, and returns j.
+func (s *scan) reportKnown(i, j int, e *entry) int {
+	if e.owner == s.owner || !s.allowed(i, j) {
+		s.claim(i, j, taken)
+		s.found = append(s.found, candidate{s.span(i, j, KindKnown, s.tagOf(e)), rankKnown})
+	}
+	return j
+}

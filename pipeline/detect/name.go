@@ -1,0 +1,202 @@
+package detect
+
+import "strings"
+
+// maxName is the most tokens that one name is taken to have.
+const maxName = 8
+
+// findNames finds a word that must be a name, then takes its neighbours.
+func (s *scan) findNames() {
+	if s.known != nil && len(s.known.parts.entries) > 0 {
+		s.markParts()
+	}
+	for i := pad; i < s.end; i++ {
+		t := &s.tokens[i]
+		if t.claim&(ownPart|named) == 0 && (t.claim&settled != 0 || t.shape == digits || t.shape == lower && t.class&ordinary != 0 && t.class&(given|family) == 0) {
+			continue
+		}
+		if t.claim&(taken|allowed) != 0 || t.claim&(ownPart|named) == 0 && !s.isName(i) {
+			continue
+		}
+		from, to := i, i+1
+		for from > i-maxName/2 && s.extendsLeft(from) {
+			from--
+		}
+		for to < from+maxName {
+			next := s.extendsRight(to)
+			if next == 0 {
+				break
+			}
+			to = next
+		}
+		if !s.isOrganisation(from, to) {
+			s.reportName(from, to)
+		}
+		i = to - 1
+	}
+}
+
+// startsSentence reports whether token i would have a capital whatever it is.
+func (s *scan) startsSentence(i int) bool {
+	g := s.tokens[i].gap
+	return g.has(gapLine|gapColon|gapQuote|gapAngle|gapOther) || g.has(gapHyphen|gapSlash|gapApostrophe) && g.has(gapSpace) || s.endsSentence(i)
+}
+
+// unusual reports whether token i is no ordinary word, nor made from one.
+func (s *scan) unusual(i int) bool {
+	if !s.hasLetters(i) || s.size(i) < 2 || s.is(i, ordinary|proper|foreign) {
+		return false
+	}
+	return s.is(i, given|family) || !s.inflected(i)
+}
+
+// unlisted reports whether token i is in no list at all.
+func (s *scan) unlisted(i int) bool { return s.tokens[i].class == 0 && s.size(i) > 2 && s.unusual(i) }
+
+// isName reports whether token i is a name, by itself or by the words beside it.
+func (s *scan) isName(i int) bool {
+	t := &s.tokens[i]
+	if s.glued(i) || s.glued(i+1) || s.size(i) < 2 || s.is(i, title) && !s.is(i-1, title) || t.gap == gapApostrophe && t.shape == lower && s.size(i) < 3 ||
+		s.tokens[i+1].gap == gapApostrophe && s.word(i+1) == "t" {
+		return false
+	}
+	if s.afterTitle(i) {
+		return s.isCapital(i) && !s.style.uncased && !s.is(i, function) || s.is(i, family|given) && (!s.is(i, function) || s.isCapital(i)) || s.unusual(i)
+	}
+	switch t.shape {
+	case capitalised:
+		return s.isCapitalisedName(i)
+	case ideograph, caseless:
+		return !s.style.foreign && s.afterNameLabel(i)
+	}
+	return s.isUncasedName(i)
+}
+
+func (s *scan) afterTitle(i int) bool {
+	for n := 0; n < 2 && s.isInitial(i-1) && s.is(i-2, title); n++ {
+		i--
+	}
+	if !s.is(i-1, title) || !s.tokens[i].gap.only(gapSpace|gapDot) || s.endsSentence(i) || s.isNumber(i-2) && s.tokens[i-1].gap.only(gapSpace) && s.word(i-1) == "ms" {
+		return false
+	}
+	// "miss" and "doctor" are words too.
+	return !s.is(i-1, ordinary) || s.isCapital(i) && !s.style.uncased && (!s.is(i, ordinary) || s.is(i, given|family)) || !s.is(i, ordinary)
+}
+
+// afterNameLabel recognises "name is", "Name:" and "signed by".
+func (s *scan) afterNameLabel(i int) bool {
+	if word := s.word(i - 1); word == "is" || word == "was" || word == "s" || word == "ist" || word == "es" {
+		i--
+	} else if word == "by" || !s.tokens[i].gap.only(gapBlank|gapColon|gapQuote) {
+		return word == "by" && s.word(i-2) == "signed"
+	}
+	switch s.word(i - 1) {
+	case "name", "surname", "firstname", "lastname", "nombre", "nom", "naam", "nome":
+		return !s.is(i-2, organisation|referenceCue)
+	}
+	return false
+}
+
+// introduced reports whether the words before token i lead to a person: "spoke to", "her son".
+func (s *scan) introduced(i int) bool {
+	if !s.tokens[i].gap.only(gapSpace|gapColon|gapComma|gapOpen) || s.tokens[i].gap == 0 {
+		return false
+	}
+	if s.is(i-1, personCue) || s.word(i-2) == "i" && (s.word(i-1) == "m" || s.word(i-1) == "am") {
+		return true
+	}
+	switch s.word(i - 1) {
+	case "to", "with", "by", "for", "is", "from", "me":
+		return s.is(i-2, personCue|personVerb)
+	}
+	return false
+}
+
+// acts reports whether what follows token i is said of people: "called", "'s wife".
+func (s *scan) acts(i int) bool {
+	g := s.tokens[i+1].gap
+	return g == gapSpace && s.is(i+1, personVerb) || g == gapApostrophe && s.word(i+1) == "s" && s.is(i+2, personCue|addressCue|phoneCue)
+}
+
+func (s *scan) isCapitalisedName(i int) bool {
+	first := s.startsSentence(i)
+	next := s.nextNameWord(i)
+	paired := next != 0 && s.isCapital(next) && (s.unusual(next) || s.is(next, family) && !s.is(next, function))
+	switch {
+	case s.afterNameLabel(i):
+		return !s.is(i, function) && (!s.is(i, ordinary) || s.is(i, given|family) || s.tokens[i+1].gap != gapSpace)
+	case s.style.german: // every noun has a capital
+		return s.is(i, given) && !s.is(i, foreign|calendar) && (paired || !s.is(i, ordinary)) || s.unusual(i) && s.introduced(i)
+	case s.is(i, foreign) && s.style.foreign:
+		return false
+	case s.is(i, function|calendar):
+		return s.is(i, given) && paired && (!s.is(next, ordinary) || !first) && !s.isNumber(i-1) || s.is(i, given) && !first && (s.acts(i) || s.introduced(i) && !s.isNumber(i+1) && s.word(i-1) != "for")
+	case s.is(i, ordinary|proper):
+		if s.is(i, given) && paired && !s.is(i-1, determiner) || s.is(i, given|family) && s.acts(i) && (s.is(i, given) || !first) && !s.is(i-1, determiner) {
+			return true
+		}
+		heading := s.isCapital(i-1) && s.tokens[i].gap == gapSpace && !s.startsSentence(i-1) || s.isCapital(i+1) && s.tokens[i+1].gap == gapSpace && s.size(i+1) > 1 || s.isNumber(i+1)
+		if first || heading || s.is(i-1, determiner) && !s.tokens[i].gap.has(gapComma) {
+			return s.is(i, given) && next > i+1 && s.isCapital(next)
+		}
+		return s.is(i, given|family) && s.introduced(i) || s.is(i, given) && !s.is(i, proper)
+	case !s.unusual(i):
+		return !first && s.introduced(i) && !s.is(i, rare)
+	case s.is(i, given), paired && !s.style.foreign, s.introduced(i), s.acts(i):
+		return true
+	case s.is(i-1, determiner) && s.tokens[i].gap == gapSpace, s.word(i-1) == "in" && !s.is(i, family):
+		return false // the Zephyr model, in Tralee
+	case first:
+		return (!s.style.foreign || paired) && (!s.is(i, rare) || s.is(i, family) || s.tokens[i+1].gap == gapApostrophe) && (s.size(i) > 3 || s.is(i, family))
+	}
+	return s.size(i) > 2 && !s.isBrandCased(i)
+}
+
+// isBrandCased recognises SharePoint, but not McCarthy.
+func (s *scan) isBrandCased(i int) bool {
+	word := s.source(i, i+1)
+	return len(word) > 4 && strings.ContainsFunc(word[4:], func(r rune) bool { return 'A' <= r && r <= 'Z' })
+}
+
+// isUncasedName judges a word whose case says nothing.
+func (s *scan) isUncasedName(i int) bool {
+	next := s.nextNameWord(i)
+	if next != 0 && s.tokens[next].shape != s.tokens[i].shape && s.tokens[next].shape != capitalised {
+		next = 0
+	}
+	surname := next != 0 && s.unusual(next) && (s.is(next, given|family) || !s.is(next, rare) && !s.style.foreign)
+	switch {
+	case s.is(i, function|foreign|calendar):
+		return false
+	case s.afterNameLabel(i) && s.tokens[i].gap != gapSpace || s.afterNameLabel(i) && s.is(i-1, function):
+		return s.is(i, given|family) || s.unusual(i) && (!s.is(i, rare) || s.style.uncased)
+	case !s.unusual(i):
+		return s.is(i, given) && !s.is(i-1, determiner) && next != 0 && s.is(next, family) &&
+			(s.unusual(next) && (s.introduced(i) || s.word(i-1) != "to") || s.introduced(i) && !s.is(next, function) || next > i+1 && !s.is(i+1, function))
+	case s.style.foreign:
+		return s.is(i, given) && surname
+	case s.is(i, given):
+		return s.size(i) > 3 && !s.is(i-1, determiner) || next != 0 && (surname || s.is(next, family) && !s.is(next, function)) || s.introduced(i) || s.acts(i)
+	case s.size(i) < 3 || s.tokens[i].shape == upper && s.size(i) < 5 && !s.is(i, family) || s.is(i-1, determiner):
+		return false
+	case s.is(i, family) && (s.introduced(i) || s.acts(i) || surname || s.style.uncased && s.size(i) > 4):
+		return true
+	case s.is(i, rare):
+		return surname && s.style.uncased && (s.is(next, family) || next > i+1)
+	}
+	if s.tokens[i].shape == upper && !s.style.uncased {
+		return surname && s.is(next, given|family)
+	}
+	return s.style.uncased && (surname || s.introduced(i) || s.acts(i)) || hasSurnameEnding(s.word(i))
+}
+
+var surnameEndings = strings.Fields("ova eva ov ev ski sky ska cki wicz vich vic czyk enko escu sson dottir sen nen poulos oglu shvili dze yan")
+
+func hasSurnameEnding(word string) bool {
+	for _, ending := range surnameEndings {
+		if len(word) > len(ending)+3 && strings.HasSuffix(word, ending) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,141 @@
+package detect
+
+import "strings"
+
+// vendorPrefixes start the keys and tokens of common services; eyJ starts a JWT.
+var vendorPrefixes = []string{
+	"AKIA", "ASIA", "AIza", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk_live_", "sk_test_",
+	"rk_live_", "whsec_", "sk-", "xoxb-", "xoxp-", "xoxa-", "xapp-", "npm_", "pypi-", "hf_", "shpat_", "SG.", "ya29.", "eyJ",
+}
+
+// keyAt returns the run of key characters that starts at token i, if it is long enough to be a key.
+func (s *scan) keyAt(i int, punctuation string) string {
+	const shortest = 20
+	rest := s.text[s.tokens[i].start:]
+	n := 0
+	for n < len(rest) && (isAlnum(rest[n]) || strings.IndexByte(punctuation, rest[n]) >= 0) {
+		n++
+	}
+	if n < shortest {
+		return ""
+	}
+	return strings.TrimRight(rest[:n], ".")
+}
+
+func (s *scan) vendorKey(i int) int {
+	start := int(s.tokens[i].start)
+	if s.isNumber(i) || s.tokens[i].gap.only(gapHyphen|gapUnderscore|gapDot) {
+		return 0
+	}
+	for _, prefix := range vendorPrefixes {
+		if prefix[0] != s.text[start] || !strings.HasPrefix(s.text[start:], prefix) {
+			continue
+		}
+		key := s.keyAt(i, "_-.")
+		if prefix == "AKIA" || prefix == "ASIA" {
+			if key = s.keyAt(i, ""); len(key) != 20 || key != strings.ToUpper(key) {
+				return 0
+			}
+		} else if key == strings.ToLower(key) && len(key) < 32 {
+			return 0 // sk-ii-facial-essence-75
+		}
+		if prefix == "AKIA" || strings.ContainsAny(key, "0123456789") || changesCase(key) > 8 {
+			return s.reportBytes(start, start+len(key), KindSecret)
+		}
+	}
+	return 0
+}
+
+// changesCase counts the changes between capitals, small letters and digits.
+func changesCase(text string) (changes int) {
+	for i := 1; i < len(text); i++ {
+		if isAlnum(text[i]) && isAlnum(text[i-1]) && text[i]>>5 != text[i-1]>>5 {
+			changes++
+		}
+	}
+	return changes
+}
+
+// randomKey finds a long run that mixes capitals, small letters and digits as no word or reference does.
+func (s *scan) randomKey(i int) int {
+	if s.tokens[i].gap.only(gapHyphen | gapUnderscore | gapPlus | gapSlash) {
+		return 0
+	}
+	key := s.keyAt(i, "_-+/")
+	if len(key) < 24 || changesCase(key)*5 < len(key)*2 || key == strings.ToUpper(key) || key == strings.ToLower(key) || !strings.ContainsAny(key, "0123456789") {
+		return 0
+	}
+	start := int(s.tokens[i].start)
+	return s.reportBytes(start, len(s.text)-len(strings.TrimLeft(s.text[start+len(key):], "=")), KindSecret)
+}
+
+// privateKey finds a PEM block, to the end of the text if it is not closed.
+func (s *scan) privateKey(i int) int {
+	const begin, end = "-----BEGIN ", "PRIVATE KEY"
+	start := int(s.tokens[i].start) - len("-----")
+	if start < 0 || !strings.HasPrefix(s.text[start:], begin) {
+		return 0
+	}
+	header := strings.Index(s.text[start:min(start+48, len(s.text))], end)
+	if header < 0 {
+		return 0
+	}
+	_, rest, _ := strings.Cut(s.text[start+header+len(end):], end)
+	return s.reportBytes(start, len(s.text)-len(strings.TrimLeft(strings.TrimPrefix(rest, " BLOCK"), "-")), KindSecret)
+}
+
+// labelledSecret finds the value in "password: x", "PIN is 1234" or "Bearer x".
+func (s *scan) labelledSecret(i int) int {
+	if !s.is(i, secretCue) {
+		return 0
+	}
+	label, v := s.word(i), i+1
+	weak := label == "key" || label == "token" || label == "secret" || label == "bearer" || label == "code"
+	for v < i+4 && s.tokens[v].gap == gapSpace && s.tokens[v+1].gap.has(gapBlank) && isLinkWord(s.word(v)) {
+		v++
+	}
+	g := s.tokens[v].gap
+	if s.tokens[v].shape == blank || !g.has(gapSpace|gapColon|gapEquals) || g.has(gapDot|gapComma|gapLine) && !g.has(gapColon) {
+		return 0
+	}
+	before := s.text[s.tokens[v-1].end:s.tokens[v].start]
+	start := int(s.tokens[v-1].end) + strings.LastIndexAny(before, " \t\n:=\"'") + 1
+	value := s.text[start:min(start+512, len(s.text))]
+	if n := strings.IndexAny(value, " \t\r\n\""); n >= 0 {
+		value = value[:n]
+	} else if start+len(value) < len(s.text) {
+		return 0
+	}
+	value = strings.TrimRight(value, ".,;)'")
+	hasDigit := strings.ContainsAny(value, "0123456789")
+	word := s.tokens[v+1].start >= int32(start+len(value))
+	switch {
+	case label == "code" && !isSecretCode(s.word(i-1)):
+		return 0
+	case weak && label != "code" && (len(value) < 12 || !hasDigit && changesCase(value) < 4):
+		return 0
+	case len(value) < 3 || s.dateAt(v).to != 0:
+		return 0
+	case !hasDigit && word && s.is(v, ordinary) && (!g.has(gapColon|gapEquals|gapQuote|gapApostrophe) || s.tokens[v+1].gap == gapSpace && !g.has(gapEquals)):
+		return 0 // password reset, PIN is blocked
+	case !hasDigit && !g.has(gapColon|gapEquals|gapQuote) && (v == i+1 || s.is(v, rare) && s.inflected(v) || !word && s.is(v, ordinary)):
+		return 0
+	}
+	return s.reportBytes(start, start+len(value), KindSecret)
+}
+
+func isLinkWord(word string) bool {
+	switch word {
+	case "is", "was", "to", "now", "set", "reset", "changed", "number", "code", "ist", "est", "es", "lautet":
+		return true
+	}
+	return false
+}
+
+func isSecretCode(before string) bool {
+	switch before {
+	case "security", "access", "door", "gate", "alarm", "verification", "safe", "entry":
+		return true
+	}
+	return false
+}
