@@ -37,14 +37,15 @@ const (
 
 // A Broker is one process's connection. It is safe for concurrent use.
 type Broker struct {
-	options Options
-	log     zerolog.Logger
-	member  *embedded.Member // nil for an outside server
-	conn    *nats.Conn
-	js      jetstream.JetStream
-	keys    *keyring.Ring
-	sealer  *envelope.Sealer
-	link    *link
+	options  Options
+	log      zerolog.Logger
+	member   *embedded.Member // nil for an outside server
+	conn     *nats.Conn
+	js       jetstream.JetStream
+	keys     *keyring.Ring
+	sealer   *envelope.Sealer
+	link     *link
+	exchange *exchange
 
 	dropped atomic.Uint64
 	space   atomic.Pointer[spaceReading]
@@ -78,6 +79,7 @@ func (b *Broker) open(ctx context.Context) (err error) {
 		return err
 	}
 	b.sealer = envelope.New(b.keys, keyring.Envelopes)
+	b.exchange = newExchange(b)
 	return b.checkMarker(ctx)
 }
 
@@ -145,6 +147,20 @@ func (b *Broker) Embedded() bool { return b.options.Config.URL == "" }
 
 // Dropped counts the messages and stored values that did not open.
 func (b *Broker) Dropped() uint64 { return b.dropped.Load() }
+
+// drop counts something that did not open, and logs ever more rarely.
+func (b *Broker) drop(why error) {
+	if n := b.dropped.Add(1); n&(n-1) == 0 {
+		b.log.Warn().Err(why).Uint64("so_far", n).Msg("dropped a message that does not open")
+	}
+}
+
+// warn logs a failure of background work, unless that work was called off.
+func (b *Broker) warn(ctx context.Context, err error, what string) {
+	if ctx.Err() == nil {
+		b.log.Warn().Err(err).Msg(what)
+	}
+}
 
 // Close ends the connection and everything that runs on it. If this process
 // holds the embedded server, it first lets short commands that joined finish,

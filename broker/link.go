@@ -167,7 +167,7 @@ func (b *Broker) Retry(ctx context.Context, request func(ctx context.Context) er
 			return err
 		}
 		err = b.attempt(ctx, session, request)
-		if err == nil || ctx.Err() != nil || !b.passing(err) {
+		if err == nil || ctx.Err() != nil || session.Err() == nil && b.conn.IsConnected() && !b.passing(err) {
 			return err
 		}
 		if time.Since(start) > patience {
@@ -195,9 +195,6 @@ func (b *Broker) attempt(ctx, session context.Context, request func(context.Cont
 
 // passing reports whether a failure may go away by itself.
 func (b *Broker) passing(err error) bool {
-	if errors.Is(err, ErrDown) {
-		return false // an inner Retry has waited already
-	}
 	if _, ok := errors.AsType[*net.OpError](err); ok {
 		return true
 	}

@@ -1,0 +1,105 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// The acknowledgements of JetStream. The empty one means done.
+var (
+	ackInProgress = []byte("+WPI")
+	ackTryLater   = []byte(`-NAK {"delay":250000000}`)
+)
+
+var errSettled = errors.New("the delivery was passed on already")
+
+// A Delivery is one call at one stage. Its handler ends it with Forward, Answer
+// or Drop, before returning; if none succeeded, it is delivered again until its
+// deadline. It is not safe for concurrent use.
+type Delivery struct {
+	Call     string
+	Deadline time.Time
+	Attempt  int    // 1, and more when this stage has been given the call before
+	Body     []byte // the handler's to keep
+
+	w       *Worker
+	message *nats.Msg
+	session context.Context // on which it came
+	asker   [8]byte
+	flight  *flight // on a private lane
+	settled bool
+}
+
+// Forward sends the call on to another stage of the lane. body is not kept.
+func (d *Delivery) Forward(stage string, body []byte) error {
+	return d.pass(d.w.lane.subject(stage), body)
+}
+
+// Answer ends the call: Ask returns body, unless an answer came before. body is
+// not kept.
+func (d *Delivery) Answer(body []byte) error {
+	return d.pass(answerSubject(d.w.lane.name, d.asker), body)
+}
+
+func (d *Delivery) pass(subject string, body []byte) error {
+	if d.settled {
+		return errSettled
+	}
+	err := d.w.lane.x.send(d.w.life, d.flight, subject, heading{d.Call, d.Deadline, d.asker}, body)
+	if err == nil {
+		d.Drop()
+	}
+	return err
+}
+
+// Drop takes the call off this stage with no answer.
+func (d *Delivery) Drop() {
+	if !d.settled {
+		d.settled = true
+		d.acknowledge(nil)
+		d.w.lane.x.b.dropSpill(d.message.Data)
+	}
+}
+
+// giveBack has the call delivered again.
+func (d *Delivery) giveBack() {
+	var frame []byte
+	if d.flight != nil {
+		frame = d.flight.unclaim()
+	}
+	if !d.acknowledge(ackTryLater) && frame != nil {
+		if err := d.w.lane.x.publish(d.w.life, d.message.Subject, frame); err != nil {
+			d.flight.end(outcome{err: err})
+		}
+	}
+}
+
+// acknowledge reports whether the message's stream is still there. A new stream
+// uses the same numbers again, so an old acknowledgement would remove another call.
+func (d *Delivery) acknowledge(kind []byte) bool {
+	x := d.w.lane.x
+	if d.session.Err() != nil {
+		created, err := x.ensureStream(d.w.life)
+		if err != nil {
+			return false
+		}
+		if about, err := d.message.Metadata(); err != nil || about.Timestamp.Before(created) {
+			return false
+		}
+	}
+	_ = x.b.conn.Publish(d.message.Reply, kind) // if it is lost, the message comes again
+	return true
+}
+
+// deliveries returns how often the server has sent this message, or zero if it
+// did not come from the stream.
+func (d *Delivery) deliveries() int {
+	about, err := d.message.Metadata()
+	if err != nil {
+		return 0
+	}
+	return int(about.NumDelivered)
+}

@@ -1,0 +1,321 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// An exchange is what all lanes of one process share: the calls in flight and
+// the subscription on which their answers come.
+//
+// A call must survive a lost message. On a shared lane the sender waits for the
+// stream to confirm each hop. On a private lane both ends of every hop are in
+// this process, so it remembers each call's last frame instead, and sends that
+// again after a change of server: no wait, and no stage runs twice.
+type exchange struct {
+	b       *Broker
+	id      [8]byte
+	private bool
+	limit   int
+
+	starting sync.Mutex
+	started  atomic.Bool
+
+	mu      sync.Mutex
+	flights map[string]*flight
+}
+
+// A flight is a call that this process asked.
+type flight struct {
+	call    string
+	asked   time.Time
+	outcome chan outcome // holds the first
+
+	mu  sync.Mutex
+	hop hop // kept on a private lane only
+}
+
+type outcome struct {
+	answer []byte
+	err    error
+}
+
+// A hop is where a call is now.
+type hop struct {
+	subject  string
+	frame    []byte
+	held     bool // a handler has it
+	attempts int
+}
+
+func newExchange(b *Broker) *exchange {
+	x := &exchange{
+		b:       b,
+		private: b.Embedded() && !b.options.ShareLanes,
+		limit:   cmp.Or(b.options.Config.MaxInFlight, defaultMaxInFlight),
+		flights: map[string]*flight{},
+	}
+	rand.Read(x.id[:])
+	return x
+}
+
+// InFlight returns how many of this process's calls are still to be answered.
+func (b *Broker) InFlight() int {
+	x := b.exchange
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return len(x.flights)
+}
+
+// ensureStream returns when the stream of calls was made, making it if need be.
+func (x *exchange) ensureStream(ctx context.Context) (time.Time, error) {
+	stream, err := x.b.EnsureStream(ctx, jetstream.StreamConfig{
+		Name:       callStream,
+		Subjects:   []string{callPrefix + ">"},
+		Storage:    jetstream.MemoryStorage,
+		Retention:  jetstream.WorkQueuePolicy,
+		MaxAge:     maxCallAge,
+		Duplicates: patience + attemptTimeout,
+	})
+	if err != nil {
+		return time.Time{}, err
+	}
+	return stream.CachedInfo().Created, nil
+}
+
+// start gets ready for answers on first use, so that a process that asks nothing
+// needs no right to.
+func (x *exchange) start(ctx context.Context) error {
+	if x.started.Load() {
+		return nil
+	}
+	x.starting.Lock()
+	defer x.starting.Unlock()
+	if x.started.Load() {
+		return nil
+	}
+	var created atomic.Int64
+	stop := x.b.OnReconnect(func(ctx context.Context) { x.restore(ctx, &created) })
+	at, err := x.ensureStream(ctx)
+	if err == nil {
+		created.CompareAndSwap(0, at.UnixNano())
+		_, err = x.b.conn.Subscribe(answerSubject("*", x.id), x.receive)
+	}
+	if err != nil {
+		stop()
+		return err
+	}
+	x.started.Store(true)
+	return nil
+}
+
+func answerSubject(lane string, asker [8]byte) string {
+	return answerPrefix + lane + "." + hex.EncodeToString(asker[:])
+}
+
+// restore settles the calls in flight after a reconnection. created is when the
+// stream that they were sent to was made.
+func (x *exchange) restore(ctx context.Context, created *atomic.Int64) {
+	reconnected := time.Now()
+	at, err := x.ensureStream(ctx)
+	if err != nil {
+		x.b.warn(ctx, err, "cannot restore the stream of calls")
+		return
+	}
+	lost := created.Swap(at.UnixNano()) != at.UnixNano()
+	x.mu.Lock()
+	flights := slices.Collect(maps.Values(x.flights))
+	x.mu.Unlock()
+	for _, f := range flights {
+		if !x.private {
+			if lost && f.asked.Before(reconnected) {
+				f.end(outcome{err: ErrDown})
+			}
+			continue
+		}
+		f.mu.Lock()
+		last := f.hop
+		f.mu.Unlock()
+		if last.frame != nil && !last.held {
+			if err := x.publish(ctx, last.subject, last.frame); err != nil && ctx.Err() == nil {
+				f.end(outcome{err: err})
+			}
+		}
+	}
+}
+
+func (x *exchange) admit(call string) (*flight, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.flights) >= x.limit {
+		return nil, ErrFull
+	}
+	if x.flights[call] != nil {
+		return nil, errors.New("a call with this id is in flight")
+	}
+	f := &flight{call: call, asked: time.Now(), outcome: make(chan outcome, 1)}
+	x.flights[call] = f
+	return f, nil
+}
+
+func (x *exchange) flight(call string) *flight {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.flights[call]
+}
+
+func (x *exchange) release(f *flight) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	delete(x.flights, f.call)
+}
+
+// await returns a call's outcome and releases it.
+func (x *exchange) await(ctx, service context.Context, f *flight, deadline *time.Timer) ([]byte, error) {
+	var o outcome
+	select {
+	case o = <-f.outcome:
+	case <-deadline.C:
+		o.err = ErrTimeout
+	case <-service.Done():
+		o.err = ErrDown
+	case <-ctx.Done():
+		// Hanging up must not be a way round the limit.
+		go func() { _, _ = x.await(context.Background(), service, f, deadline) }()
+		return nil, ctx.Err()
+	}
+	deadline.Stop()
+	x.release(f)
+	return o.answer, o.err
+}
+
+// send seals body and publishes it. f is nil for another process's call.
+func (x *exchange) send(ctx context.Context, f *flight, subject string, h heading, body []byte) error {
+	if len(body) > MaxBody {
+		return ErrTooLarge
+	}
+	frame, err := sealFrame(x.b.sealer, subject, h, body)
+	if err != nil {
+		return err
+	}
+	if !x.private {
+		ctx, cancel := context.WithDeadline(ctx, h.deadline)
+		defer cancel()
+		return x.publish(ctx, subject, frame)
+	}
+	before := f.moveTo(hop{subject: subject, frame: frame})
+	if err = x.publish(ctx, subject, frame); err != nil {
+		f.moveTo(before)
+	}
+	return err
+}
+
+func (x *exchange) publish(ctx context.Context, subject string, message []byte) (err error) {
+	b := x.b
+	if len(message) > b.MaxMessage() {
+		if message, err = b.spill(ctx, message); err != nil {
+			return err
+		}
+	}
+	switch {
+	case x.private:
+		_ = b.conn.Publish(subject, message) // fails only with the connection, and then restore sends it
+		return nil
+	case strings.HasPrefix(subject, answerPrefix):
+		err = b.Retry(ctx, func(context.Context) error { return b.conn.Publish(subject, message) })
+	default:
+		options := []jetstream.PublishOpt{jetstream.WithMsgID(rand.Text()), jetstream.WithRetryAttempts(0)}
+		err = b.Retry(ctx, func(ctx context.Context) error {
+			_, err := b.js.Publish(ctx, subject, message, options...)
+			if errors.Is(err, jetstream.ErrNoStreamResponse) {
+				if _, err = x.ensureStream(ctx); err == nil {
+					_, err = b.js.Publish(ctx, subject, message, options...)
+				}
+			}
+			return err
+		})
+	}
+	if err != nil {
+		return refusal(err)
+	}
+	return nil
+}
+
+// open returns what a message holds. One that does not open is counted.
+func (x *exchange) open(ctx context.Context, m *nats.Msg) (heading, []byte, error) {
+	frame, err := x.b.unspill(ctx, m.Data)
+	if err != nil {
+		return heading{}, nil, err
+	}
+	h, body, err := openFrame(x.b.sealer, m.Subject, frame)
+	if err != nil {
+		x.b.drop(err)
+	}
+	return h, body, err
+}
+
+func (x *exchange) receive(m *nats.Msg) {
+	if isSpilled(m.Data) {
+		go x.answer(m) // short answers need not queue behind it
+	} else {
+		x.answer(m)
+	}
+}
+
+func (x *exchange) answer(m *nats.Msg) {
+	h, body, err := x.open(x.b.link.life, m)
+	if err != nil {
+		return
+	}
+	x.b.dropSpill(m.Data)
+	if f := x.flight(h.call); f != nil {
+		f.end(outcome{answer: body})
+	}
+}
+
+func (f *flight) end(o outcome) {
+	select {
+	case f.outcome <- o:
+	default:
+	}
+}
+
+func (f *flight) moveTo(next hop) (before hop) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before, f.hop = f.hop, next
+	return before
+}
+
+// claim gives the call to a handler and returns its attempt. It returns zero for
+// a repeated message, and whether the call is still at that subject.
+func (f *flight) claim(subject string) (attempt int, there bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if there = f.hop.subject == subject; !there || f.hop.held {
+		return 0, there
+	}
+	f.hop.held = true
+	f.hop.attempts++
+	return f.hop.attempts, true
+}
+
+// unclaim lets another handler try, and returns the frame to give it.
+func (f *flight) unclaim() []byte {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.hop.held = false
+	return f.hop.frame
+}

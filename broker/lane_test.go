@@ -1,0 +1,337 @@
+package broker_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"scrim/broker"
+	"scrim/broker/brokertest"
+)
+
+var stages = []string{"authorize", "fetch", "correlate", "scrub", "validate"}
+
+// soon is a deadline that no passing test reaches.
+func soon() time.Time { return time.Now().Add(time.Minute) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// eventually polls until done reports true.
+func eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	ticker, deadline := time.NewTicker(5*time.Millisecond), soon()
+	defer ticker.Stop()
+	for !done() {
+		if (<-ticker.C).After(deadline) {
+			t.Fatalf("never happened: %s", what)
+		}
+	}
+}
+
+func serve(t testing.TB, lane *broker.Lane, stage string, handle func(context.Context, *broker.Delivery)) *broker.Worker {
+	t.Helper()
+	w, err := lane.Serve(stage, handle)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(w.Stop)
+	return w
+}
+
+func echo(_ context.Context, d *broker.Delivery) { _ = d.Answer(d.Body) }
+
+// serveChain passes each call through all stages, and answers with its body.
+func serveChain(t testing.TB, lane *broker.Lane, visit func(context.Context, string, *broker.Delivery)) {
+	for i, stage := range stages {
+		serve(t, lane, stage, func(ctx context.Context, d *broker.Delivery) {
+			if visit(ctx, stage, d); i == len(stages)-1 {
+				echo(ctx, d)
+			} else {
+				_ = d.Forward(stages[i+1], d.Body)
+			}
+		})
+	}
+}
+
+type answer struct {
+	body []byte
+	err  error
+}
+
+func askLater(t testing.TB, lane *broker.Lane, stage, call string, body []byte) <-chan answer {
+	result := make(chan answer, 1)
+	go func() {
+		got, err := lane.Ask(t.Context(), stage, call, soon(), body)
+		result <- answer{got, err}
+	}()
+	return result
+}
+
+func wantAnswer(t testing.TB, result <-chan answer, want []byte) {
+	t.Helper()
+	if got := <-result; got.err != nil || !bytes.Equal(got.body, want) {
+		t.Errorf("got %d bytes, %v; want the %d bytes", len(got.body), got.err, len(want))
+	}
+}
+
+func storedBytes(t *testing.T, b *broker.Broker, stream string) uint64 {
+	return must(b.JetStream().Stream(t.Context(), stream)).CachedInfo().State.Bytes
+}
+
+// onBothLanes runs a test on a private lane and on a shared one.
+func onBothLanes(t *testing.T, test func(*testing.T, *broker.Broker)) {
+	t.Parallel()
+	for _, shared := range []bool{false, true} {
+		t.Run(fmt.Sprint("shared=", shared), func(t *testing.T) {
+			t.Parallel()
+			test(t, brokertest.With(t, broker.Options{State: t.TempDir(), ShareLanes: shared, Config: broker.Config{MaxInFlight: 300}}))
+		})
+	}
+}
+
+func TestSubscriberSeesFiveSubjectsAndNoValue(t *testing.T) {
+	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
+		lane, secret := b.Lane([]byte("config")), []byte("Patrick Murphy")
+		serveChain(t, lane, func(context.Context, string, *broker.Delivery) {})
+		tap := must(b.Conn().SubscribeSync(">"))
+		wantAnswer(t, askLater(t, lane, stages[0], "c1", secret), secret)
+		if err := b.Conn().Publish("end", secret); err != nil {
+			t.Fatal(err)
+		}
+		var passed []string
+		for {
+			m := must(tap.NextMsgWithContext(t.Context()))
+			if bytes.Contains(m.Data, secret) {
+				if m.Subject != "end" {
+					t.Fatalf("the value is readable on %s", m.Subject)
+				}
+				break
+			}
+			if stage, ok := strings.CutPrefix(m.Subject, "scrim.call."+lane.Name()+"."); ok && !strings.HasPrefix(m.Reply, "$JS.ACK") {
+				passed = append(passed, stage)
+			}
+		}
+		if fmt.Sprint(passed) != fmt.Sprint(stages) {
+			t.Errorf("passed %v", passed)
+		}
+		eventually(t, "an empty queue", func() bool { return storedBytes(t, b, "SCRIM_CALLS") == 0 })
+	})
+}
+
+func TestMovedOrForgedMessagesAreDropped(t *testing.T) {
+	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
+		lane, other := b.Lane([]byte("a")), b.Lane([]byte("b"))
+		never := func(context.Context, *broker.Delivery) { t.Error("a handler ran") }
+		serve(t, lane, "fetch", never)
+		serve(t, other, "authorize", never)
+		tap := must(b.Conn().SubscribeSync("scrim.call." + lane.Name() + ".authorize"))
+		askLater(t, lane, "authorize", "c1", []byte("x"))
+		genuine := must(tap.NextMsgWithContext(t.Context())).Data
+		for _, m := range []nats.Msg{
+			{Subject: lane.Name() + ".fetch", Data: genuine},
+			{Subject: other.Name() + ".authorize", Data: genuine},
+			{Subject: lane.Name() + ".fetch", Data: []byte(`{"tool":"getRecord"}`)},
+			{Subject: lane.Name() + ".fetch"},
+		} {
+			must(b.JetStream().Publish(t.Context(), "scrim.call."+m.Subject, m.Data))
+		}
+		eventually(t, "only the genuine call left", func() bool {
+			return b.Dropped() == 4 && must(b.JetStream().Stream(t.Context(), "SCRIM_CALLS")).CachedInfo().State.Msgs == 1
+		})
+	})
+}
+
+func TestLanesDifferByConfigurationAndProcess(t *testing.T) {
+	t.Parallel()
+	a := brokertest.Open(t)
+	b := brokertest.Join(t, a.StateDir())
+	if again := a.Lane([]byte("1")); again.Name() != a.Lane([]byte("1")).Name() {
+		t.Error("one configuration has two lanes")
+	}
+	if a.Lane([]byte("1")).Name() == a.Lane([]byte("2")).Name() || a.Lane(nil).Name() == b.Lane(nil).Name() {
+		t.Error("a lane is shared")
+	}
+}
+
+func TestLimitOnCallsInFlight(t *testing.T) {
+	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
+		lane, proceed := b.Lane(nil), make(chan struct{})
+		var running sync.WaitGroup
+		running.Add(300)
+		serve(t, lane, "fetch", func(ctx context.Context, d *broker.Delivery) {
+			running.Done()
+			<-proceed
+			echo(ctx, d)
+		})
+		var results []<-chan answer
+		for i := range 299 {
+			results = append(results, askLater(t, lane, "fetch", fmt.Sprint(i), fmt.Append(nil, i)))
+		}
+		ctx, hangUp := context.WithCancel(t.Context())
+		go func() { running.Wait(); hangUp() }()
+		if _, err := lane.Ask(ctx, "fetch", "impatient", soon(), nil); err == nil {
+			t.Error("a call that hung up was answered")
+		}
+		if _, err := lane.Ask(t.Context(), "fetch", "one more", soon(), nil); !errors.Is(err, broker.ErrFull) {
+			t.Errorf("one over the limit: %v", err)
+		}
+		close(proceed)
+		for i, result := range results {
+			wantAnswer(t, result, fmt.Append(nil, i))
+		}
+		eventually(t, "every place freed", func() bool { return b.InFlight() == 0 })
+	})
+}
+
+func TestLateCallTimesOutAndIsNotHandled(t *testing.T) {
+	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
+		lane := b.Lane(nil)
+		serve(t, lane, "authorize", echo)
+		wantAnswer(t, askLater(t, lane, "authorize", "warm", nil), nil)
+		if _, err := lane.Ask(t.Context(), "fetch", "c1", time.Now().Add(200*time.Millisecond), nil); !errors.Is(err, broker.ErrTimeout) {
+			t.Fatal(err)
+		}
+		serve(t, lane, "fetch", func(context.Context, *broker.Delivery) { t.Error("a handler ran") })
+		eventually(t, "an empty queue", func() bool { return storedBytes(t, b, "SCRIM_CALLS") == 0 })
+	})
+}
+
+func TestLargeBodies(t *testing.T) {
+	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
+		lane := b.Lane(nil)
+		serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) {
+			if err := d.Forward("scrub", make([]byte, broker.MaxBody+1)); !errors.Is(err, broker.ErrTooLarge) {
+				t.Errorf("one over the limit: %v", err)
+			}
+			_ = d.Forward("scrub", d.Body)
+		})
+		serve(t, lane, "scrub", echo)
+		for _, size := range []int{b.MaxMessage() - 100, b.MaxMessage(), 3 << 20} {
+			body := make([]byte, size)
+			rand.Read(body)
+			wantAnswer(t, askLater(t, lane, "fetch", fmt.Sprint(size), body), body)
+		}
+		eventually(t, "only tombstones left", func() bool { return storedBytes(t, b, "OBJ_SCRIM_BODIES") < 8<<10 })
+	})
+}
+
+func TestBodyAtTheLimit(t *testing.T) {
+	lane := brokertest.Open(t).Lane(nil)
+	serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) { _ = d.Answer(fmt.Append(nil, len(d.Body))) })
+	wantAnswer(t, askLater(t, lane, "fetch", "c1", make([]byte, broker.MaxBody)), fmt.Append(nil, broker.MaxBody))
+}
+
+func TestUnsettledDeliveryComesAgain(t *testing.T) {
+	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
+		lane := b.Lane(nil)
+		serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) {
+			if d.Attempt > 1 {
+				_ = d.Answer(fmt.Append(nil, d.Attempt))
+			}
+		})
+		wantAnswer(t, askLater(t, lane, "fetch", "c1", nil), []byte("2"))
+	})
+}
+
+// The dead worker's call comes again only after the acknowledgement wait, which
+// the slow call, asked before it, has by then outlasted.
+func TestDeadWorkerIsReplacedAndSlowOneIsNot(t *testing.T) {
+	t.Parallel()
+	options := broker.Options{State: t.TempDir(), ShareLanes: true}
+	lane, doomed := brokertest.With(t, options).Lane(nil), brokertest.With(t, options)
+	taken, proceed := make(chan struct{}, 2), make(chan struct{})
+	var slowRuns atomic.Int32
+	serve(t, lane, "scrub", func(ctx context.Context, d *broker.Delivery) {
+		slowRuns.Add(1)
+		taken <- struct{}{}
+		<-proceed
+		echo(ctx, d)
+	})
+	slow := askLater(t, lane, "scrub", "slow", nil)
+	<-taken
+	serve(t, doomed.Lane(nil), "fetch", func(ctx context.Context, _ *broker.Delivery) {
+		doomed.Conn().Close()
+		taken <- struct{}{}
+		<-ctx.Done()
+	})
+	orphan := askLater(t, lane, "fetch", "orphan", nil)
+	<-taken
+	serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) { _ = d.Answer(fmt.Append(nil, d.Attempt)) })
+	wantAnswer(t, orphan, []byte("2"))
+	close(proceed)
+	wantAnswer(t, slow, nil)
+	if slowRuns.Load() != 1 {
+		t.Errorf("the slow call ran %d times", slowRuns.Load())
+	}
+}
+
+func TestReadyAndDrain(t *testing.T) {
+	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
+		lane, taken, proceed := b.Lane(nil), make(chan struct{}), make(chan struct{})
+		unserved := func() bool { return errors.Is(lane.Ready(t.Context(), "fetch"), broker.ErrNoWorker) }
+		if !unserved() {
+			t.Error("ready with no worker")
+		}
+		w := serve(t, lane, "fetch", func(ctx context.Context, d *broker.Delivery) {
+			close(taken)
+			if <-proceed; ctx.Err() == nil {
+				echo(ctx, d)
+			}
+		})
+		if err := lane.Ready(t.Context(), "fetch"); err != nil {
+			t.Error(err)
+		}
+		result := askLater(t, lane, "fetch", "c1", []byte("x"))
+		<-taken
+		drained := make(chan error)
+		go func() { drained <- w.Drain(t.Context()) }()
+		eventually(t, "not ready while draining", unserved)
+		close(proceed)
+		wantAnswer(t, result, []byte("x"))
+		if err := <-drained; err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestCallsOutliveTheHolderAndNoStageRunsTwice(t *testing.T) {
+	t.Parallel()
+	holder := brokertest.Open(t)
+	guests := []*broker.Broker{brokertest.Join(t, holder.StateDir()), brokertest.Join(t, holder.StateDir())}
+	var asked, runs atomic.Int64
+	var callers sync.WaitGroup
+	ctx, stop := context.WithCancel(t.Context())
+	for _, guest := range guests {
+		lane := guest.Lane(nil)
+		serveChain(t, lane, func(context.Context, string, *broker.Delivery) { runs.Add(1) })
+		for _, size := range []int{10, 10, 10, 10, 1 << 20} {
+			callers.Go(func() {
+				for body := make([]byte, size); ctx.Err() == nil; {
+					wantAnswer(t, askLater(t, lane, stages[0], fmt.Sprint(asked.Add(1)), body), body)
+				}
+			})
+		}
+	}
+	holder.Close()
+	before := asked.Load()
+	eventually(t, "more calls", func() bool { return asked.Load() > before+50 })
+	stop()
+	callers.Wait()
+	if runs.Load() != 5*asked.Load() {
+		t.Errorf("%d calls ran %d stages", asked.Load(), runs.Load())
+	}
+}
