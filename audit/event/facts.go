@@ -66,13 +66,22 @@ type Read struct {
 	Withheld int `json:"withheld,omitzero"`
 	// Missing says that the one record, job, task or text asked for is not among them.
 	Missing bool `json:"missing,omitzero"`
-	// Undecided says that a source which a row rule or filter needs was down.
-	Undecided   bool `json:"undecided,omitzero"`
-	Ambiguous   bool `json:"ambiguous,omitzero"`
-	Unsupported bool `json:"unsupported,omitzero"`
+	// Undecided says that a source which a row rule needs was down.
+	Undecided bool `json:"undecided,omitzero"`
+	// Deferred says that the search goes on as a background job.
+	Deferred bool `json:"deferred,omitzero"`
+	// Stale says that a job ran under another policy, or other roles, than its collector has.
+	Stale bool `json:"stale,omitzero"`
+
+	Ambiguous   bool `json:"ambiguous,omitzero"`   // two subjects share the pseudonym given
+	Unsupported bool `json:"unsupported,omitzero"` // a source cannot be searched
 	TooLarge    bool `json:"tooLarge,omitzero"`
 	OverBudget  bool `json:"overBudget,omitzero"`
-	Partial     bool `json:"partial,omitzero"` // the decision: the reply says that it is not whole
+	TooManyJobs bool `json:"tooManyJobs,omitzero"`
+	Expired     bool `json:"expired,omitzero"`   // the call's deadline passed
+	Cancelled   bool `json:"cancelled,omitzero"` // the job was cancelled
+
+	Partial bool `json:"partial,omitzero"` // the decision: the reply says that it is not whole
 }
 
 // SourceRead sums up all reads of one source in a call.

@@ -1,0 +1,227 @@
+package bundle
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"scrim/audit/durable"
+	"scrim/audit/event"
+	"scrim/audit/tree"
+	"scrim/audit/verify"
+)
+
+// A Writer builds a bundle leaf by leaf. What it was given counts only once
+// Commit returns; a crash leaves the bundle of the Commit before.
+type Writer struct {
+	dir      string
+	manifest Manifest
+	frontier tree.Frontier
+	covered  int64 // the size of the last checkpoint written, or -1
+	named    map[string]bool
+
+	events, hashes, checkpoints *file
+}
+
+// A file is appended to, and knows its length and digest.
+type file struct {
+	*bufio.Writer // keeps its first error for Flush
+	os            *os.File
+	sum           hash.Hash // nil for the events, which the tree covers
+}
+
+// Create starts a bundle in dir, which must be new or empty.
+func Create(dir string, scope Scope) (*Writer, error) {
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return nil, fmt.Errorf("%s is not empty; name a new folder for the bundle", dir)
+	}
+	return open(dir, Manifest{Scope: scope}, -1)
+}
+
+// Resume continues the bundle in dir from its last Commit. A folder without one starts anew.
+func Resume(dir string, keys *tree.Keys) (*Writer, error) {
+	b, err := Open(dir)
+	if err != nil {
+		return Create(dir, Scope{Following: true})
+	}
+	m, last, err := b.Manifest(keys)
+	if err != nil {
+		return nil, err
+	}
+	if m.Scope != (Scope{Following: m.Scope.Following}) {
+		return nil, fmt.Errorf("%s holds one case or period, and cannot be continued; name a new folder", dir)
+	}
+	m.Scope.Following = true
+	if err := b.checkFiles(context.Background(), &m); err != nil {
+		return nil, err
+	}
+	w, err := open(dir, m, last.Size)
+	if err != nil {
+		return nil, err
+	}
+	records := bufio.NewReader(io.NewSectionReader(w.hashes.os, 0, m.Hashes.Bytes))
+	for r, ok := readRecord(records); ok && err == nil; r, ok = readRecord(records) {
+		if r.level == disclosed {
+			r.level = 0
+		}
+		err = w.frontier.Graft(int(r.level), r.hash)
+	}
+	if err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+func open(dir string, m Manifest, covered int64) (*Writer, error) {
+	w := &Writer{dir: dir, manifest: m, covered: covered, named: map[string]bool{}}
+	err := os.MkdirAll(filepath.Join(dir, policiesFolder), 0o700)
+	if err == nil {
+		w.events, err = openFile(filepath.Join(dir, EventsFile), m.EventBytes, nil)
+	}
+	if err == nil {
+		w.hashes, err = openFile(filepath.Join(dir, hashesFile), m.Hashes.Bytes, sha256.New())
+	}
+	if err == nil {
+		w.checkpoints, err = openFile(filepath.Join(dir, checkpointsFile), m.Checkpoints.Bytes, sha256.New())
+	}
+	if err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+func openFile(path string, keep int64, sum hash.Hash) (*file, error) {
+	f, err := durable.Continue(path, keep)
+	if err != nil {
+		return nil, err
+	}
+	var to io.Writer = f
+	if sum != nil {
+		if _, err := io.Copy(sum, io.NewSectionReader(f, 0, keep)); err != nil {
+			return nil, errors.Join(err, f.Close())
+		}
+		to = io.MultiWriter(f, sum)
+	}
+	return &file{bufio.NewWriterSize(to, chunkSize), f, sum}, nil
+}
+
+func (f *file) commit() (Content, error) {
+	if err := errors.Join(f.Flush(), f.os.Sync()); err != nil {
+		return Content{}, err
+	}
+	size, err := f.os.Seek(0, io.SeekCurrent)
+	c := Content{Bytes: size}
+	if f.sum != nil {
+		c.SHA256 = hex.EncodeToString(f.sum.Sum(nil))
+	}
+	return c, err
+}
+
+// Size returns the number of leaves so far, disclosed or not.
+func (w *Writer) Size() int64 { return w.frontier.Size() }
+
+// Events returns the number of lines so far.
+func (w *Writer) Events() int64 { return w.manifest.Events }
+
+// Line adds the next event.
+func (w *Writer) Line(line []byte) error {
+	if h, err := event.ParseHead(line); err == nil && (h.Stage == event.Authorize || h.Stage == event.Operator) {
+		if digest := h.Policy(); len(digest) > 0 && !w.named[string(digest)] {
+			w.named[string(digest)] = true
+		}
+	}
+	leaf := tree.LeafHash(line)
+	w.frontier.Append(leaf, nil)
+	w.manifest.Events++
+	_, err := w.events.Write(line)
+	return errors.Join(err, w.events.WriteByte('\n'), w.record(disclosed, leaf))
+}
+
+// Withhold leaves out the events up to index end, keeping only the fewest hashes that stand for them.
+func (w *Writer) Withhold(end int64, nodes tree.Nodes) error {
+	for _, node := range tree.Cover(w.Size(), end) {
+		h, err := nodes(node)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(w.frontier.Graft(node.Level, h), w.record(byte(node.Level), h)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) record(level byte, h tree.Hash) error {
+	_, err := w.hashes.Write(append(append(w.hashes.AvailableBuffer(), level), h[:]...))
+	return err
+}
+
+// Checkpoint adds a checkpoint, which must be that of the leaves so far.
+func (w *Writer) Checkpoint(c tree.Checkpoint) error {
+	if c.Size != w.Size() || c.Root != w.frontier.Root() {
+		return verify.Problemf(verify.Altered, max(w.covered, 0),
+			"the events from here are not those that the checkpoint of size %d signed", c.Size)
+	}
+	if c.Size == w.covered {
+		return nil
+	}
+	w.covered = c.Size
+	_, err := w.checkpoints.WriteString(c.Note + "\n")
+	return err
+}
+
+// Commit ends the bundle at last, adds the policies that its events name, and
+// makes it durable.
+func (w *Writer) Commit(ctx context.Context, last tree.Checkpoint, policies event.Log, signer *tree.Signer) error {
+	if err := w.Checkpoint(last); err != nil {
+		return err
+	}
+	m := &w.manifest
+	for digest := range w.named {
+		if slices.Contains(m.Policies, digest) {
+			continue
+		}
+		document, err := policies.Policy(ctx, digest)
+		if errors.Is(err, event.ErrNoPolicy) {
+			continue // replay reports the calls that name it
+		}
+		if err == nil {
+			err = durable.Replace(filepath.Join(w.dir, policyFile(digest)), document)
+		}
+		if err != nil {
+			return err
+		}
+		m.Policies = append(m.Policies, digest)
+	}
+	slices.Sort(m.Policies)
+	events, errEvents := w.events.commit()
+	hashes, errHashes := w.hashes.commit()
+	checkpoints, errCheckpoints := w.checkpoints.commit()
+	m.EventBytes, m.Hashes, m.Checkpoints = events.Bytes, hashes, checkpoints
+	m.Checkpoint, m.Written = last.Note, time.Now().UTC()
+	signed, err := m.sign(signer)
+	if err = errors.Join(errEvents, errHashes, errCheckpoints, err); err != nil {
+		return err
+	}
+	return durable.Replace(filepath.Join(w.dir, manifestFile), signed)
+}
+
+// Close releases the files, without committing.
+func (w *Writer) Close() error {
+	var err error
+	for _, f := range []*file{w.events, w.hashes, w.checkpoints} {
+		if f != nil {
+			err = errors.Join(err, f.os.Close())
+		}
+	}
+	return err
+}

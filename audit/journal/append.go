@@ -1,0 +1,234 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"scrim/audit/event"
+)
+
+const (
+	// segmentBytes caps a group; only a lone event can be longer.
+	segmentBytes = 256 << 10
+	// stampBytes is room for what the appender puts before an event's body.
+	stampBytes = 96
+	// headerBytes is room for a segment's subject and headers.
+	headerBytes = 512
+)
+
+// ErrTooLarge reports an event that no message of the broker can hold. The log stays writable.
+var ErrTooLarge = errors.New("the audit event is longer than the broker's message limit; raise max_payload")
+
+var (
+	errClosed   = errors.New("it is closed")
+	errVanished = errors.New("events that the broker had acknowledged are gone")
+)
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// A group is the events that go out as one segment.
+type group struct {
+	bodies *[]byte // each ends in a newline
+	count  uint64
+	done   chan struct{}
+
+	// Set by the appender before it closes done.
+	from writer
+	time time.Time
+	err  error
+}
+
+// A writer numbers events. Its segments form a chain on a subject of its own,
+// which is what lets the broker refuse one that it has stored before.
+type writer struct {
+	id   string
+	n    uint64 // events so far
+	last uint64 // the sequence number of its last segment
+}
+
+func newWriter() writer { return writer{id: event.NewID()[:12]} }
+
+// Append stores an event, and fills in its V, Writer, N and Time. The event is
+// durable when it returns nil. After an error it may or may not be stored, but
+// never twice. When the log cannot be written, the error is ErrUnavailable.
+func (j *Journal) Append(ctx context.Context, e *event.Event) error {
+	if fault := j.fault.Load(); fault != nil {
+		return *fault
+	}
+	buffer := buffers.Get().(*[]byte)
+	body, err := e.AppendBody((*buffer)[:0])
+	var g *group
+	var place uint64
+	if err == nil {
+		g, place, err = j.enqueue(body)
+	}
+	*buffer = body
+	buffers.Put(buffer)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-g.done:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if g.err == nil {
+		e.V, e.Writer, e.N, e.Time = event.Version, g.from.id, g.from.n+place, g.time
+	}
+	return g.err
+}
+
+func (l *Log) fits(size int) bool {
+	return size+headerBytes <= min(int(l.broker.Conn().MaxPayload()), event.MaxLine)
+}
+
+// enqueue adds an event to the last group, and returns its place there, from 1.
+func (j *Journal) enqueue(body []byte) (*group, uint64, error) {
+	if len(body) > segmentBytes && !j.fits(len(body)+stampBytes) {
+		return nil, 0, ErrTooLarge
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.closed {
+		return nil, 0, unavailable(errClosed)
+	}
+	var g *group
+	if len(j.queue) > 0 {
+		g = j.queue[len(j.queue)-1]
+	}
+	if g == nil || len(*g.bodies)+len(body)+int(g.count)*stampBytes > segmentBytes {
+		g = &group{bodies: buffers.Get().(*[]byte), done: make(chan struct{})}
+		*g.bodies = (*g.bodies)[:0]
+		j.queue = append(j.queue, g)
+		j.queued.Signal()
+	}
+	*g.bodies = append(append(*g.bodies, body...), '\n')
+	g.count++
+	return g, g.count, nil
+}
+
+// dequeue waits for the next group, and returns nil when the journal is closed and drained.
+func (j *Journal) dequeue() *group {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for len(j.queue) == 0 {
+		if j.closed {
+			return nil
+		}
+		j.queued.Wait()
+	}
+	g := j.queue[0]
+	j.queue = append(j.queue[:0], j.queue[1:]...)
+	return g
+}
+
+// An appender writes one segment at a time; whatever arrives meanwhile is the next.
+type appender struct {
+	*Journal
+	writer  writer
+	created time.Time // of the stream that writer.last is in
+	lines   []byte
+}
+
+func (j *Journal) appendGroups(ctx context.Context) {
+	a := appender{Journal: j, writer: newWriter()}
+	for g := j.dequeue(); g != nil; g = j.dequeue() {
+		if g.err = j.Healthy(); g.err == nil {
+			if err := a.commit(ctx, g); err != nil {
+				// The segment may still land. A new writer leaves no gap either way.
+				a.writer = newWriter()
+				g.err = j.fail(err)
+			}
+		}
+		buffers.Put(g.bodies)
+		close(g.done)
+	}
+}
+
+func (a *appender) commit(ctx context.Context, g *group) error {
+	if created := *a.Journal.created.Load(); !created.Equal(a.created) {
+		a.writer, a.created = newWriter(), created
+	}
+	g.from, g.time = a.writer, time.Now().UTC()
+	stamp, n := event.Stamp(g.time), a.writer.n
+	a.lines = a.lines[:0]
+	for body := range bytes.Lines(*g.bodies) {
+		n++
+		a.lines = append(event.AppendStamp(a.lines, a.writer.id, n, stamp), body...)
+	}
+	subject := writerSubject + a.writer.id
+	// The commit point. A crash before it leaves nothing; after it, whole events that no caller acted on.
+	seq, err := a.publishSegment(ctx, subject, a.writer.last, a.lines)
+	if errors.Is(err, errOvertaken) {
+		v, err := a.view(ctx)
+		if err != nil {
+			return err
+		}
+		if a.writer.last == 0 || a.writer.last >= v.base.Seq {
+			return errVanished
+		}
+		a.writer = newWriter() // its last segment was pruned
+		return a.commit(ctx, g)
+	}
+	if err == nil {
+		a.writer.n, a.writer.last = n, seq
+		a.acknowledged.Store(&receipt{subject, seq, a.created})
+	}
+	return err
+}
+
+// appendAlone stores events as one segment of a new writer, if the last segment
+// on the subject is still after. So of several processes that try, one succeeds.
+func (l *Log) appendAlone(ctx context.Context, subject string, after uint64, events ...*event.Event) error {
+	w, now := newWriter(), time.Now()
+	var lines []byte
+	for i, e := range events {
+		e.V, e.Writer, e.N, e.Time = event.Version, w.id, uint64(i+1), now
+		line, err := e.Line()
+		if err != nil {
+			return err
+		}
+		lines = append(append(lines, line...), '\n')
+	}
+	if !l.fits(len(lines)) {
+		return ErrTooLarge
+	}
+	_, err := l.publishSegment(ctx, subject, after, lines)
+	return err
+}
+
+// EnsurePolicy stores a policy document, which must be compact JSON, unless the
+// log holds it already. That takes one lookup.
+func (j *Journal) EnsurePolicy(ctx context.Context, principal string, document []byte) error {
+	digest := event.PolicyDigest(document)
+	if _, err := j.Policy(ctx, digest); err == nil {
+		return nil
+	} else if !errors.Is(err, event.ErrNoPolicy) {
+		return unavailable(err)
+	}
+	e := policyEvent(principal, document, nil)
+	if body, err := e.AppendBody(nil); err != nil || !bytes.Contains(body, document) {
+		return fmt.Errorf("policy %s is not compact JSON, so it would not be stored as it is", digest)
+	}
+	if err := j.Healthy(); err != nil {
+		return err
+	}
+	err := j.appendAlone(ctx, policySubject+digest, 0, e)
+	switch {
+	case err == nil || errors.Is(err, errOvertaken):
+		return nil
+	case errors.Is(err, ErrTooLarge):
+		return err
+	}
+	return unavailable(err)
+}
+
+func policyEvent(principal string, document []byte, details map[string]string) *event.Event {
+	e := event.NewAction(principal, event.PolicyLoaded, details)
+	e.Policy, e.Action.Policy = event.PolicyDigest(document), document
+	return e
+}

@@ -1,0 +1,287 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"scrim/audit/event"
+	"scrim/audit/tree"
+	"scrim/audit/verify"
+	"scrim/broker/keyring"
+)
+
+// urgency says how much a run of the follower must do.
+type urgency int
+
+const (
+	whenDue urgency = iota // sign if the interval has passed
+	afresh                 // as whenDue, but trust nothing that was read before
+	now                    // sign whatever is not covered
+)
+
+const (
+	// rereadTiles is how far before the last checkpoint a start reads again. A
+	// crash damages the end of a store, and the broker says nothing about it.
+	rereadTiles = 2
+	// abandonAfter is how long past its deadline a call's own gateway has to close it.
+	abandonAfter = 5 * time.Second
+	// maxAbandoned is how many calls one segment closes, and maxOpen how many a checkpoint lists.
+	maxAbandoned = 1000
+	maxOpen      = 8000
+)
+
+// A follower builds the tree from the stream. Its fields belong to whoever holds Journal.following.
+type follower struct {
+	*Journal
+	at       position // zero until it has started
+	frontier tree.Frontier
+	auth     authenticator
+	calls    *verify.Calls
+	listed   *storedCheckpoint // whose open calls replace the tracker's when the frontier gets there
+
+	// seen is the tree that last passed every check, signed or not. It outlives
+	// forget, so that a store which loses even unsigned events is noticed.
+	seen   tree.Checkpoint
+	agreed [2]tree.Hash // the roots of the stored checkpoint and the anchor that seen extends
+	due    time.Time
+}
+
+func (f *follower) forget() { f.at, f.agreed = position{}, [2]tree.Hash{} }
+
+// run checks the log, reads what is new, closes dead calls and signs.
+func (f *follower) run(ctx context.Context, how urgency) (tree.Checkpoint, error) {
+	canSign := len(f.broker.Keys().All(keyring.Checkpoints)) > 0
+	for {
+		closing, err := f.events.last(ctx, abandonedSubject)
+		if err != nil {
+			return tree.Checkpoint{}, err
+		}
+		k, v, err := f.inspect(ctx)
+		if err != nil {
+			return tree.Checkpoint{}, err
+		}
+		if !canSign && f.at.Seq != 0 {
+			return k.latest(), nil // following is left to the processes that sign
+		}
+		if err = f.follow(ctx, k, v); errors.Is(err, ErrPruned) {
+			if later, _ := f.view(ctx); later != nil && later.base.Seq > v.base.Seq {
+				f.forget()
+				continue
+			}
+		}
+		if err != nil || !canSign {
+			return k.latest(), err
+		}
+		if dead := f.dead(); len(dead) > 0 && f.broker.CheckSpace() == nil {
+			if err := f.appendAlone(ctx, abandonedSubject, closing.seq, dead...); err != nil && !errors.Is(err, errOvertaken) {
+				return tree.Checkpoint{}, err
+			}
+			continue
+		}
+		if c, err := f.sign(ctx, k, how); !errors.Is(err, errOvertaken) {
+			return c, err
+		}
+	}
+}
+
+// inspect returns the last checkpoints and a view that is fit to append to.
+func (f *follower) inspect(ctx context.Context) (*known, *view, error) {
+	k, err := f.known(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	v, err := f.view(ctx)
+	if err == nil && v.created.IsZero() && k.latest().Note == "" && f.created.Load().IsZero() {
+		// A first run: there is no stream, and no sign that there ever was one.
+		if _, err = f.broker.EnsureStream(ctx, f.events.config); err == nil {
+			v, err = f.view(ctx)
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if v.unfit != nil {
+		return nil, nil, v.unfit
+	}
+	if !v.created.Equal(*f.created.Load()) || f.at.Seq < v.base.Seq || f.at.Seq > v.last+1 || f.suspect() != End {
+		f.forget()
+	}
+	if _, err := f.broker.EnsureStream(ctx, f.tree.config); err != nil {
+		return nil, nil, err
+	}
+	return k, v, nil
+}
+
+// follow extends the tree to the end of the view, and holds it against all that is known.
+func (f *follower) follow(ctx context.Context, k *known, v *view) error {
+	starting, suspect := f.at.Seq == 0, f.suspect()
+	if starting {
+		if err := f.start(ctx, k, v, suspect); err != nil {
+			return err
+		}
+	}
+	for s, err := range v.segments(ctx, f.at) {
+		if err == nil {
+			err = f.take(ctx, s)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	head := tree.Checkpoint{Size: f.frontier.Size(), Root: f.frontier.Root(), Losses: k.latest().Losses}
+	for i, c := range []tree.Checkpoint{k.stored.checkpoint, k.anchor} {
+		if c.Note != "" && c.Root != f.agreed[i] {
+			if err := v.extends(ctx, head, c, "the last checkpoint"); err != nil {
+				return err
+			}
+			f.agreed[i] = c.Root
+		}
+	}
+	if starting {
+		if err := f.checkMemory(ctx, v, head); err != nil {
+			return err
+		}
+		if suspect != End {
+			f.clearSuspect()
+		}
+	}
+	f.seen = head
+	f.created.Store(&v.created)
+	return nil
+}
+
+func (f *follower) start(ctx context.Context, k *known, v *view, suspect int64) (err error) {
+	covered := k.latest().Size
+	if f.frontier, f.at, err = v.resume(ctx, min(covered-rereadTiles*tree.TileSize, suspect)); err != nil {
+		return err
+	}
+	f.auth, f.calls, f.listed = authenticator{log: f.Log, covered: covered}, verify.NewCalls(), &k.stored
+	f.restoreCalls()
+	return nil
+}
+
+// restoreCalls takes over the open calls that the stored checkpoint lists, on reaching its size.
+func (f *follower) restoreCalls() {
+	if f.listed != nil && f.listed.checkpoint.Size <= f.frontier.Size() {
+		f.calls.Reset(f.listed.Open)
+		f.listed = nil
+	}
+}
+
+func (f *follower) take(ctx context.Context, s *segment) error {
+	if err := f.auth.check(ctx, s); err != nil {
+		return err
+	}
+	var tile tree.Tile
+	collect := tile.Collect
+	for i, line := range s.Lines {
+		if s.First+int64(i) < f.frontier.Size() {
+			continue // under the tile from which it started
+		}
+		h, err := event.ParseHead(line)
+		if err != nil {
+			return verify.Problemf(verify.Altered, f.frontier.Size(), "%v", err)
+		}
+		f.calls.Observe(&h)
+		f.frontier.Append(tree.LeafHash(line), collect)
+		f.restoreCalls()
+		if len(tile) > 0 {
+			err := f.putTile(ctx, storedTile{Number: f.frontier.Size() / tree.TileSize, At: position{s.seq, s.First}, Hashes: tile})
+			if err != nil {
+				return err
+			}
+			tile = nil
+		}
+	}
+	f.at = s.after()
+	return nil
+}
+
+// extends checks that the tree at head grew from an earlier one.
+func (v *view) extends(ctx context.Context, head, earlier tree.Checkpoint, name string) error {
+	switch {
+	case earlier.Losses < head.Losses || earlier.Size < v.base.Index:
+		return nil // a later, signed record has replaced it
+	case earlier.Size > head.Size:
+		return verify.Problemf(verify.Truncated, head.Size, "the log ends here, but %s covers %d events", name, earlier.Size)
+	}
+	path, err := tree.ProveConsistency(earlier.Size, head.Size, v.nodes(ctx))
+	if err != nil {
+		return err
+	}
+	if tree.CheckConsistency(path, earlier, head) != nil {
+		return verify.Problemf(verify.Altered, verify.Nowhere, "the first %d events are not those that %s covers", earlier.Size, name)
+	}
+	return nil
+}
+
+// checkMemory checks that the store still has what this process read from it and wrote to it.
+func (f *follower) checkMemory(ctx context.Context, v *view, head tree.Checkpoint) error {
+	if f.seen.Size > 0 {
+		if err := v.extends(ctx, head, f.seen, "what this process has read"); err != nil {
+			return err
+		}
+	}
+	r := f.acknowledged.Load()
+	if r == nil || !r.created.Equal(v.created) || r.seq < v.base.Seq {
+		return nil
+	}
+	m, err := f.events.next(ctx, r.subject, r.seq)
+	if err == nil && m.seq != r.seq {
+		return verify.Problemf(verify.Truncated, verify.Nowhere, "message %d of stream %s: %v", r.seq, EventStream, errVanished)
+	}
+	return err
+}
+
+// dead returns the events that close the calls which are well past their deadline.
+func (f *follower) dead() []*event.Event {
+	var dead []*event.Event
+	for id, deadline := range f.calls.Open() {
+		if !deadline.IsZero() && time.Since(deadline) > abandonAfter && event.PlainID(id) && len(dead) < maxAbandoned {
+			dead = append(dead, &event.Event{Call: id, Stage: event.Gateway, Outcome: event.Abandoned, Code: event.TimedOut})
+		}
+	}
+	return dead
+}
+
+// sign stores a checkpoint of the frontier, unless one is stored or none is due.
+func (f *follower) sign(ctx context.Context, k *known, how urgency) (tree.Checkpoint, error) {
+	c := k.stored.checkpoint
+	if f.due.IsZero() {
+		f.due = time.Now().Add(f.config.CheckpointInterval)
+	}
+	if how != now && k.stored.seq != 0 && time.Now().Before(f.due) {
+		return c, nil
+	}
+	signer, err := f.Signer()
+	if err != nil {
+		return c, err
+	}
+	// After a rotation the same tree signs differently, and is stored again.
+	if c, err = signer.Sign(&f.frontier, f.seen.Losses); err != nil {
+		return c, err
+	}
+	if c.Compare(k.stored.checkpoint) > 0 || len(c.Note) > len(k.stored.Note) {
+		open := map[string]time.Time{}
+		for id, deadline := range f.calls.Open() {
+			if !deadline.IsZero() && len(open) < maxOpen {
+				open[id] = deadline
+			}
+		}
+		if _, err := f.putCheckpoint(ctx, c, open, k.stored.seq); err != nil {
+			return c, err
+		}
+		f.agreed[0] = c.Root
+		f.signed.Store(&c)
+	}
+	if c.Note != k.anchor.Note {
+		if err := f.raiseAnchor(signer.Keys, c); err != nil {
+			return c, fmt.Errorf("keep the checkpoint outside the broker: %w", err)
+		}
+		f.agreed[1] = c.Root
+	}
+	f.due = time.Now().Add(f.config.CheckpointInterval)
+	return c, nil
+}

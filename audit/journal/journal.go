@@ -1,0 +1,191 @@
+// Package journal keeps the audit log in JetStream: it appends events, follows
+// the stream to build the Merkle tree, signs checkpoints, and reads, verifies,
+// prunes and recovers what is stored. Any number of processes can do so at once.
+package journal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"scrim/audit/tree"
+	"scrim/audit/verify"
+	"scrim/broker"
+)
+
+const (
+	// watchInterval is how often the stream and its settings are checked.
+	watchInterval = 500 * time.Millisecond
+	closeTimeout  = 15 * time.Second
+)
+
+// ErrUnavailable means that the log cannot be written now, so calls must be refused.
+var ErrUnavailable = errors.New("the audit log cannot be written")
+
+func unavailable(cause error) error {
+	if errors.Is(cause, ErrUnavailable) {
+		return cause
+	}
+	if _, damaged := errors.AsType[*verify.Problem](cause); damaged {
+		return fmt.Errorf("%w: %w; see `scrim audit verify` and `scrim audit recover`", ErrUnavailable, cause)
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, cause)
+}
+
+// Options are what Open needs besides the broker.
+type Options struct {
+	Config Config
+	Log    zerolog.Logger
+}
+
+// A Journal is a Log that can be written. It is safe for concurrent use.
+type Journal struct {
+	*Log
+	config Config
+	logger zerolog.Logger
+
+	fault        atomic.Pointer[error]     // why appends are refused; only a passed check clears it
+	acknowledged atomic.Pointer[receipt]   // the appender's last segment
+	created      atomic.Pointer[time.Time] // of the stream that was last checked
+	signed       atomic.Pointer[tree.Checkpoint]
+
+	mu     sync.Mutex
+	queued sync.Cond
+	queue  []*group
+	closed bool
+
+	following sync.Mutex
+	follower  follower
+
+	appending, watching sync.WaitGroup
+	stopWatching        func()
+	witness             witness
+	close               func() error
+}
+
+// A receipt is the broker's word that it stored a segment.
+type receipt struct {
+	subject string
+	seq     uint64
+	created time.Time // of the stream
+}
+
+// Open checks the end of the log against the last checkpoint and starts
+// appending. A first run creates the streams. A log that cannot be written
+// still opens: Healthy says why, and Append refuses until the cause has gone.
+// ctx bounds only the opening.
+func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, error) {
+	if err := options.Config.Validate(); err != nil {
+		return nil, err
+	}
+	j := &Journal{Log: Read(b, options.Config), config: options.Config, logger: options.Log}
+	j.config.CheckpointInterval = cmp.Or(j.config.CheckpointInterval, defaultCheckpointInterval)
+	j.queued.L, j.follower.Journal, j.witness.Journal = &j.mu, j, j
+	j.created.Store(new(time.Time))
+	if _, err := j.catchUp(ctx, whenDue); errors.Is(err, broker.ErrDown) || ctx.Err() != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+
+	life := context.WithoutCancel(ctx)
+	j.appending.Go(func() { j.appendGroups(life) })
+	watch, cancel := context.WithCancel(life)
+	j.watching.Go(func() { every(watch, watchInterval, func() { _, _ = j.catchUp(watch, whenDue) }) })
+	if j.config.CheckpointURL != "" {
+		j.watching.Go(func() { every(watch, j.config.CheckpointInterval, func() { j.witness.send(watch) }) })
+	}
+	stop := b.OnReconnect(func(ctx context.Context) { _, _ = j.catchUp(ctx, afresh) })
+	j.stopWatching = func() { cancel(); stop(); j.watching.Wait() }
+	j.close = sync.OnceValue(func() error { return j.shutDown(life) })
+	return j, nil
+}
+
+func every(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			do()
+		}
+	}
+}
+
+// Healthy returns nil while the log can be written, and else the ErrUnavailable that Append would.
+func (j *Journal) Healthy() error {
+	if fault := j.fault.Load(); fault != nil {
+		return *fault
+	}
+	if err := j.broker.CheckSpace(); err != nil {
+		return unavailable(err)
+	}
+	return nil
+}
+
+// fail stops appends until the next check that passes.
+func (j *Journal) fail(cause error) error {
+	err := unavailable(cause)
+	if old := j.fault.Swap(&err); old == nil || (*old).Error() != err.Error() {
+		j.logger.Error().Err(err).Msg("calls are refused")
+	}
+	return err
+}
+
+// Checkpoint returns a signed checkpoint that covers all events so far. It signs
+// nothing over a log that fails its checks.
+func (j *Journal) Checkpoint(ctx context.Context) (tree.Checkpoint, error) {
+	if _, err := j.Signer(); err != nil {
+		return tree.Checkpoint{}, err
+	}
+	return j.catchUp(ctx, now)
+}
+
+// catchUp runs the follower, and makes its verdict the journal's.
+func (j *Journal) catchUp(ctx context.Context, how urgency) (tree.Checkpoint, error) {
+	j.following.Lock()
+	defer j.following.Unlock()
+	fault := j.fault.Load()
+	if fault != nil || how == afresh {
+		j.follower.forget()
+	}
+	c, err := j.follower.run(ctx, how)
+	switch {
+	case err == nil:
+		if fault != nil && j.fault.CompareAndSwap(fault, nil) {
+			j.logger.Info().Msg("the audit log can be written again")
+		}
+		return c, nil
+	case ctx.Err() != nil:
+		j.follower.forget()
+		return c, ctx.Err()
+	}
+	return c, j.fail(err)
+}
+
+// Close stores the events that are waiting and, if this process holds the key,
+// signs a checkpoint over them. Call it before closing the broker.
+func (j *Journal) Close() error { return j.close() }
+
+func (j *Journal) shutDown(ctx context.Context) error {
+	j.mu.Lock()
+	j.closed = true
+	j.queued.Signal()
+	j.mu.Unlock()
+	j.appending.Wait()
+	j.stopWatching()
+	if _, err := j.Signer(); err != nil || j.fault.Load() != nil {
+		return nil //nolint:nilerr // there is nothing that this process may sign
+	}
+	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
+	defer cancel()
+	_, err := j.catchUp(ctx, now)
+	j.witness.send(ctx)
+	return err
+}

@@ -1,0 +1,113 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"scrim/audit/tree"
+	"scrim/audit/verify"
+)
+
+// Verify checks the retained log against every checkpoint. Damage that it finds
+// stops appends in every process on this state folder, until it is mended.
+func (l *Log) Verify(ctx context.Context, opts verify.Options) (*verify.Report, error) {
+	r, err := l.verify(ctx, opts)
+	if err != nil {
+		return new(verify.Report).Conclude(err)
+	}
+	if p := r.Problem; p != nil && p.Index != verify.Nowhere && slices.Contains([]verify.Kind{verify.Damaged, verify.Altered, verify.Forged}, p.Kind) {
+		// An auditor may have no right to write here, and the report stands without it.
+		_ = os.WriteFile(l.suspectFile(), []byte(strconv.FormatInt(p.Index, 10)), 0o600)
+	}
+	return r, nil
+}
+
+func (l *Log) verify(ctx context.Context, opts verify.Options) (*verify.Report, error) {
+	k, err := l.known(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v, err := l.view(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if v.created.IsZero() && k.latest().Note != "" {
+		return nil, v.unfit
+	}
+	start := v.base.frontier
+	if opts.Incremental && opts.Earlier.Size > start.Size() {
+		if start, err = tree.FrontierAt(opts.Earlier.Size, v.nodes(ctx)); err != nil {
+			return nil, err
+		}
+	}
+	return verify.Run(ctx, verify.Source{
+		Feed: func(verifier *verify.Verifier) error {
+			if err := verifier.SkipTo(start); err != nil {
+				return err
+			}
+			return v.feed(ctx, verifier, k.latest().Size, opts.Progress)
+		},
+		Checkpoints: l.checkpoints(ctx, k, start.Size()),
+		Again:       v.between(ctx, start.Size(), End),
+	}, opts.Earlier)
+}
+
+// feed gives the verifier the rest of the view, checking seals and tiles on the way.
+func (v *view) feed(ctx context.Context, verifier *verify.Verifier, covered int64, progress func(done, total int64)) error {
+	first := verifier.Size()
+	at, err := v.seek(ctx, first)
+	if err != nil {
+		return err
+	}
+	auth := authenticator{log: v.Log, covered: covered}
+	var tile tree.Tile
+	collect := tile.Collect
+	for s, err := range v.segments(ctx, at) {
+		if err == nil {
+			err = auth.check(ctx, s)
+		}
+		if err != nil {
+			return err
+		}
+		for _, line := range s.Lines[min(max(first-s.First, 0), int64(len(s.Lines))):] {
+			if err := verifier.Line(line, tree.LeafHash(line), collect); err != nil {
+				return err
+			}
+			if len(tile) == 0 {
+				continue
+			}
+			size := verifier.Size()
+			stored, err := v.tile(ctx, subjectOfTile(size/tree.TileSize))
+			if err != nil {
+				return err
+			}
+			if stored.Number != 0 && (stored.At != position{s.seq, s.First} || !slices.Equal(stored.Hashes, tile)) {
+				return verify.Problemf(verify.Altered, max(size-tree.TileSize, first), "the events from here to event %d do not match their stored tile", size-1)
+			}
+			if tile = nil; progress != nil {
+				progress(size-first, max(covered, size)-first)
+			}
+		}
+	}
+	return nil
+}
+
+// suspectFile holds the index at which a verification met damage. A follower
+// reads on from there, and removes the file once that works.
+func (l *Log) suspectFile() string { return filepath.Join(l.broker.StateDir(), "audit-damage.txt") }
+
+// suspect returns the index in suspectFile, or End.
+func (l *Log) suspect() int64 {
+	text, err := os.ReadFile(l.suspectFile())
+	index, parsed := strconv.ParseInt(string(text), 10, 64)
+	if errors.Join(err, parsed) != nil {
+		return End
+	}
+	return index
+}
+
+func (l *Log) clearSuspect() { _ = os.Remove(l.suspectFile()) }
