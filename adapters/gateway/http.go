@@ -1,0 +1,161 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/time/rate"
+
+	"scrim/adapters/identity"
+	"scrim/pipeline"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/tool"
+)
+
+// Header names, in the canonical form that indexes an http.Header.
+const (
+	versionHeader = "Mcp-Protocol-Version"
+	caseHeader    = "Scrim-Case"
+)
+
+var sessionHeaders = [...]string{"Mcp-Session-Id", "X-Mcp-Session-Id"}
+
+// Health returns a mux with /healthz and /readyz, which need no token. ready
+// says why calls would be refused now.
+func Health(ready func(context.Context) error) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		if ready(r.Context()) != nil {
+			http.Error(w, "not ready", http.StatusServiceUnavailable) // the reason is not for strangers
+			return
+		}
+		_, _ = io.WriteString(w, "ready\n")
+	})
+	return mux
+}
+
+// Handler returns Health's mux with /mcp and its OAuth metadata added. Other
+// paths are free to be mounted on it. cfg must be valid.
+func (g *Gateway) Handler(cfg Config, verifier *identity.Verifier, ready func(context.Context) error) *http.ServeMux {
+	e := &endpoint{
+		Gateway: g, site: newSite(cfg), verifier: verifier,
+		providerWarning: rate.Sometimes{Interval: time.Minute},
+		sdk: mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return g.server }, &mcp.StreamableHTTPOptions{
+			Stateless: true, JSONResponse: true, StreamKeepAlive: -1,
+			DisableLocalhostProtection: true, // site checks Host, and allows for a proxy
+		}),
+	}
+	mux := Health(ready)
+	mux.Handle(endpointPath, e)
+	mux.Handle(endpointPath+"/{$}", e)
+	mux.HandleFunc(metadataPath, e.serveMetadata)
+	mux.HandleFunc(metadataPath+"/", e.serveMetadata)
+	return mux
+}
+
+// An endpoint serves /mcp.
+type endpoint struct {
+	*Gateway
+	site     *site
+	verifier *identity.Verifier
+	sdk      http.Handler
+
+	providerWarning rate.Sometimes
+}
+
+// buffers hold a request's body, and then its answer.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if why := e.site.check(r); why != nil {
+		e.refuse(w, "", why)
+		return
+	}
+	if origin := r.Header["Origin"]; origin != nil && allowOrigin(w, r, origin[0]) {
+		return
+	}
+	caller, why := e.authenticate(w, r)
+	if why != nil {
+		e.refuse(w, caller.Principal, why)
+		return
+	}
+	if r.Method != http.MethodPost {
+		// Clients routinely try for a stream to listen on, or to end a session. There is neither.
+		w.Header().Set("Allow", http.MethodPost)
+		w.WriteHeader(http.StatusMethodNotAllowed)
+		return
+	}
+
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer recycle(buffer)
+	if why := readBody(buffer, w, r); why != nil {
+		e.refuse(w, caller.Principal, why)
+		return
+	}
+	if call, ok := readDirect(r.Header, buffer.Bytes()); ok {
+		e.serveDirect(r.Context(), w, caller, &call, buffer)
+	} else {
+		e.serveBySDK(w, r, caller, buffer.Bytes())
+	}
+}
+
+func recycle(buffer *bytes.Buffer) {
+	if buffer.Cap() <= 4*maxMessageBytes {
+		buffer.Reset()
+		buffers.Put(buffer)
+	}
+}
+
+func readBody(into *bytes.Buffer, w http.ResponseWriter, r *http.Request) *refusal {
+	if r.ContentLength > maxMessageBytes {
+		return tooLarge
+	}
+	_, err := into.ReadFrom(http.MaxBytesReader(w, r.Body, maxMessageBytes))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return tooLarge
+	}
+	if err != nil {
+		return notJSON
+	}
+	return nil
+}
+
+func (e *endpoint) serveDirect(ctx context.Context, w http.ResponseWriter, caller policy.Caller, call *envelope, buffer *bytes.Buffer) {
+	reply := e.pipeline.Call(ctx, pipeline.Request{
+		Caller: caller, Method: tool.CallTool, Name: call.Params.Name, Arguments: call.Params.Arguments,
+	})
+	buffer.Reset()
+	buffer.Grow(len(reply.Body)*5/2 + bytes.MinRead) // the body twice, once with its quotes escaped
+	out := openResponse(buffer.AvailableBuffer(), call.ID, "result")
+	out = appendToolResult(out, reply, e.signature(call.Params.Meta.Version))
+	writeJSON(w, http.StatusOK, append(out, '}'))
+}
+
+// refuse records a refusal, and then sends it.
+func (e *endpoint) refuse(w http.ResponseWriter, principal string, why *refusal) {
+	e.refusals.record(why.code, principal)
+	writeJSON(w, why.status, why.response(nil))
+}
+
+// Header values that every answer shares. net/http only reads them.
+var (
+	jsonType = []string{"application/json"}
+	noStore  = []string{"no-store"}
+)
+
+func writeJSON(w http.ResponseWriter, status int, body []byte) {
+	header := w.Header()
+	header["Content-Type"] = jsonType
+	header["Cache-Control"] = noStore
+	header["Content-Length"] = []string{strconv.Itoa(len(body))}
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a client that has gone cannot be told
+}
