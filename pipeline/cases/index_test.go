@@ -1,0 +1,125 @@
+package cases_test
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"scrim/broker"
+	"scrim/broker/envelope"
+	"scrim/pipeline/cases"
+)
+
+func subjects(from, to int) (entries []cases.Entry) {
+	for i := from; i < to; i++ {
+		entries = append(entries, cases.Entry{Handle: fmt.Sprintf("H%07d", i), Kind: "subject", Scope: "CUSTOMER", Value: fmt.Sprint("customer-", i)})
+	}
+	return entries
+}
+
+func wantEntry(t *testing.T, c *cases.Case, want cases.Entry) {
+	t.Helper()
+	if got, err := c.Resolve(t.Context(), want.Handle); got != want || err != nil {
+		t.Errorf("%s resolves to %q about %q, %v", want.Handle, got.Value, got.About, err)
+	}
+}
+
+func TestResolveSeesWhatAnotherProcessRemembered(t *testing.T) {
+	t.Parallel()
+	ctx, state := t.Context(), t.TempDir()
+	p := start(t, state)
+	writer, reader := must(p.Open(ctx, "C")), must(start(t, state).Open(ctx, "C"))
+	_, err := reader.Resolve(ctx, "H0000001")
+	wantErr(t, err, cases.ErrUnknown)
+
+	var callers sync.WaitGroup
+	for _, entry := range subjects(0, 200) {
+		callers.Go(func() {
+			wantErr(t, writer.Remember(ctx, []cases.Entry{entry}), nil)
+			wantEntry(t, reader, entry)
+		})
+	}
+	callers.Wait()
+	for _, entry := range subjects(200, 600) { // more batches than one fetch holds
+		wantErr(t, writer.Remember(ctx, []cases.Entry{entry}), nil)
+	}
+	many := subjects(600, 30_000) // more than one message holds
+	wantErr(t, writer.Remember(ctx, many), nil)
+	for _, entry := range append(subjects(0, 600), many[0], many[len(many)-1]) {
+		wantEntry(t, reader, entry)
+	}
+	_, err = must(p.Open(ctx, "other")).Resolve(ctx, "H0000001")
+	wantErr(t, err, cases.ErrUnknown)
+}
+
+func TestCollisionNeverResolves(t *testing.T) {
+	t.Parallel()
+	ctx, state := t.Context(), t.TempDir()
+	here, there := must(start(t, state).Open(ctx, "C")), must(start(t, state).Open(ctx, "C"))
+	for handle, other := range map[string]cases.Entry{
+		"value":    {Kind: "k", Scope: "ab", Value: "d"},
+		"scope":    {Kind: "k", Scope: "x", Value: "c"},
+		"kind":     {Kind: "x", Scope: "ab", Value: "c"},
+		"boundary": {Kind: "k", Scope: "a", Value: "bc"},
+	} {
+		first := cases.Entry{Handle: handle, Kind: "k", Scope: "ab", Value: "c"}
+		wantErr(t, here.Remember(ctx, []cases.Entry{first}), nil)
+		wantEntry(t, here, first)
+		other.Handle = handle
+		wantErr(t, there.Remember(ctx, []cases.Entry{other, first}), nil)
+		_, err := here.Resolve(ctx, handle)
+		wantErr(t, err, cases.ErrAmbiguous)
+	}
+}
+
+func TestRepeatsAndLabelsAreNoCollision(t *testing.T) {
+	t.Parallel()
+	ctx, state := t.Context(), t.TempDir()
+	plain := subjects(0, 1)[0]
+	labelled := plain
+	labelled.About = "label"
+	for _, batch := range [][]cases.Entry{{plain}, {labelled, plain}, {plain}} {
+		wantErr(t, must(start(t, state).Open(ctx, "C")).Remember(ctx, batch), nil)
+	}
+	wantEntry(t, must(start(t, state).Open(ctx, "C")), labelled)
+}
+
+func TestDamagedIndexAndOversizedEntryAreRefused(t *testing.T) {
+	t.Parallel()
+	ctx, p := t.Context(), start(t, t.TempDir())
+	c := must(p.Open(ctx, "C"))
+	wantErr(t, c.Remember(ctx, []cases.Entry{{Handle: "H", Value: strings.Repeat("x", 2<<20)}}), broker.ErrTooLarge)
+	wantErr(t, c.Remember(ctx, subjects(0, 1)), nil)
+	must(p.broker.JetStream().Publish(ctx, "scrim.index."+c.ID(), []byte("junk")))
+	_, err := c.Resolve(ctx, "H0000000")
+	wantErr(t, err, envelope.ErrBroken)
+}
+
+// BenchmarkMillionEntries times a warm Resolve, and reports what warming up took.
+func BenchmarkMillionEntries(b *testing.B) {
+	ctx, state := b.Context(), b.TempDir()
+	writer := must(start(b, state).Open(ctx, "C"))
+	for i := 0; i < 1_000_000; i += 100 {
+		if err := writer.Remember(ctx, subjects(i, i+100)); err != nil {
+			b.Fatal(err)
+		}
+	}
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc) / (1 << 20)
+	}
+	reader, before, began := must(start(b, state).Open(ctx, "C")), heap(), time.Now()
+	must(reader.Resolve(ctx, "H0000000"))
+	cold, grown := time.Since(began), heap()-before
+	for i := 0; b.Loop(); i++ {
+		must(reader.Resolve(ctx, fmt.Sprintf("H%07d", i*7919%1_000_000)))
+	}
+	b.ReportMetric(cold.Seconds(), "cold-s")
+	b.ReportMetric(grown, "MiB")
+}

@@ -1,0 +1,188 @@
+package cases
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"scrim/broker"
+)
+
+const (
+	// The tables of the cases last resolved in are kept up to these limits. The
+	// one in use is kept whatever its size.
+	maxTables  = 1024
+	maxHandles = 2_000_000
+
+	// ambiguous marks a handle that stands for two things.
+	ambiguous = math.MaxUint32
+)
+
+// A table says where each handle of one case is stored. It holds no text, which
+// keeps it small and free of values.
+type table struct {
+	turn chan struct{} // holds a token while the rest is used; a waiter can give up
+
+	slots     map[uint64]slot // by the hash of the handle
+	sequences []uint64        // of the batches read, in order
+	caughtUp  uint64          // the number of the last catch-up that succeeded
+
+	started atomic.Uint64 // the number of the last catch-up begun
+	size    atomic.Int64  // of slots
+}
+
+type slot struct {
+	batch    uint32 // an index of sequences, or ambiguous
+	identity uint32
+}
+
+// Resolve returns what a handle stands for, ErrUnknown, ErrAmbiguous or
+// ErrErased. It has seen every Remember that returned before it began, in any
+// process. The first use in a process reads the case's whole index; later ones
+// take two round trips.
+func (c *Case) Resolve(ctx context.Context, handle string) (Entry, error) {
+	if c.erased() {
+		return Entry{}, ErrErased
+	}
+	sequence, err := c.locate(ctx, handle)
+	if err != nil {
+		return Entry{}, err
+	}
+	var stored *jetstream.RawStreamMsg
+	err = c.store.broker.Retry(ctx, func(ctx context.Context) (err error) {
+		stored, err = c.store.index.GetMsg(ctx, sequence)
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return Entry{}, ErrUnknown // purged by an erasure that the watch has yet to report
+	}
+	if err != nil {
+		return Entry{}, fmt.Errorf("read the pseudonym index: %w", err)
+	}
+	entries, err := c.openBatch(stored.Data)
+	if err != nil {
+		return Entry{}, err
+	}
+	var found *Entry
+	for i := range entries {
+		if e := &entries[i]; e.Handle == handle && (found == nil || e.About != "") {
+			found = e
+		}
+	}
+	if found == nil {
+		return Entry{}, ErrUnknown
+	}
+	return *found, nil
+}
+
+// locate returns the sequence of the batch that holds a handle.
+func (c *Case) locate(ctx context.Context, handle string) (uint64, error) {
+	t := c.store.tables.get(c.id)
+	// Callers share a catch-up, but only one that began after they came.
+	before := t.started.Load()
+	select {
+	case t.turn <- struct{}{}:
+		defer func() { <-t.turn }()
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	if t.caughtUp <= before {
+		if err := c.catchUp(ctx, t); err != nil {
+			return 0, err
+		}
+	}
+	s, ok := t.slots[maphash.String(seed, handle)]
+	switch {
+	case !ok:
+		return 0, ErrUnknown
+	case s.batch == ambiguous:
+		return 0, ErrAmbiguous
+	}
+	return t.sequences[s.batch], nil
+}
+
+// catchUp fails at a batch that does not open: it might hold a collision.
+func (c *Case) catchUp(ctx context.Context, t *table) error {
+	number := t.started.Add(1)
+	var after uint64
+	if n := len(t.sequences); n > 0 {
+		after = t.sequences[n-1]
+	}
+	err := c.store.broker.Scan(ctx, c.store.index, indexPrefix+c.id, after, func(m broker.Message) error {
+		entries, err := c.openBatch(m.Data)
+		if err == nil {
+			t.add(m.Sequence, entries)
+		}
+		return err
+	})
+	if size := int64(len(t.slots)); t.size.Swap(size) != size {
+		c.store.tables.trim()
+	}
+	if err == nil {
+		t.caughtUp = number
+	}
+	return err
+}
+
+func (t *table) add(sequence uint64, entries []Entry) {
+	batch := uint32(len(t.sequences))
+	t.sequences = append(t.sequences, sequence)
+	for i := range entries {
+		e := &entries[i]
+		key, next := maphash.String(seed, e.Handle), slot{batch: batch, identity: uint32(e.identity())}
+		switch first, taken := t.slots[key]; {
+		case taken && (first.batch == ambiguous || first.identity != next.identity):
+			t.slots[key] = slot{batch: ambiguous}
+		case !taken || e.About != "":
+			t.slots[key] = next
+		}
+	}
+}
+
+// tables keeps the tables of the cases last resolved in.
+type tables struct {
+	mu     sync.Mutex
+	byCase *simplelru.LRU[string, *table]
+}
+
+func newTables() (*tables, error) {
+	byCase, err := simplelru.NewLRU[string, *table](maxTables, nil)
+	return &tables{byCase: byCase}, err
+}
+
+func (ts *tables) get(id string) *table {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	t, ok := ts.byCase.Get(id)
+	if !ok {
+		t = &table{turn: make(chan struct{}, 1), slots: map[uint64]slot{}}
+		ts.byCase.Add(id, t)
+	}
+	return t
+}
+
+func (ts *tables) drop(id string) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	ts.byCase.Remove(id)
+}
+
+func (ts *tables) trim() {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	var handles int64
+	for _, t := range ts.byCase.Values() {
+		handles += t.size.Load()
+	}
+	for handles > maxHandles && ts.byCase.Len() > 1 {
+		_, oldest, _ := ts.byCase.RemoveOldest()
+		handles -= oldest.size.Load()
+	}
+}
