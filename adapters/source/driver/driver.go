@@ -1,0 +1,53 @@
+// Package driver is what the kinds of source have in common: the interface that
+// each implements, errors that are safe to log, and the concurrency cap.
+package driver
+
+import (
+	"context"
+
+	"scrim/adapters/source/spec"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
+)
+
+// A Driver reaches one source. It connects on first use, and again after a failure.
+type Driver interface {
+	// Table does not reach the source.
+	Table(spec.Location, query.Layout) (query.Table, error)
+	Ping(context.Context) error
+	Close() error
+}
+
+// A Catalog is a Driver whose source can say what it holds.
+type Catalog interface {
+	// Locations lists the tables, views or sheets.
+	Locations(context.Context) ([]spec.Location, error)
+	Describe(context.Context, spec.Location) (Description, error)
+	Sample(ctx context.Context, at spec.Location, rows int) ([]record.Value, error)
+}
+
+// A Description is what a source knows of one table, view, query, file or sheet.
+type Description struct {
+	View        bool
+	Columns     []Column
+	PrimaryKey  []string
+	Unique      [][]string // sets of columns that no two rows share, the primary key included
+	ForeignKeys []ForeignKey
+}
+
+// A Column is one top-level name of a row.
+type Column struct {
+	Name     string
+	Type     query.Type
+	Native   string // the database's own name for the type
+	Document bool   // it holds JSON or an array, inside which fields can be declared
+	Required bool
+	Indexed  bool // an equality test on it alone needs no scan
+}
+
+// A ForeignKey says that Columns hold the References of a row in To.
+type ForeignKey struct {
+	Columns    []string
+	To         spec.Location
+	References []string
+}

@@ -1,0 +1,58 @@
+// Package source opens the systems that hold an organisation's data, and gives
+// the fetch stage a query.Table for each declared record, behind the source's
+// timeout, concurrency cap and circuit breaker.
+package source
+
+import (
+	"github.com/rs/zerolog"
+
+	"scrim/adapters/source/driver"
+	"scrim/adapters/source/rest"
+	"scrim/adapters/source/spec"
+	"scrim/adapters/source/sql"
+	"scrim/pipeline/query"
+)
+
+// A Source is one configured system. It is safe for concurrent use.
+type Source struct {
+	kind   spec.Kind
+	driver driver.Driver
+	guard  *guard
+}
+
+// Open prepares a source without reaching it: one that is down fails each read
+// until it is back. Errors begin with the configuration key at fault.
+func Open(name string, c Config, log zerolog.Logger) (*Source, error) {
+	err := c.Validate()
+	if err != nil {
+		return nil, err
+	}
+	c = c.WithDefaults()
+	log = log.With().Str("source", name).Logger()
+	s := &Source{kind: c.Type, guard: newGuard(c, log)}
+	switch c.Type {
+	case spec.Postgres, spec.MySQL, spec.SQLite:
+		s.driver, err = sql.Open(c)
+	default:
+		s.driver, err = rest.Open(c, s.guard.slots)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Table returns the records at a location, without waiting for the source.
+func (s *Source) Table(at Location, layout query.Layout) (query.Table, error) {
+	if err := at.Validate(s.kind); err != nil {
+		return nil, err
+	}
+	table, err := s.driver.Table(at, layout)
+	if err != nil {
+		return nil, err
+	}
+	return &guardedTable{table, s.guard}, nil
+}
+
+// Close releases the source's connections, memory and child process.
+func (s *Source) Close() error { return s.driver.Close() }

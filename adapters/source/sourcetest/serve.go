@@ -1,0 +1,116 @@
+// Package sourcetest serves given rows from a real source of each kind, for
+// the contract suite beside it and for tests of the whole product.
+package sourcetest
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"scrim/adapters/source"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
+)
+
+// A Kind is a type of source, or one format of the type "file".
+type Kind string
+
+// The kinds.
+const (
+	SQLite    Kind = "sqlite"
+	Postgres  Kind = "postgres"
+	MySQL     Kind = "mysql"
+	REST      Kind = "rest"
+	NATS      Kind = "nats"
+	MCP       Kind = "mcp"
+	CSV       Kind = "csv"
+	JSONLines Kind = "jsonl"
+	Workbook  Kind = "xlsx"
+)
+
+// Kinds lists them all. Each can search.
+var Kinds = []Kind{SQLite, Postgres, MySQL, REST}
+
+// Data is a table to serve.
+//
+// A row is an object with a member for each column, which is null or of the
+// column's Type. Every kind gives these back as they are, except that a CSV file
+// or workbook has null for empty text, and that a TypeNumber keeps its value
+// (up to 15 digits, 6 after the point) but not its trailing zeros. A datetime
+// is written 2006-01-02T15:04:05.
+type Data struct {
+	Layout query.Layout
+	Rows   []record.Value
+	// Repeats says that rows may share a key, so a database gets no primary key.
+	Repeats bool
+}
+
+// Serve puts data in a new source, which lasts until the test ends. A database
+// gets a collation that ignores case where it has one. A service lists a few rows
+// a page, and has a parameter for each of the layout's Lookups.
+func Serve(t testing.TB, kind Kind, data Data) (source.Config, source.Location) {
+	t.Helper()
+	switch kind {
+	case SQLite, Postgres, MySQL:
+		return serveSQL(t, kind, data)
+	}
+	return serveREST(t, data)
+}
+
+// Open opens a source until the test ends.
+func Open(t testing.TB, c source.Config) *source.Source {
+	t.Helper()
+	s, err := source.Open("test", c, zerolog.Nop())
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+// Table opens a source and one table of it. Unless c sets a timeout, it is long
+// enough for a busy machine.
+func Table(t testing.TB, c source.Config, at source.Location, layout query.Layout) query.Table {
+	t.Helper()
+	c.Timeout = cmp.Or(c.Timeout, time.Minute)
+	table, err := Open(t, c).Table(at, layout)
+	must(t, err)
+	return table
+}
+
+// Layout declares columns without types, the first being the key.
+func Layout(columns ...string) query.Layout {
+	layout := query.Layout{Key: slices.Clone(columns[:1])}
+	for _, name := range columns {
+		layout.Columns = append(layout.Columns, query.Column{Name: name})
+	}
+	return layout
+}
+
+// Lookup returns, as JSON, the rows whose field has one of ids.
+func Lookup(t testing.TB, table query.Table, field string, ids ...string) (string, error) {
+	rows, err := table.Lookup(t.Context(), []query.Match{{Field: field, IDs: ids}}, 10_000)
+	return JSON(rows), err
+}
+
+// JSON writes rows as an array.
+func JSON(rows []record.Value) string { return string(record.AppendJSON(nil, record.ArrayValue(rows))) }
+
+// Rows reads an array of rows.
+func Rows(t testing.TB, text string) []record.Value {
+	t.Helper()
+	v, err := record.Parse([]byte(text))
+	must(t, err)
+	return v.Items()
+}
+
+func tempFile(t testing.TB, name string) string { return filepath.Join(t.TempDir(), name) }
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,130 @@
+package sql
+
+import (
+	"context"
+	sqldriver "database/sql/driver"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	gomysql "github.com/go-sql-driver/mysql"
+
+	"scrim/adapters/source/driver"
+	"scrim/adapters/source/spec"
+)
+
+func openMySQL(c spec.Config) (*Database, error) {
+	config, err := mysqlConfig(c.DSN)
+	if err != nil {
+		return nil, errors.New("dsn: is not a MySQL URL or DSN; write mysql://user:password@host/database, with special characters percent-encoded")
+	}
+	if c.TLS != nil {
+		if config.TLS, err = driver.LoadTLS(c.TLS); err != nil {
+			return nil, err
+		}
+	}
+	config.ParseTime, config.MultiStatements, config.AllowAllFiles, config.ColumnsWithAlias = false, false, false, false
+	config.Logger = &gomysql.NopLogger{} // it would print addresses
+	connector, err := gomysql.NewConnector(config)
+	if err != nil {
+		return nil, errors.New("dsn: has a parameter that the MySQL driver does not accept")
+	}
+	server := &mysqlServer{connector: connector}
+	server.pool, err = newPool(c.Connections, server.connect, mysqlError, func() string { return "" })
+	return &Database{server, mysql{}}, err
+}
+
+// mysqlConfig reads a URL, or the driver's own user:password@tcp(host)/database.
+func mysqlConfig(dsn string) (*gomysql.Config, error) {
+	if !strings.HasPrefix(dsn, "mysql://") && !strings.HasPrefix(dsn, "mariadb://") {
+		return gomysql.ParseDSN(dsn)
+	}
+	u, err := url.Parse(dsn)
+	if err != nil {
+		return nil, err
+	}
+	config, err := gomysql.ParseDSN("tcp(" + u.Host + ")/" + strings.TrimPrefix(u.EscapedPath(), "/") + "?" + u.Query().Encode())
+	if err == nil {
+		config.User = u.User.Username()
+		config.Passwd, _ = u.User.Password()
+	}
+	return config, err
+}
+
+type mysqlServer struct {
+	*pool
+	connector sqldriver.Connector
+	kills     sync.WaitGroup
+}
+
+func (m *mysqlServer) connect(ctx context.Context) (*connection, error) {
+	conn, err := m.connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	id, err := startSession(ctx, conn)
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return &connection{
+		Conn:      conn,
+		usable:    func(ctx context.Context) bool { return conn.(sqldriver.SessionResetter).ResetSession(ctx) == nil },
+		abandoned: func() { m.kills.Go(func() { m.kill(id) }) },
+	}, nil
+}
+
+func startSession(ctx context.Context, conn sqldriver.Conn) (id string, err error) {
+	for _, setting := range []string{
+		"SET NAMES utf8mb4", "SET SESSION TRANSACTION READ ONLY", "SET time_zone = '+00:00', autocommit = 1",
+	} {
+		if _, err := conn.(sqldriver.ExecerContext).ExecContext(ctx, setting, nil); err != nil {
+			return "", err
+		}
+	}
+	rows, err := conn.(sqldriver.QueryerContext).QueryContext(ctx, "SELECT CAST(CONNECTION_ID() AS SIGNED)", nil)
+	if err != nil {
+		return "", err
+	}
+	row := make([]sqldriver.Value, 1)
+	err = rows.Next(row)
+	return string(cellOf(nil, row[0]).Data), errors.Join(err, rows.Close())
+}
+
+// kill stops a statement, which the server would finish even with its client gone.
+func (m *mysqlServer) kill(id string) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if conn, err := m.connector.Connect(ctx); err == nil {
+		_, _ = conn.(sqldriver.ExecerContext).ExecContext(ctx, "KILL QUERY "+id, nil) // it may have ended by itself
+		_ = conn.Close()
+	}
+}
+
+func (m *mysqlServer) close() {
+	m.pool.close()
+	m.kills.Wait()
+}
+
+// mysqlStates corrects the errors to which MySQL gives a vague SQLSTATE.
+var mysqlStates = map[uint16]string{
+	1040: "53", 1044: "28", 1049: "3D", 1142: "42501", 1143: "42501", 1205: "55",
+	1267: "22", 1270: "22", 1271: "22", 1356: "42", 1390: "54", 1698: "28", 1969: "57", 3024: "57",
+}
+
+func mysqlError(err error) error {
+	if e, ok := errors.AsType[*gomysql.MySQLError](err); ok {
+		state, known := mysqlStates[e.Number]
+		if !known {
+			state = string(e.SQLState[:])
+		}
+		return stateError(fmt.Sprintf("MySQL error %d", e.Number), state)
+	}
+	if errors.Is(err, gomysql.ErrInvalidConn) || errors.Is(err, sqldriver.ErrBadConn) {
+		return driver.Downf("the database closed the connection")
+	}
+	return driver.Explain(err)
+}
