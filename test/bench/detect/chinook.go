@@ -1,0 +1,86 @@
+package main
+
+import (
+	"database/sql"
+	"path/filepath"
+
+	_ "modernc.org/sqlite"
+
+	"scrim/pipeline/detect"
+	"scrim/pipeline/normalise"
+)
+
+// chinook counts false alarms on a music shop's titles, with all its customers' names known.
+func (b *bench) chinook() error {
+	db, err := sql.Open("sqlite", "file:"+filepath.Join(b.data, "chinook", "Chinook_Sqlite.sqlite")+"?mode=ro")
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	names, err := column(db, `SELECT FirstName || ' ' || LastName FROM Customer UNION ALL SELECT FirstName || ' ' || LastName FROM Employee`)
+	if err != nil {
+		return err
+	}
+	titles, err := column(db, `SELECT Name FROM Track UNION ALL SELECT Title FROM Album UNION ALL SELECT Name FROM Genre
+		UNION ALL SELECT Name FROM Playlist UNION ALL SELECT Name FROM MediaType`)
+	if err != nil {
+		return err
+	}
+	addresses, err := column(db, `SELECT Address || ', ' || City FROM Customer`)
+	if err != nil {
+		return err
+	}
+	var known detect.Known
+	for i, name := range names {
+		known.Add(detect.Value{Text: name, Form: normalise.Form{Namespace: normalise.PersonName}, Owner: i, Tag: i})
+	}
+	var flagged, public, free, people, streets tally
+	for _, title := range titles {
+		instruction, spans := detect.Instruction(title), b.scanner.Find(nil, title, detect.Unmistakable, &known, -1)
+		flagged.add(instruction)
+		if public.add(len(spans) > 0); instruction || len(spans) > 0 {
+			b.mistake("false alarm in %q", title)
+		}
+		spans = b.scanner.Find(nil, title, detect.Personal, &known, -1)
+		for _, w := range words.FindAllStringIndex(title, -1) {
+			free.add(overlap(spans, w[0], w[1]) == 0)
+		}
+	}
+	b.countGone(&people, "The parcel is for ", names, ".")
+	b.countGone(&streets, "Deliver to ", addresses, ".")
+	b.report("titles flagged as instructions", flagged, 0, 0)
+	b.report("titles changed as PUBLIC", public, 0, 0)
+	b.report("words of titles kept as FREE_TEXT", free, 0, 100)
+	b.report("words of names gone, when not known", people, 0, 100)
+	b.report("words of addresses gone, when not known", streets, 0, 100)
+	return nil
+}
+
+// countGone puts each value into a sentence and counts its words that are replaced.
+func (b *bench) countGone(t *tally, before string, values []string, after string) {
+	for _, value := range values {
+		spans := b.scanner.Find(nil, before+value+after, detect.Personal, nil, 0)
+		for _, w := range words.FindAllStringIndex(value, -1) {
+			gone := overlap(spans, len(before)+w[0], len(before)+w[1]) == w[1]-w[0]
+			if t.add(gone); !gone {
+				b.mistake("left %q of %q", value[w[0]:w[1]], value)
+			}
+		}
+	}
+}
+
+func column(db *sql.DB, query string) (values []string, err error) {
+	rows, err := db.Query(query)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var value string
+		if err := rows.Scan(&value); err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, rows.Err()
+}
