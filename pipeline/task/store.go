@@ -1,0 +1,156 @@
+package task
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"scrim/broker"
+	"scrim/pipeline/approval"
+	"scrim/pipeline/ledger"
+	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/record"
+)
+
+// A Store is one process's view of all tasks. It is safe for concurrent use.
+type Store struct {
+	ledger *ledger.Ledger
+
+	overrides *overrides
+	watch     *ledger.Watch
+
+	board *board
+	view  *ledger.View
+}
+
+// Open reads the overrides. Tasks are read when they are first asked for.
+func Open(ctx context.Context, b *broker.Broker) (_ *Store, err error) {
+	s := &Store{overrides: newOverrides(), board: &board{broker: b, changeOf: map[string]string{}, tasks: map[string]*Task{}}}
+	if s.ledger, err = ledger.Open(ctx, b, ledger.Config{Stream: "SCRIM_TASKS", Topic: "task"}); err != nil {
+		return nil, err
+	}
+	s.view = s.ledger.View("*", s.board)
+	if s.watch, err = s.ledger.Watch(ctx, changeKind, s.overrides); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close ends the store's watches. No other call may be under way.
+func (s *Store) Close() {
+	s.watch.Stop()
+	if s.board.cases != nil {
+		s.board.cases.Stop()
+	}
+}
+
+// Propose opens the task of a call, unless it has one. The case must exist.
+func (s *Store) Propose(ctx context.Context, p Proposal) error {
+	t := Task{ChangeID: "CHANGE-" + rand.Text()[:16], Type: changeType, State: Proposed, Created: now(), Proposal: p}
+	t.ID, t.DraftID = IDs(p.Call)
+	t.History = []Step{{Time: t.Created, Action: propose, By: p.Principal}}
+	plain, err := json.Marshal(t, raw)
+	if err != nil {
+		return errFormat
+	}
+	return s.view.Append(ctx, func() (*ledger.Event, error) {
+		if _, known := s.board.changeOf[t.ID]; known {
+			return nil, nil
+		}
+		c, err := s.board.lookup(ctx, p.Case)
+		if err != nil {
+			return nil, err
+		}
+		sealed, err := c.Seal(proposalBound, plain)
+		if err != nil {
+			return nil, err
+		}
+		return event{Case: p.Case, Sealed: sealed}.as(proposalKind)
+	})
+}
+
+// List returns the open tasks, or the closed ones, newest first.
+func (s *Store) List(ctx context.Context, closed bool) (tasks []*Task, err error) {
+	err = s.view.CatchUp(ctx, func() error {
+		for _, change := range slices.Backward(s.board.order) {
+			t, err := s.board.find(ctx, change)
+			if err != nil && !errors.Is(err, ErrNotFound) {
+				return err
+			}
+			if err == nil && t.ID != "" && t.Closed() == closed {
+				tasks = append(tasks, t)
+			}
+		}
+		return nil
+	})
+	return tasks, err
+}
+
+// Get returns a task by its own id or its draft's, or ErrNotFound.
+func (s *Store) Get(ctx context.Context, id string) (*Task, error) {
+	t, err := s.Find(ctx, id)
+	if err == nil && t.ID != id && t.DraftID != id {
+		return nil, ErrNotFound
+	}
+	return t, err
+}
+
+// Find is Get for a steward: it takes a change id too, and any letter case. Of an
+// approved task whose case was erased it returns what is left, which has no ID.
+func (s *Store) Find(ctx context.Context, id string) (t *Task, err error) {
+	err = s.view.CatchUp(ctx, func() (err error) {
+		t, err = s.board.find(ctx, strings.ToUpper(strings.TrimSpace(id)))
+		return err
+	})
+	return t, err
+}
+
+// A Move is a steward's step.
+type Move struct {
+	Action   approval.Action
+	By       string
+	Assignee string // for approval.Assign; "" for nobody
+}
+
+// Allows reports whether a move can be made on the task as it stands.
+func (t *Task) Allows(m Move) error {
+	if err := flow.Check(t.State, m.Action, t.Principal, m.By); err != nil {
+		return err
+	}
+	if m.Action == approval.Approve && slices.ContainsFunc(t.Changes, holdsStandIn) {
+		return ErrStandIn
+	}
+	return nil
+}
+
+func holdsStandIn(c Change) bool {
+	return c.Typed && (pseudonym.IsStandIn(c.After.Value.Reveal()) || len(pseudonym.Handles(string(record.AppendJSON(nil, c.After.Value)))) > 0)
+}
+
+// Make makes a move on the task that has a change id, and returns the task after
+// it. Of two that exclude each other, one gets approval.ErrState.
+func (s *Store) Make(ctx context.Context, changeID string, m Move) (*Task, error) {
+	err := s.view.Append(ctx, func() (*ledger.Event, error) {
+		t, err := s.board.find(ctx, changeID)
+		if err == nil {
+			err = t.Allows(m)
+		}
+		if err != nil {
+			return nil, err
+		}
+		e := event{Change: t.ChangeID, Step: Step{Time: now(), Action: string(m.Action), By: m.By}, To: m.Assignee}
+		if m.Action != approval.Approve && m.Action != approval.Withdraw {
+			return e.as(stepKind)
+		}
+		e.Entity, e.Subject, e.Changes = t.Entity, t.Subject, t.Changes
+		return e.as(changeKind)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.Find(ctx, changeID)
+}

@@ -1,0 +1,95 @@
+// Package task keeps the changes that agents propose, what stewards decide about
+// them, and the overrides that result.
+//
+// A proposal ties a real id to a call, and the audit log ties that call to a
+// pseudonym. So a proposal is sealed under its case's key and dies with the case.
+// A steward's steps name it only by a random change id, and an approval repeats
+// just the subject and the values, which therefore outlive the case.
+package task
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"errors"
+	"time"
+
+	"scrim/pipeline/approval"
+	"scrim/pipeline/record"
+)
+
+// The errors that callers tell apart, with errors.Is, beside those of package approval.
+var (
+	ErrNotFound = errors.New("there is no such task")
+	ErrStandIn  = errors.New("the proposed value holds a pseudonym or token, which must not become real data: reject the task")
+)
+
+// State is where a task stands.
+type State = approval.State
+
+// Proposed is the state of a task that awaits a decision.
+const Proposed = approval.Open
+
+// A Step is one entry in a task's history.
+type Step = approval.Step
+
+const (
+	changeType = "CHANGE_REVIEW"
+	propose    = "propose"
+)
+
+var flow = approval.Flow{approval.Assign, approval.Approve, approval.Reject, approval.Withdraw}
+
+// Held is a value, and the source whose field classifies it.
+type Held struct {
+	Source string
+	Value  record.Value
+}
+
+// A Change is one field before and after.
+type Change struct {
+	Field         string
+	Before, After Held
+	Typed         bool // an agent typed After; otherwise it was taken from After.Source
+}
+
+// A Proposal is what an agent asked for.
+type Proposal struct {
+	Call, Principal, Case, Entity string
+
+	Subject record.Value // the canonical id
+	Changes []Change
+	Reason  record.Value
+}
+
+// A Task is a proposal and what has become of it. It is an immutable snapshot.
+type Task struct {
+	ID, DraftID string
+	// ChangeID names the task in the audit log and to the owning system. Nothing
+	// links it to the other two once the case is erased.
+	ChangeID string
+	Type     string
+	State    State
+	Assignee string
+	Created  time.Time
+	History  []Step
+	Proposal
+}
+
+// Closed reports whether the task has been decided.
+func (t *Task) Closed() bool { return t.State != Proposed }
+
+// Transitions lists what a steward can do next.
+func (t *Task) Transitions() []string {
+	names := []string{}
+	for _, action := range flow.From(t.State) {
+		names = append(names, string(action))
+	}
+	return names
+}
+
+// IDs returns the ids of the task and draft that a call proposes.
+func IDs(call string) (taskID, draftID string) {
+	digest := sha256.Sum256([]byte("scrim task\x00" + call))
+	id := base32.StdEncoding.EncodeToString(digest[:10])
+	return "TASK-" + id, "DRAFT-" + id
+}
