@@ -37,17 +37,19 @@ const (
 
 // A Broker is one process's connection. It is safe for concurrent use.
 type Broker struct {
-	options  Options
-	log      zerolog.Logger
-	member   *embedded.Member // nil for an outside server
-	conn     *nats.Conn
-	js       jetstream.JetStream
-	keys     *keyring.Ring
-	sealer   *envelope.Sealer
-	link     *link
-	exchange *exchange
+	options    Options
+	log        zerolog.Logger
+	member     *embedded.Member // nil for an outside server
+	conn       *nats.Conn
+	js         jetstream.JetStream
+	keys       *keyring.Ring
+	sealer     *envelope.Sealer
+	link       *link
+	exchange   *exchange
+	durability Durability
 
 	dropped atomic.Uint64
+	floor   atomic.Uint64
 	space   atomic.Pointer[spaceReading]
 	closing sync.Once
 }
@@ -92,6 +94,7 @@ func (b *Broker) openEmbedded(ctx context.Context) (err error) {
 	if b.member, b.conn, err = embedded.Join(ctx, b.StateDir(), b.log, b.link.options()...); err != nil {
 		return err
 	}
+	b.durability = OwnServer
 	b.js, err = jetstream.New(b.conn)
 	return err
 }

@@ -107,11 +107,15 @@ func (x *exchange) start(ctx context.Context) error {
 		return nil
 	}
 	var created atomic.Int64
+	var answers *nats.Subscription
 	stop := x.b.OnReconnect(func(ctx context.Context) { x.restore(ctx, &created) })
 	at, err := x.ensureStream(ctx)
 	if err == nil {
 		created.CompareAndSwap(0, at.UnixNano())
-		_, err = x.b.conn.Subscribe(answerSubject("*", x.id), x.receive)
+		answers, err = x.b.conn.Subscribe(answerSubject("*", x.id), x.receive)
+	}
+	if err == nil {
+		err = answers.SetPendingLimits(-1, -1) // the limit on calls in flight bounds them
 	}
 	if err != nil {
 		stop()

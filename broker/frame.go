@@ -43,6 +43,7 @@ func sealFrame(sealer *envelope.Sealer, subject string, h heading, body []byte) 
 	return whole[len(subject):], nil
 }
 
+// openFrame overwrites the envelope in frame.
 func openFrame(sealer *envelope.Sealer, subject string, frame []byte) (heading, []byte, error) {
 	if len(frame) < fixedPrefix {
 		return heading{}, nil, envelope.ErrBroken
@@ -51,7 +52,7 @@ func openFrame(sealer *envelope.Sealer, subject string, frame []byte) (heading, 
 	if len(frame) < end {
 		return heading{}, nil, envelope.ErrBroken
 	}
-	body, err := sealer.Open(slices.Concat([]byte(subject), frame[:end]), frame[end:])
+	body, err := sealer.OpenInPlace(slices.Concat([]byte(subject), frame[:end]), frame[end:])
 	if err != nil {
 		return heading{}, nil, err
 	}

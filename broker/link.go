@@ -61,6 +61,8 @@ func (l *link) options() []nats.Option {
 		nats.MaxReconnects(-1),
 		nats.ReconnectBufSize(-1), // or a write that was given up could land much later
 		nats.PingInterval(pingInterval),
+		nats.FlusherTimeout(grace),
+		nats.ReconnectOnFlusherError(), // what a failed write lost is sent again only after a reconnection
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(l.disconnected),
 		nats.ReconnectHandler(l.connected),

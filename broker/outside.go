@@ -29,6 +29,15 @@ func (b *Broker) openOutside(ctx context.Context) (err error) {
 	if b.js, err = jetstream.New(b.conn); err != nil {
 		return err
 	}
+	if enabled, _ := b.conn.ConnectedServerJetStream(); !enabled {
+		return errors.New("the server at broker.url has no JetStream: add a jetstream block to its configuration")
+	}
+	if b.Replicas() > 1 && b.conn.ConnectedClusterName() == "" {
+		return errors.New("the server at broker.url is not in a cluster: set broker.replicas to 1")
+	}
+	if b.durability, err = b.checkDurability(ctx); err != nil {
+		return err
+	}
 	return b.openKeyring(func() (bool, error) {
 		err := b.Retry(ctx, func(ctx context.Context) error {
 			_, err := b.js.Stream(ctx, markerStream)

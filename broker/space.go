@@ -14,19 +14,23 @@ const (
 )
 
 type spaceReading struct {
-	at  time.Time
-	err error
+	at    time.Time
+	floor uint64
+	err   error
 }
 
+// SetSpaceFloor raises the free space that CheckSpace asks for above 64 MiB.
+func (b *Broker) SetSpaceFloor(bytes uint64) { b.floor.Store(bytes) }
+
 // CheckSpace returns ErrDiskFull while the embedded store's disk has less than
-// 64 MiB free. It is cheap enough to call before every write.
+// the floor free. It is cheap enough to call before every write.
 func (b *Broker) CheckSpace() error {
 	if !b.Embedded() {
 		return nil
 	}
-	reading := b.space.Load()
-	if reading == nil || time.Since(reading.at) > spaceFreshFor {
-		reading = &spaceReading{at: time.Now(), err: checkSpace(b.StateDir(), spaceFloor)}
+	reading, floor := b.space.Load(), max(b.floor.Load(), spaceFloor)
+	if reading == nil || reading.floor != floor || time.Since(reading.at) > spaceFreshFor {
+		reading = &spaceReading{at: time.Now(), floor: floor, err: checkSpace(b.StateDir(), floor)}
 		b.space.Store(reading)
 	}
 	return reading.err

@@ -15,12 +15,14 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
 
-	"scrim/broker/internal/secretfile"
+	"scrim/broker/secretfile"
 )
 
 const (
 	// maxMemory is above what the limits on calls in flight allow.
 	maxMemory = 4 << 30
+	// maxBuffered lets every call in flight be a full message at the same moment.
+	maxBuffered = 1 << 30
 	// maxStore turns off the server's own limit, a share of the space that was
 	// free when it started. The free-space floor guards the disk instead.
 	maxStore = 1 << 60
@@ -57,6 +59,8 @@ func startHost(state string, log zerolog.Logger) (*host, error) {
 		StoreDir:               state,
 		SyncAlways:             true,
 		JetStreamMaxMemory:     maxMemory,
+		MaxPending:             maxBuffered,
+		StreamMaxBufferedSize:  maxBuffered,
 		JetStreamMaxStore:      maxStore,
 		DisableJetStreamBanner: true,
 	})

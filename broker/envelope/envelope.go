@@ -110,7 +110,14 @@ func (s *Sealer) Seal(dst, bound, plain []byte) ([]byte, error) {
 
 // Open returns what was sealed, in a new slice. It fails with ErrBroken, or with
 // keyring.ErrNoKey when the message names a key that the ring lacks.
-func (s *Sealer) Open(bound, sealed []byte) ([]byte, error) {
+func (s *Sealer) Open(bound, sealed []byte) ([]byte, error) { return s.open(nil, bound, sealed) }
+
+// OpenInPlace is Open without the allocation. It overwrites sealed, also when it fails.
+func (s *Sealer) OpenInPlace(bound, sealed []byte) ([]byte, error) {
+	return s.open(sealed[min(headerSize, len(sealed)):][:0], bound, sealed)
+}
+
+func (s *Sealer) open(dst, bound, sealed []byte) ([]byte, error) {
 	id, ok := KeyID(sealed)
 	if !ok {
 		return nil, ErrBroken
@@ -128,7 +135,7 @@ func (s *Sealer) Open(bound, sealed []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	plain, err := aead.Open(nil, nil, sealed[headerSize:], bound)
+	plain, err := aead.Open(dst, nil, sealed[headerSize:], bound)
 	if err != nil {
 		return nil, ErrBroken
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
 
-	"scrim/broker/internal/secretfile"
+	"scrim/broker/secretfile"
 )
 
 const version = 1
@@ -25,6 +25,8 @@ type file struct {
 	// Verifiers are the public halves of all checkpoint keys, which stay when
 	// the secret halves are left out.
 	Verifiers []ed25519.PublicKey `json:"verifiers"`
+
+	raw []byte // as read
 }
 
 func (f *file) add(key storedKey) {
@@ -43,7 +45,7 @@ func read(path string) (*file, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the keyring: %w", err)
 	}
-	var f file
+	f := file{raw: data}
 	err = json.Unmarshal(data, &f) // not passed on: it may quote a secret
 	if f.Version > version {
 		return nil, fmt.Errorf("the keyring %s has version %d and this Scrim reads %d: upgrade Scrim", path, f.Version, version)

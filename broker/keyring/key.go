@@ -18,7 +18,7 @@ const (
 	Wrapping    Purpose = "wrapping"    // wraps case keys
 	Checkpoints Purpose = "checkpoints" // an Ed25519 seed that signs the audit log
 	Segments    Purpose = "segments"    // authenticates what is appended to the audit log
-	Tokens      Purpose = "tokens"      // the built-in issuer's tokens, and session ids
+	Tokens      Purpose = "tokens"      // signs the built-in issuer's tokens
 )
 
 // digests is the purpose of the key behind Ring.Digest. Stored names depend on

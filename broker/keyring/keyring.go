@@ -9,6 +9,7 @@ import (
 	"crypto/ed25519"
 	"crypto/hmac"
 	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -33,20 +34,22 @@ const freshFor = 250 * time.Millisecond
 type Ring struct {
 	path      string
 	digestKey Key
-	reading   sync.Mutex // so that an older reading never replaces a newer one
+	opened    time.Time
+	checked   atomic.Int64 // when the file was last looked at, since opened
+	loading   sync.Mutex   // so that an older reading never replaces a newer one
 	latest    atomic.Pointer[snapshot]
 }
 
 type snapshot struct {
+	raw       []byte
 	keys      map[Purpose][]Key // oldest first
 	verifiers []ed25519.PublicKey
-	read      time.Time
 }
 
 // Open reads the keyring at path.
 func Open(path string) (*Ring, error) {
-	r := &Ring{path: path}
-	if err := r.Reload(); err != nil {
+	r := &Ring{path: path, opened: time.Now()}
+	if err := r.load(); err != nil {
 		return nil, err
 	}
 	r.digestKey = r.latest.Load().keys[digests][0]
@@ -69,15 +72,18 @@ func OpenOrCreate(path string, storeExists func() (bool, error)) (*Ring, error) 
 // Path returns the name of the file.
 func (r *Ring) Path() string { return r.path }
 
-// Reload reads the file now. Without it, another process's change shows within
-// a quarter of a second.
+// Reload reads the file now, which is cheap when it has not changed. Without it,
+// another process's change shows within a quarter of a second.
 func (r *Ring) Reload() error {
-	r.reading.Lock()
-	defer r.reading.Unlock()
-	return r.reload()
+	if raw, err := os.ReadFile(r.path); err == nil && subtle.ConstantTimeCompare(raw, r.latest.Load().raw) == 1 {
+		return nil
+	}
+	return r.load()
 }
 
-func (r *Ring) reload() error {
+func (r *Ring) load() error {
+	r.loading.Lock()
+	defer r.loading.Unlock()
 	f, err := read(r.path)
 	if err != nil {
 		return err
@@ -89,21 +95,16 @@ func (r *Ring) reload() error {
 	if r.latest.Load() != nil && !hmac.Equal(keys[digests][0].Secret(), r.digestKey.Secret()) {
 		return fmt.Errorf("the keyring %s was replaced by an unrelated one: put the original back", r.path)
 	}
-	r.latest.Store(&snapshot{keys: keys, verifiers: f.Verifiers, read: time.Now()})
+	r.latest.Store(&snapshot{raw: f.raw, keys: keys, verifiers: f.Verifiers})
 	return nil
 }
 
 func (r *Ring) keys(purpose Purpose) []Key { return r.recent().keys[purpose] }
 
-// recent returns a recent reading. While the file cannot be read, the last good
-// one stands.
 func (r *Ring) recent() *snapshot {
-	if time.Since(r.latest.Load().read) > freshFor {
-		r.reading.Lock()
-		if last := r.latest.Load(); time.Since(last.read) > freshFor && r.reload() != nil {
-			r.latest.Store(&snapshot{keys: last.keys, verifiers: last.verifiers, read: time.Now()})
-		}
-		r.reading.Unlock()
+	if now := time.Since(r.opened); now-time.Duration(r.checked.Load()) > freshFor {
+		_ = r.Reload() // while the file cannot be read, the last good reading stands
+		r.checked.Store(int64(now))
 	}
 	return r.latest.Load()
 }
