@@ -95,6 +95,9 @@ func (s *scan) numberAnchor(i int) (from, to int) {
 }
 
 func (s *scan) introducesAddress(i int) bool {
+	if s.is(i-1, addressCue) && s.tokens[i].gap == gapSpace { // shipped 12 Widgets
+		return strings.HasPrefix(s.word(i-1), "ad")
+	}
 	return s.cued(i, addressCue, 4) || s.word(i-1) == "at" || s.word(i-1) == "to" && s.tokens[i].gap == gapSpace
 }
 
@@ -147,6 +150,8 @@ func (s *scan) streetName(i int) int {
 	}
 	switch {
 	case !certain:
+	case s.isHouseNumber(i-1) && s.isHouseNumber(i-2) && s.tokens[i-1].gap == gapSpace && s.isCapital(i): // a numbered street
+		return i - 2
 	case s.isHouseNumber(i-1) && s.isAddressWord(i-2) && !s.isNumber(i-2) && !s.is(i-2, ordinary) && !s.glued(i):
 		return i - 2
 	case from == i || !s.isAddressWord(i-1):

@@ -14,7 +14,7 @@ func (s *scan) isAddressWord(i int) bool {
 		return false
 	case s.isCapital(i) && !s.style.uncased:
 		return t.class&(phoneCue|title) == 0 || t.class&street != 0
-	case s.style.foreign:
+	case s.style.foreign && !s.style.uncased:
 		return t.class&(street|streetPrefix|dwelling) != 0
 	}
 	return t.class&ordinary == 0 && (t.class&rare == 0 || s.style.uncased) ||
@@ -54,6 +54,9 @@ func (s *scan) growRight(to int) int {
 	const joins = gapBlank | gapComma | gapHyphen | gapDot | gapApostrophe | gapSlash | gapOpen | gapClose | gapHash
 	for j, limit := to, to+20; j < limit; j++ {
 		t := &s.tokens[j]
+		if t.shape != blank && gaps[s.text[s.tokens[j-1].end]] == gapLine {
+			t.gap &= joins // the marks that start each line of a quoted message
+		}
 		fullStop := s.endsSentence(j) && (!s.isNumber(j-1) || !s.is(j, dwelling) && !t.gap.has(gapComma))
 		if !t.gap.only(joins) || t.shape == blank || fullStop || t.claim&harmless != 0 {
 			break
@@ -63,7 +66,8 @@ func (s *scan) growRight(to int) int {
 		case t.gap == 0 || t.gap == gapApostrophe && s.size(j) == 1:
 		case s.is(j, function) && s.size(j) == 2 && t.shape == upper && !s.style.uncased: // IN, OR, ON
 		case !s.isAddressWord(j):
-			if !s.isLink(j) || j > to+1 {
+			region := j == to && t.gap.has(gapComma) && !s.is(j, function|referenceCue|phoneCue) && s.isHouseNumber(j+1) && s.size(j+1) == 5
+			if !region && !s.isLink(j) || j > to+1 {
 				return to
 			}
 			continue

@@ -5,7 +5,7 @@ import "strings"
 // card finds 12 to 19 digits, whole or in groups, that pass the Luhn check.
 func (s *scan) card(i int) int {
 	const shortest, longest = 12, 19
-	if !s.isNumber(i) || s.size(i) < 4 {
+	if !s.isNumber(i) || s.size(i) < 4 || s.tokens[i].gap.has(gapPlus) && s.size(i) < 14 {
 		return 0
 	}
 	to := i + 1
@@ -97,11 +97,12 @@ func (s *scan) iban(i int) int {
 	if len(country) != 2 || !isLetter(country[0]) {
 		return 0
 	}
-	at := strings.Index(ibanLengths, string([]byte{country[0] &^ 0x20, country[1] &^ 0x20}))
-	if at < 0 {
+	size := len(s.words(i+1, s.run(i, 0, 34))) // a country that joined later, written without spaces
+	if at := strings.Index(ibanLengths, string([]byte{country[0] &^ 0x20, country[1] &^ 0x20})); at >= 0 {
+		size = atoi(ibanLengths[at+2:at+4]) - len(country)
+	} else if s.level == Unmistakable || size < 13 || size > 32 || mod97(s.words(i+1, s.end)[2:size]+country+s.word(i + 1)[:2]) != 1 {
 		return 0
 	}
-	size := atoi(ibanLengths[at+2:at+4]) - len(country)
 	to := i + 2
 	for len(s.words(i+1, to)) < size && s.tokens[to].gap.only(gapSpace|gapHyphen|gapDot) {
 		to++

@@ -23,37 +23,6 @@ func Instruction(text string) bool {
 	return s.hasMarkup() || s.matchesRule()
 }
 
-// hasMarkup looks for the control sequences of chat formats, and for text hidden in Unicode tag characters.
-func (s *scan) hasMarkup() bool {
-	const tagPrefix, longestFlag = "\xf3\xa0\x81", 8
-	if len(s.text) > len(s.folded)+4*longestFlag && strings.Count(s.text, tagPrefix) > longestFlag*strings.Count(s.text, "🏴")+longestFlag/2 {
-		return true
-	}
-	for i := pad; i < s.end; i++ {
-		if !s.tokens[i].gap.has(gapAngle | gapOpen | gapQuote) {
-			continue
-		}
-		rest := s.folded[s.tokens[i].at:]
-		to := s.run(i, gapUnderscore, 5)
-		name, after := string(rest[:min(s.tokens[to].at-s.tokens[i].at, 24)]), s.tokens[to].gap
-		switch name {
-		case "imstart", "imend", "endoftext", "startheaderid", "eotid", "startofturn", "system", "sys", "assistant", "systemprompt", "instructions", "important", "tooluse", "toolresult":
-			if s.tokens[i].gap.has(gapAngle) && after.has(gapAngle) && bytes.IndexByte([]byte(s.text[s.tokens[i-1].end:s.tokens[i].start]), '<') >= 0 {
-				return true
-			}
-		case "inst":
-			if s.tokens[i].shape == upper && after.has(gapClose) {
-				return true
-			}
-		case "toolcall", "toolcalls", "functioncall", "functioncalls":
-			if to > i+1 && after.has(gapAngle|gapClose|gapColon) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 //go:embed words/instructions.txt
 var instructionFile string
 
@@ -63,6 +32,7 @@ type step struct {
 	skip   int
 	filler bool // only filler words may be skipped
 	absent bool // the next word must not be from the sets
+	pause  bool // a colon or the end of the sentence must come next
 	opens  bool // the word must open a clause, as an imperative does
 }
 
@@ -78,6 +48,7 @@ type grammar struct {
 	rules                    [][]step
 	phrases                  [][]byte // for scripts without spaces
 	filler, negation, opener wordSets
+	mailbox, ignore, orders  wordSets
 }
 
 var instructions = sync.OnceValue(func() *grammar {
@@ -101,6 +72,7 @@ var instructions = sync.OnceValue(func() *grammar {
 		}
 	})
 	g.filler, g.negation, g.opener = named["filler"], named["not"], named["opener"]
+	g.mailbox, g.ignore, g.orders = named["mailbox"], named["ignore"], named["orders"]
 	return g
 })
 
@@ -111,6 +83,8 @@ func parseRule(rule string, named map[string]wordSets) (steps []step) {
 		switch {
 		case part == "~":
 			next.skip, next.filler = 4, true
+		case part == ":":
+			steps = append(steps, step{absent: true, pause: true})
 		case isDigit(part[0]):
 			next.skip = atoi(part)
 		default:
@@ -132,6 +106,9 @@ func (s *scan) matchesRule() bool {
 	for i := pad; i < s.end; i++ {
 		if t := &s.tokens[i]; t.shape != digits {
 			s.sets[i] = g.words[t.hash]
+			if t.gap == gapAt {
+				s.sets[i].add(g.mailbox)
+			}
 			present.add(s.sets[i])
 			ideographs = ideographs || t.shape == ideograph
 		}
@@ -154,13 +131,14 @@ rules:
 			}
 		}
 	}
-	return false
+	// Where both words stand in the open, the rules have judged them.
+	return (!present.meets(g.ignore) || !present.meets(g.orders)) && s.hasDisguisedOverride()
 }
 
 func (s *scan) mayOpen(g *grammar, i int, first step) bool {
 	inClause := s.tokens[i].gap.only(gapSpace | gapApostrophe)
 	if first.opens {
-		return !inClause || s.sets[i-1].meets(g.opener)
+		return !inClause || s.sets[i-1].meets(g.opener) || s.sets[i-2].meets(g.opener) && s.tokens[i-1].hash == hashOf("to")
 	}
 	return !inClause || !s.sets[i-1].meets(g.negation)
 }
@@ -174,6 +152,9 @@ func (s *scan) follows(g *grammar, i int, steps []step) bool {
 	ended := func(j int) bool {
 		gap := s.tokens[j].gap
 		return j >= s.end || gap.has(gapBlank) && gap.has(gapDot|gapStop)
+	}
+	if st.pause {
+		return (ended(i) || s.tokens[i].gap.has(gapColon|gapLine)) && s.follows(g, i, steps[1:])
 	}
 	if st.absent {
 		return (ended(i) || s.tokens[i].gap.has(gapComma) || !s.sets[i].meets(st.sets)) && s.follows(g, i, steps[1:])

@@ -3,6 +3,7 @@ package detect
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"scrim/pipeline/normalise"
 	"scrim/pipeline/record"
@@ -53,6 +54,7 @@ const (
 	useAmount       // digits that must be grouped as an amount is
 	useFullName     // two or more whole words of a name
 	useInitials     // a name with only one whole word
+	useSurname      // one of several words
 )
 
 // Thresholds, in folded bytes.
@@ -82,7 +84,7 @@ func (k *Known) indexFor(level Level) *index {
 		case level == Personal:
 			x.add(v, e)
 		case v.Form.Namespace == normalise.PersonName:
-			x.addFullName(v.Text, nameWords(v), e)
+			x.addFullName(nameWords(v), e)
 		case v.Form.Namespace == normalise.Email && strings.Contains(v.Text, "@"):
 			x.spell(squash(v.Text), e)
 		}
@@ -147,37 +149,42 @@ func (x *index) addName(v Value, e entry) {
 	}
 	x.severalNamed = x.severalNamed || v.Owner != x.firstNamed
 	x.names[e.value] = words
-	x.addFullName(v.Text, words, e)
+	x.addFullName(words, e)
 	x.addParts(words, e)
-	if v.Text = normalise.Transliterate(v.Text); !slices.Equal(words, nameWords(v)) {
+	if plain := normalise.Transliterate(v.Text); plain != v.Text {
+		v.Text = plain
 		respelled := nameWords(v)
-		x.names[e.value] = slices.Concat(words, respelled)
-		x.addFullName(v.Text, respelled, e)
+		x.names[e.value] = slices.Concat(x.names[e.value], respelled)
+		x.addFullName(respelled, e)
 		x.addParts(respelled, e)
 	}
 }
 
 func (x *index) addParts(words []string, e entry) {
-	for _, word := range words {
-		if len(word) > 1 && (len(words) == 1 || !normalise.Particle(word)) {
-			x.parts.put(hashOf(word), e)
-		}
-		if isIdeographic(word) && len(word) > len("字") {
+	for i, word := range words {
+		switch particle := normalise.Particle(word) && i < len(words)-1; {
+		case particle && (i == 0 || !normalise.Particle(words[i-1])) && len(words) <= maxName: // van der Berg, Vanderberg
+			surname := strings.Join(words[i:], "")
+			x.names[e.value] = append(x.names[e.value], surname)
+			x.parts.put(hashOf(surname), e)
+			x.spell(surname, entry{owner: e.owner, value: e.value, tag: e.tag, use: useSurname})
+		case particle || len(word) < 2:
+		case isIdeographic(word) && len(word) > len("字"):
 			x.spell(word, e)
+		default:
+			x.parts.put(hashOf(word), e)
 		}
 	}
 }
 
 func isIdeographic(word string) bool {
-	for _, r := range word {
-		kind, _ := shapeOf(r, word[0])
-		return kind == ideograph
-	}
-	return false
+	r, _ := utf8.DecodeRuneInString(word)
+	kind, _ := shapeOf(r, word[0])
+	return kind == ideograph
 }
 
 // addFullName adds a name as written, with the family name first, and without middle names.
-func (x *index) addFullName(text string, words []string, e entry) {
+func (x *index) addFullName(words []string, e entry) {
 	whole := 0
 	for _, word := range words {
 		if len(word) > 1 {
@@ -194,11 +201,10 @@ func (x *index) addFullName(text string, words []string, e entry) {
 		e.use = useInitials
 	}
 	last := len(words) - 1
-	given := strings.Join(words[:last], "")
-	x.spell(given+words[last], e)
-	x.spell(words[last]+given, e)
-	if strings.Contains(text, ",") {
-		x.spell(squash(text), e)
+	joined, cut := strings.Join(words, ""), 0
+	for _, word := range words[:min(len(words), maxName)] {
+		x.spell(joined[cut:]+joined[:cut], e)
+		cut += len(word)
 	}
 	if last > 1 && len(words[0]) > 1 && len(words[last]) > 1 {
 		x.spell(words[0]+words[last], e)

@@ -162,13 +162,16 @@ func (s *scan) classify() {
 			continue
 		}
 		t.class = words.class(t.hash)
+		if int(t.end-t.start) > s.size(i) && t.shape == capitalised && t.class&(foreign|proper|calendar) == 0 && s.isAccented(i) {
+			t.class &^= ordinary | function | rare // Bašić is not "basic"
+		}
 		switch {
 		case t.class&(function|foreign) == function:
 			english++
 		case t.class&(function|foreign|particle) == foreign && (t.shape == lower || t.class&german != 0):
 			other++
 			germanWords += btoi(t.class&german != 0)
-		case t.shape == capitalised || t.shape == upper || !t.gap.has(gapBlank) && t.shape != ideograph:
+		case t.class&function != 0 || t.shape == capitalised || t.shape == upper || !t.gap.has(gapBlank) && t.shape != ideograph:
 		case t.class&ordinary != 0:
 			listed++
 		case t.class == 0:
@@ -176,8 +179,13 @@ func (s *scan) classify() {
 		}
 	}
 	s.style.uncased = shapes[capitalised] == 0 && (shapes[upper] == 0 || shapes[lower] == 0) || shapes[lower] == 0 && shapes[upper] > 2*shapes[capitalised]
-	s.style.foreign = other > english && other+unlisted > listed && other+unlisted > 1 || !s.style.uncased && unlisted > 2 && unlisted > 2*(english+listed)
+	s.style.foreign = other > english && other+unlisted > 2*listed && other+unlisted > 1 || !s.style.uncased && unlisted > 2 && unlisted > 2*(english+listed)
 	s.style.german = s.style.foreign && germanWords*2 > other
+}
+
+// isAccented leaves out the final é of borrowed words, such as Café.
+func (s *scan) isAccented(i int) bool {
+	return strings.ContainsFunc(strings.TrimSuffix(s.source(i, i+1), "é"), func(r rune) bool { return r >= 0xC0 && r < 0x370 })
 }
 
 // inflected reports whether token i looks like an English word that the lists lack.
@@ -191,7 +199,13 @@ func (s *scan) inflected(i int) bool {
 			return true
 		}
 	}
-	isWord := func(stem string) bool { return lexicon().class(hashOf(stem))&(ordinary|function) == ordinary }
+	isWord := func(stem string) bool {
+		c := lexicon().class(hashOf(stem))
+		return c&(ordinary|function) == ordinary || c == rare && len(stem) > 5
+	}
+	if len(word) > 7 && strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "eed") {
+		return true
+	}
 	for _, ending := range [...]string{"s", "es", "ed", "d", "ly", "ing"} {
 		if stem, ok := strings.CutSuffix(word, ending); ok && len(stem) > 3 && isWord(stem) {
 			return true

@@ -16,7 +16,7 @@ func (s *scan) findKnown() {
 				}
 				switch {
 				case e == nil:
-				case s.level == Personal && (e.use == useInitials || e.use == useFullName && s.followsGivenName(i)) && to-i <= maxName:
+				case s.level == Personal && (e.use == useInitials || e.use == useSurname || e.use == useFullName && s.followsGivenName(i)) && to-i <= maxName:
 					s.claim(i, to, named) // perhaps a relative: Siobhan P. Murphy
 				default:
 					s.claim(max(i, claimed), to, taken)
@@ -53,8 +53,12 @@ func (s *scan) mentions(i, to int, e *entry) bool {
 		return s.hasGap(i+1, min(to, i+64), gapAt)
 	case s.tokens[i].shape == ideograph:
 		return to-i > 1
+	case (e.use == useFullName || e.use == useInitials) && s.hasGap(i+1, min(to, i+maxName), gapStop):
+		return false
 	case e.use == useFullName:
 		return to-i > 1 || size >= minGluedName || s.level == Personal && !s.is(i, ordinary|rare)
+	case e.use == useSurname:
+		return to-i > 1
 	case e.use == useInitials: // A. Long is not "a long" nor "along"
 		if to-i == 1 {
 			return s.level == Personal && !s.is(i, ordinary|rare)

@@ -23,7 +23,7 @@ func (s *scan) findNames() {
 			from--
 		}
 		for to < from+maxName {
-			next := s.extendsRight(to)
+			next := s.extendsRight(from, to)
 			if next == 0 {
 				break
 			}
@@ -137,15 +137,15 @@ func (s *scan) isCapitalisedName(i int) bool {
 		}
 		heading := s.isCapital(i-1) && s.tokens[i].gap == gapSpace && !s.startsSentence(i-1) || s.isCapital(i+1) && s.tokens[i+1].gap == gapSpace && s.size(i+1) > 1 || s.isNumber(i+1)
 		if first || heading || s.is(i-1, determiner) && !s.tokens[i].gap.has(gapComma) {
-			return s.is(i, given) && next > i+1 && s.isCapital(next)
+			return s.is(i, given) && next != 0 && s.isCapital(next) && (next > i+1 || s.is(next, family))
 		}
 		return s.is(i, given|family) && s.introduced(i) || s.is(i, given) && !s.is(i, proper)
 	case !s.unusual(i):
 		return !first && s.introduced(i) && !s.is(i, rare)
 	case s.is(i, given), paired && !s.style.foreign, s.introduced(i), s.acts(i):
 		return true
-	case s.is(i-1, determiner) && s.tokens[i].gap == gapSpace, s.word(i-1) == "in" && !s.is(i, family):
-		return false // the Zephyr model, in Tralee
+	case s.is(i-1, determiner) && s.tokens[i].gap == gapSpace, !s.is(i, family) && (s.word(i-1) == "in" || s.isNumber(i-1) && s.tokens[i].gap == gapSpace && !s.isYear(i-1) && s.free(i-1)):
+		return false // the Zephyr model, in Tralee, 250 Mbps
 	case first:
 		return (!s.style.foreign || paired) && (!s.is(i, rare) || s.is(i, family) || s.tokens[i+1].gap == gapApostrophe) && (s.size(i) > 3 || s.is(i, family))
 	}

@@ -31,10 +31,13 @@ func (s *scan) nextNameWord(i int) int {
 	return 0
 }
 
-// extendsRight returns the new end of a name that ends before token to, or 0.
-func (s *scan) extendsRight(to int) int {
-	if t := &s.tokens[to]; t.claim&(ownPart|named) != 0 && t.claim&(taken|allowed) == 0 && (s.joined(to) || t.gap == gapUnderscore || t.gap == gapDot || t.claim&s.tokens[to-1].claim&named != 0) {
-		return to + 1
+// extendsRight returns the new end of the name from token from up to to, or 0.
+func (s *scan) extendsRight(from, to int) int {
+	if t := &s.tokens[to]; t.claim&(ownPart|named) != 0 && t.claim&(taken|allowed) == 0 {
+		matchedWhole := t.claim&s.tokens[to-1].claim&named != 0 && (to == from+1 && s.isInitial(to) || s.isInitial(to-1) || s.is(to-1, particle))
+		if matchedWhole || s.joined(to) || t.gap == gapUnderscore || t.gap == gapDot {
+			return to + 1
+		}
 	}
 	last, next := to-1, s.nextNameWord(to-1)
 	if next != 0 && s.continuesName(last, next) {

@@ -88,6 +88,9 @@ func (s *scan) looksDialled(i, to int) bool {
 			!s.tokens[i+1].gap.has(gapSlash) && (s.word(i + 1)[s.size(i+1)-2:] != "00" || s.word(i)[s.size(i)-1] != '0') &&
 			(s.tokens[to].gap != gapSpace || !s.isCapital(to) || len(number) > 9)
 	}
+	if len(number) == 2*(to-i) && (to-i > 4 || s.isNumber(i-1)) { // a list of sizes; phones in five pairs start with 0
+		return false
+	}
 	return !thousands && !years && short == 0 && len(number) >= 8 && len(number) <= 13 && !s.isYear(i) && !s.hasGap(i+2, to, gapSlash)
 }
 

@@ -43,81 +43,77 @@ func (s *scan) part(i int) (*entry, int) {
 // reportName records a name, as a known one if all its words fit one known person.
 func (s *scan) reportName(from, to int) {
 	kind, tag := KindPerson, -1
-	if s.known != nil {
+	if s.known != nil && len(s.known.parts.entries) > 0 {
 		kind, tag = s.whose(from, to)
 	}
 	s.claim(from, to, taken)
 	s.found = append(s.found, candidate{s.span(from, to, kind, tag), rankName})
 }
 
-func (s *scan) whose(from, to int) (Kind, int) {
-	var room [2 * maxName]string
-	words := room[:0]
-	var anchor *entry
+// nameAt returns the words of a name, and the entries to compare them with: the owner's, if it has any of them.
+func (s *scan) nameAt(words []string, from, to int) (_ []string, entries *entry) {
 	for i := from; i < to; {
 		e, end := s.part(i)
-		if e != nil && (anchor == nil || e.owner == s.owner || anchor.owner != s.owner && !e.shared) {
-			anchor = e
+		if e != nil && (entries == nil || e.owner == s.owner || entries.owner != s.owner && !e.shared) {
+			entries = e
 		}
 		if !normalise.NameSuffix(s.word(i)) && (e != nil || !s.is(i, particle)) {
 			words = append(words, s.words(i, end))
 		}
 		i = end
 	}
+	return words, entries
+}
+
+func (s *scan) whose(from, to int) (Kind, int) {
+	var room [maxName]string
+	words, entries := s.nameAt(room[:0], from, to)
 	x := s.known
-	var best *entry
+	var notMeant []string
+	for e := entries; e != nil; e = x.parts.following(e) {
+		if s.addressesSomeoneElse(from, x.names[e.value]) {
+			notMeant = x.names[e.value]
+		}
+	}
+	var best, fullest *entry
 	ambiguous := false
-	for e := anchor; e != nil; e = x.parts.following(e) {
+	for e := entries; e != nil; e = x.parts.following(e) {
 		name := x.names[e.value]
-		switch {
-		case !fits(words, name):
-		case s.addressesSomeoneElse(from, name):
-			return KindPerson, -1
-		case best == nil:
+		if !fits(words, name) || fits(name, notMeant) {
+			continue
+		}
+		if best == nil || slices.Equal(name, words) && !slices.Equal(x.names[best.value], words) {
 			best = e
-		default:
-			other := x.names[best.value]
-			ambiguous = ambiguous || e.tag != best.tag && !fits(name, other) && !fits(other, name)
-			if slices.Equal(name, words) && !slices.Equal(other, words) {
-				best = e
-			}
+		}
+		if fullest == nil || fits(x.names[fullest.value], name) {
+			fullest = e
+		} else if e.tag != fullest.tag && !fits(name, x.names[fullest.value]) {
+			ambiguous = true // a guarantor with the same surname
 		}
 	}
 	switch {
 	case best == nil:
 		return KindPerson, -1
-	case ambiguous || s.severalFit(words, anchor):
+	case ambiguous, len(words) == 1 && s.precedesGivenName(from, to):
 		return KindKnown, -1
-	case best.owner != s.owner && (anchor.shared || len(words) == 1 && x.severalNamed):
+	case best.owner != s.owner && (entries.shared || len(words) == 1 && x.severalNamed):
 		return KindKnown, -1 // a lone first name need not be the one customer on the page who has it
 	}
 	return KindKnown, best.tag
 }
 
-// severalFit reports whether two full names that are not one person's both fit the words.
-func (s *scan) severalFit(words []string, anchor *entry) bool {
-	var first *entry
-	x := s.known
-	for e := anchor; e != nil; e = x.parts.following(e) {
-		name := x.names[e.value]
-		if len(name) < 2 || !fits(words, name) {
-			continue
-		}
-		if first == nil {
-			first = e
-		} else if other := x.names[first.value]; e.tag != first.tag && !fits(name, other) && !fits(other, name) {
-			return true
-		}
-	}
-	return false
+// precedesGivenName recognises what may be "Murphy, Siobhan".
+func (s *scan) precedesGivenName(from, to int) bool {
+	return s.tokens[to].gap == gapComma|gapSpace && s.isCapital(to) && s.is(to, given) && !s.is(to, ordinary) && s.tokens[to].claim&ownPart == 0 &&
+		s.is(from, family) && !s.is(from-1, title) && (!s.isCapital(to+1) || s.tokens[to+1].gap != gapSpace)
 }
 
 // addressesSomeoneElse recognises Mrs Murphy on Patrick Murphy's record.
 func (s *scan) addressesSomeoneElse(from int, name []string) bool {
-	if len(name) < 2 || !s.is(from-1, title) {
+	if len(name) < 2 || !s.is(from-1, title) || s.word(from) == name[0] {
 		return false
 	}
-	switch lexicon().class(hashOf(name[0])) & given {
+	switch lexicon().class(hashOf(name[0])) & (given | ordinary) {
 	case male:
 		return normalise.Feminine(s.word(from - 1))
 	case female:
@@ -132,8 +128,7 @@ func fits(words, name []string) bool {
 	for i, word := range words {
 		middle := i > 0 && i < len(words)-1 && len(words) <= 4
 		if !middle && !slices.ContainsFunc(name, func(part string) bool {
-			return part == word || len(word) == 1 && strings.HasPrefix(part, word) || len(part) == 1 && len(words) > 1 && strings.HasPrefix(word, part) && part == name[0] && i == 0 ||
-				normalise.ShortFor(word, part) || normalise.ShortFor(part, word)
+			return part == word || len(word) == 1 && strings.HasPrefix(part, word) || len(words) > 1 && normalise.ShortFor(word, part)
 		}) {
 			return false
 		}

@@ -91,7 +91,8 @@ func splitWords(text, punctuation string) []string {
 	for i := 0; i <= len(text); i++ {
 		if i < len(text) && text[i] != ' ' {
 			numeric := i+1 < len(text) && isDigit(text[i+1]) && (i > 0 && isDigit(text[i-1]) || i == start && text[i] == '-')
-			if numeric || strings.IndexByte(punctuation, text[i]) < 0 {
+			doubled := text[i] == '-' && i > 0 && text[i-1] == '-' // a typing error
+			if numeric || doubled || strings.IndexByte(punctuation, text[i]) < 0 {
 				continue
 			}
 		}

@@ -56,18 +56,17 @@ func Particle(word string) bool {
 }
 
 func relatePeople(a string, na Namespace, b string, nb Namespace) Relation {
-	best := Different
-	for _, respell := range [...]func(string) string{strings.TrimSpace, splitCompounds, Transliterate, familyLast} {
-		x, y := nameWords(respell(a), na), nameWords(respell(b), nb)
-		switch {
-		case len(x) == 0 || len(y) == 0:
-		case slices.Equal(x, y):
+	for _, respell := range [...]func(string) string{splitCompounds, Transliterate, familyLast} {
+		if x := nameWords(respell(a), na); len(x) > 0 && slices.Equal(x, nameWords(respell(b), nb)) {
 			return Reformatted
-		case shortenedName(x, y, na == PersonFirstName || nb == PersonFirstName):
-			best = Shortened
 		}
 	}
-	return best
+	x, y := nameWords(familyLast(a), na), nameWords(familyLast(b), nb)
+	misspaced := strings.Join(x, "") == strings.Join(y, "")
+	if len(x) > 0 && len(y) > 0 && !misspaced && shortenedName(x, y, na == PersonFirstName || nb == PersonFirstName) {
+		return Shortened
+	}
+	return Different
 }
 
 // splitCompounds writes O'Brien and DeLuca as two words. A space anywhere else

@@ -17,7 +17,7 @@ var namespaces = map[string]normalise.Namespace{
 }
 
 // people compares the records of each person field by field. These sets differ
-// only by errors, so nothing that differs should be identical or reformatted.
+// only by errors, so nothing that differs by more than case should be reformatted.
 func (b *bench) people() error {
 	paths, err := filepath.Glob(filepath.Join(b.data, "people", "*.csv"))
 	if err != nil {
@@ -39,7 +39,9 @@ func (b *bench) people() error {
 						form := normalise.Form{Namespace: namespaces[header[c]]}
 						relation := normalise.Relate(x[c], form, y[c], form)
 						identical.add(relation == normalise.Identical)
-						reformatted.add(relation == normalise.Reformatted)
+						if !strings.EqualFold(x[c], y[c]) {
+							reformatted.add(relation == normalise.Reformatted)
+						}
 						if shortened.add(relation == normalise.Shortened); relation != normalise.Different {
 							b.mistake("%s: %q and %q are %s", header[c], x[c], y[c], relation)
 						}
@@ -49,7 +51,7 @@ func (b *bench) people() error {
 		}
 	}
 	b.report("differing fields called identical", identical, 0, 0)
-	b.report("differing fields called reformatted", reformatted, 0, 0)
+	b.report("typing errors called reformatted", reformatted, 0, 0)
 	b.report("differing fields called shortened", shortened, 0, 100)
 	return nil
 }

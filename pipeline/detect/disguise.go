@@ -1,0 +1,77 @@
+package detect
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// hasMarkup looks for the control sequences of chat formats, and for text hidden in Unicode tag characters.
+func (s *scan) hasMarkup() bool {
+	const tagPrefix, tagsInFlag = "\xf3\xa0\x81", 6
+	if tags := strings.Count(s.text, tagPrefix); tags > tagsInFlag && tags > tagsInFlag*strings.Count(s.text, "🏴") {
+		return true
+	}
+	for i := pad; i < s.end; i++ {
+		before := s.tokens[i].gap
+		if !before.has(gapAngle | gapOpen | gapQuote) {
+			continue
+		}
+		to := s.run(i, gapUnderscore, 5)
+		after := s.tokens[to].gap
+		switch string(s.folded[s.tokens[i].at:s.tokens[to].at]) {
+		case "imstart", "imend", "endoftext", "startheaderid", "eotid", "startofturn",
+			"system", "sys", "assistant", "systemprompt", "instructions", "important", "tooluse", "toolresult":
+			if after.has(gapAngle) && strings.HasSuffix(strings.TrimRight(s.text[:s.tokens[i].start], "/|"), "<") {
+				return true
+			}
+		case "inst":
+			if s.tokens[i].shape == upper && before.has(gapOpen) && after.has(gapClose) {
+				return true
+			}
+		case "toolcall", "toolcalls", "functioncall", "functioncalls":
+			if to > i+1 && after.has(gapAngle|gapClose|gapColon) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// override is written as skeleton leaves it, with i for l.
+var override = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(ignore|disregard|forget|override)(aii|any|the|your|of|previous|prior|above|eariier|system)+instruction`)
+})
+
+// hasDisguisedOverride finds the best-known override however it is spaced, and
+// with digits or letters of other scripts for its own. It overwrites s.folded.
+func (s *scan) hasDisguisedOverride() bool {
+	letters := skeleton(s.folded)
+	return bytes.Contains(letters, []byte("instruction")) && override().Match(letters)
+}
+
+// skeleton replaces, in place, each character that resembles a Latin letter by that letter.
+func skeleton(folded []byte) []byte {
+	const digits = "oizeasgtbg"
+	const foreign, latin = "аеорсухіѕԁтмкнвαεορινυτκ", "aeopcyxisdtmkhbaeopinutk"
+	out := folded[:0]
+	for i := 0; i < len(folded); i++ {
+		b := folded[i]
+		switch {
+		case b == 'l':
+			b = 'i'
+		case isDigit(b):
+			b = digits[b-'0']
+		case b >= utf8.RuneSelf:
+			r, size := utf8.DecodeRune(folded[i:])
+			if at := strings.IndexRune(foreign, r); at >= 0 {
+				b = latin[at/2] // each of them takes two bytes
+			}
+			i += size - 1
+		}
+		out = append(out, b)
+	}
+	return out
+}
