@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"mime"
 	"net/http"
 	"slices"
 
@@ -27,7 +28,7 @@ type envelope struct {
 		Arguments jsontext.Value `json:"arguments"`
 		Meta      struct {
 			Version      string                  `json:"io.modelcontextprotocol/protocolVersion"`
-			Client       *mcp.Implementation     `json:"io.modelcontextprotocol/clientInfo"`
+			Client       jsontext.Value          `json:"io.modelcontextprotocol/clientInfo"`
 			Capabilities *mcp.ClientCapabilities `json:"io.modelcontextprotocol/clientCapabilities"`
 		} `json:"_meta"`
 		InputResponses jsontext.Value `json:"inputResponses"`
@@ -45,8 +46,7 @@ func readDirect(header http.Header, body []byte) (call envelope, ok bool) {
 	params := &call.Params
 	ordinary := call.JSONRPC == "2.0" && call.Method == string(tool.CallTool) && plainID(call.ID) &&
 		params.Name != "" && params.InputResponses == nil && params.RequestState == nil &&
-		header["Last-Event-Id"] == nil &&
-		(only(header, "Content-Type", "application/json") || only(header, "Content-Type", "application/json; charset=utf-8"))
+		header["Last-Event-Id"] == nil && isJSON(header.Get("Content-Type"))
 	if !ordinary {
 		return call, false
 	}
@@ -58,9 +58,22 @@ func readDirect(header http.Header, body []byte) (call envelope, ok bool) {
 		ok = only(header, versionHeader, sessionlessVersion) &&
 			only(header, "Mcp-Method", call.Method) &&
 			only(header, "Mcp-Name", params.Name) && params.Name[0] != '=' && // which could begin an encoded name
-			params.Meta.Capabilities != nil && params.Meta.Client != nil
+			params.Meta.Capabilities != nil && plainClient(params.Meta.Client)
 	}
 	return call, ok
+}
+
+func isJSON(contentType string) bool {
+	if contentType == "application/json" {
+		return true
+	}
+	medium, _, err := mime.ParseMediaType(contentType)
+	return err == nil && medium == "application/json"
+}
+
+// plainClient reports whether a request names its client properly, or not at all.
+func plainClient(info jsontext.Value) bool {
+	return info == nil || info.Kind() == '{' && json.Unmarshal(info, new(mcp.Implementation)) == nil
 }
 
 // only reports whether a header, named in canonical form, is sent once and has this value.

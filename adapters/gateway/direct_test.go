@@ -85,7 +85,7 @@ func drawCall(t *rapid.T) (body string, with headers) {
 		member(mcp.MetaKeyProtocolVersion, stated, "", `"2026-07-28"`, `"2025-11-25"`, `"2099-01-01"`, `""`, `7`, `null`),
 		member(mcp.MetaKeyClientInfo, `{"name":"test","version":"1"}`, "", `null`, `"x"`, `{"name":7}`, `{}`),
 		member(mcp.MetaKeyClientCapabilities, `{"roots":{"listChanged":true}}`, "", `null`, `[]`, `{"roots":7}`, `{"sampling":"x"}`),
-		member(mcp.MetaKeyLogLevel, "", `"debug"`, `7`),
+		member("io.modelcontextprotocol/logLevel", "", `"debug"`, `7`),
 	)
 	params := object(
 		member("name", `"getRecord"`, `"get\u0052ecord"`, `7`, `["getRecord"]`),

@@ -141,6 +141,12 @@ func (b *backend) calls() (requests []pipeline.Request) {
 	return requests
 }
 
+func (b *backend) stored() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.events)
+}
+
 // refused returns "CODE principal" for each request recorded since it was last asked.
 func (b *backend) refused(t *testing.T) (found []string) {
 	t.Helper()

@@ -61,7 +61,8 @@ func New(o Options) *Gateway {
 			Capabilities: &mcp.ServerCapabilities{
 				Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}, Prompts: &mcp.PromptCapabilities{},
 			},
-			SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
+			CompletionHandler: suggestNothing,
+			SetCacheable:      func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
 		}),
 	}
 	for _, definition := range o.Tools {
@@ -73,6 +74,11 @@ func New(o Options) *Gateway {
 
 // Close records the refusals that have only been counted so far.
 func (g *Gateway) Close() { g.refusals.close() }
+
+// suggestNothing completes a prompt's argument: a suggested id or name would be a release.
+func suggestNothing(context.Context, *mcp.CompleteRequest) (*mcp.CompleteResult, error) {
+	return &mcp.CompleteResult{Completion: mcp.CompletionResultDetails{Values: []string{}}}, nil
+}
 
 func listed(d tool.Definition) *mcp.Tool {
 	t := &mcp.Tool{

@@ -90,6 +90,8 @@ func TestResourcesAndPromptsReachThePipeline(t *testing.T) {
 		equal(t, "prompt", must(session.ListPrompts(ctx, nil)).Prompts[0].Name, "review")
 		prompt := must(session.GetPrompt(ctx, &mcp.GetPromptParams{Name: "review", Arguments: map[string]string{"id": "7"}}))
 		equal(t, "messages", len(prompt.Messages), 1)
+		typed := &mcp.CompleteParams{Ref: &mcp.CompleteReference{Type: "ref/prompt", Name: "review"}, Argument: mcp.CompleteParamsArgument{Name: "id", Value: "7"}}
+		equal(t, "suggestions", must(session.Complete(ctx, typed)).Completion.Values, []string{})
 
 		_, err := session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "mailto:" + planted})
 		refusal, ok := errors.AsType[*jsonrpc.Error](err)

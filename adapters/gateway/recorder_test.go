@@ -27,19 +27,19 @@ func TestFloodsAreCountedAndNoneIsLost(t *testing.T) {
 			}
 		}
 		flood(1000)
-		equal(t, "events at once", len(b.events), floodAfter)
+		equal(t, "events at once", b.stored(), floodAfter)
 		r.record(event.MalformedRequest, "alice")
-		equal(t, "events, with one of another kind", len(b.events), floodAfter+1)
+		equal(t, "events, with one of another kind", b.stored(), floodAfter+1)
 		nextWindow()
-		equal(t, "events after a window", len(b.events), floodAfter+2)
+		equal(t, "events after a window", b.stored(), floodAfter+2)
 		equal(t, "requests that they stand for", len(b.refused(t)), 1001)
 
 		flood(500)
-		equal(t, "events while the flood lasts", len(b.events), 0)
+		equal(t, "events while the flood lasts", b.stored(), 0)
 		nextWindow()
 		nextWindow()
 		flood(1)
-		equal(t, "events after a quiet window", len(b.events), 2)
+		equal(t, "events after a quiet window", b.stored(), 2)
 
 		flood(100)
 		r.close()

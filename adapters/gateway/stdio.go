@@ -112,7 +112,9 @@ func (s *stdio) readLines(in io.Reader) {
 // the SDK then cancels what is left.
 func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
 	for len(s.queue) == 0 {
-		s.waitUntil(maxUnanswered - 1)
+		if err := s.waitUntil(maxUnanswered - 1); err != nil {
+			return nil, err
+		}
 		next := line{err: io.EOF}
 		select {
 		case got, ok := <-s.lines:

@@ -45,6 +45,8 @@ type Provider struct {
 	asking  singleflight.Group
 	allowed *rate.Limiter
 	known   atomic.Pointer[knowledge]
+	// renewing says that a goroutine is replacing old knowledge.
+	renewing atomic.Bool
 }
 
 // knowledge is what the provider said when it last answered.
@@ -133,8 +135,11 @@ func (k *knowledge) matching(keyID string) (keys []jose.JSONWebKey) {
 // current returns what is known, and has it renewed in the background if it is old.
 func (p *Provider) current() *knowledge {
 	known := p.known.Load()
-	if known.keys != nil && time.Since(known.asked) > keySetAge {
-		p.asking.DoChan("", p.renew)
+	if known.keys != nil && time.Since(known.asked) > keySetAge && p.renewing.CompareAndSwap(false, true) {
+		go func() {
+			defer p.renewing.Store(false)
+			p.ask(context.Background())
+		}()
 	}
 	return known
 }
