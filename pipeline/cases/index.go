@@ -26,7 +26,7 @@ type Entry struct {
 	Kind   string // what sort of thing it is, in the caller's terms
 	Scope  string // an entity or a namespace
 	Value  string // the canonical id or the normalised value
-	About  string // an optional label; the latest one is kept
+	About  string // an optional label; the last one stored is kept
 }
 
 // Format hides the entry from fmt, and so from logs and errors.
