@@ -30,21 +30,40 @@ func (s *scan) growLeft(from int) int {
 	numbered := false
 	for limit := from - 8; from > limit; {
 		g, before := s.tokens[from].gap, from-1
-		if !g.only(gapSpace|gapHyphen|gapDot|gapApostrophe|gapSlash|gapComma|gapHash) || s.endsSentence(from) || s.tokens[before].claim&settled != 0 {
+		if s.endsSentence(from) || !s.free(before) {
 			break
+		}
+		if !g.only(gapSpace | gapHyphen | gapDot | gapApostrophe | gapSlash | gapComma | gapHash) {
+			return s.lineBefore(from)
 		}
 		numbered = numbered || s.isNumber(from) && !s.is(before, dwelling) && !s.is(from+1, dwelling) && !s.isNumber(from+1)
 		switch {
 		case s.isNumber(before) && s.isAddressWord(before) && !s.isReference(before) && (!g.has(gapComma) || !s.isNumber(from) || s.is(before-1, dwelling)):
 		case s.is(before, dwelling) && s.isNumber(from), s.glued(before) && s.isNumber(before-1):
 		case g.has(gapComma) && !s.is(from, dwelling):
-			return from
+			return s.lineBefore(from)
 		case s.isAddressWord(before) && !s.isNumber(before) && (!s.is(before, ordinary) || !s.startsSentence(before) && !numbered || s.is(before, street|streetPrefix)):
 		case s.isLink(before) && (s.isAddressWord(before-1) || s.isLink(before-1) && s.isAddressWord(before-2)):
 		default:
 			return from
 		}
 		from--
+	}
+	return from
+}
+
+// lineBefore returns the start of a line such as "3 The Willows," or "Rose Cottage,"
+// that ends before token from, or from itself.
+func (s *scan) lineBefore(from int) int {
+	if !s.tokens[from].gap.only(gapBlank | gapComma) {
+		return from
+	}
+	i := from - 1
+	for i > from-5 && s.isCapital(i) && s.free(i) && s.tokens[i].gap == gapSpace && (s.isCapital(i-1) || s.isNumber(i-1)) {
+		i--
+	}
+	if i < from-1 && s.free(i) && (s.isHouseNumber(i) && !s.isYear(i) && !s.isReference(i) || s.is(from-1, streetEnding) && i == from-2) {
+		return i
 	}
 	return from
 }

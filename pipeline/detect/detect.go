@@ -140,8 +140,7 @@ func (sc *Scanner) Find(dst []Span, text string, level Level, known *Known, owne
 	}
 	s.markAllowed()
 	if known != nil && len(known.values) > 0 {
-		s.known = known.indexFor(level)
-		s.findKnown()
+		s.findKnown(known)
 	}
 	s.findShapes()
 	s.findPatterns()

@@ -168,7 +168,7 @@ func (s *scan) classify() {
 		switch {
 		case t.class&(function|foreign) == function:
 			english++
-		case t.class&(function|foreign|particle) == foreign && (t.shape == lower || t.class&german != 0):
+		case t.class&(function|foreign|particle) == foreign && (t.shape == lower || t.class&(given|family|ordinary) == 0):
 			other++
 			germanWords += btoi(t.class&german != 0)
 		case t.class&function != 0 || t.shape == capitalised || t.shape == upper || !t.gap.has(gapBlank) && t.shape != ideograph:
@@ -195,7 +195,7 @@ func (s *scan) inflected(i int) bool {
 		return false
 	}
 	for _, ending := range wordEndings {
-		if word[len(word)-1] == ending[len(ending)-1] && len(word) > len(ending)+3 && strings.HasSuffix(word, ending) {
+		if word[len(word)-1] == ending[len(ending)-1] && len(word) > max(len(ending)+2, 6) && strings.HasSuffix(word, ending) {
 			return true
 		}
 	}
@@ -203,7 +203,7 @@ func (s *scan) inflected(i int) bool {
 		c := lexicon().class(hashOf(stem))
 		return c&(ordinary|function) == ordinary || c == rare && len(stem) > 5
 	}
-	if len(word) > 7 && strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "eed") {
+	if len(word) > 7 && strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "eed") || len(word) > 8 && strings.HasSuffix(word, "ring") {
 		return true
 	}
 	for _, ending := range [...]string{"s", "es", "ed", "d", "ly", "ing"} {

@@ -3,31 +3,48 @@ package detect
 import "scrim/pipeline/normalise"
 
 // findKnown finds the known values, except for single parts of names, which
-// findNames needs their neighbours to judge.
-func (s *scan) findKnown() {
-	spelled := &s.known.spelled
-	if len(spelled.entries) > 0 {
-		claimed := 0
-		for i := pad; i < s.end; i++ {
-			s.matches(spelled, i, func(to int, hash uint64) {
-				e := spelled.get(hash, s.owner)
-				for e != nil && !s.mentions(i, to, e) {
-					e = spelled.following(e)
-				}
-				switch {
-				case e == nil:
-				case s.level == Personal && (e.use == useInitials || e.use == useSurname || e.use == useFullName && s.followsGivenName(i)) && to-i <= maxName:
-					s.claim(i, to, named) // perhaps a relative: Siobhan P. Murphy
-				default:
-					s.claim(max(i, claimed), to, taken)
-					claimed = max(claimed, to)
-					s.found = append(s.found, candidate{s.span(i, to, KindKnown, s.tagOf(e)), rankKnown})
-				}
-			})
+// findNames needs their neighbours to judge. It has only those values indexed
+// that the text could hold.
+func (s *scan) findKnown(k *Known) {
+	if s.level == Personal {
+		s.findSpelled(k.index(everything))
+		s.findLiterals()
+		return
+	}
+	letters := 0
+	for i := pad; i < s.end && letters < 2; i++ {
+		if s.hasLetters(i) && (s.size(i) > 1 || !s.glued(i)) { // not the T and Z of a timestamp
+			letters += 1 + btoi(s.size(i) >= minGluedName)
 		}
 	}
-	if len(s.known.literals.entries) > 0 {
-		s.findLiterals()
+	if letters >= 2 {
+		s.findSpelled(k.index(fullNames))
+	}
+	if s.hasGap(pad, s.end, gapAt) {
+		s.findSpelled(k.index(emails))
+	}
+}
+
+func (s *scan) findSpelled(x *index) {
+	s.known = x
+	spelled := &x.spelled
+	claimed := 0
+	for i := pad; i < s.end; i++ {
+		s.matches(spelled, i, func(to int, hash uint64) {
+			e := spelled.get(hash, s.owner)
+			for e != nil && !s.mentions(i, to, e) {
+				e = spelled.following(e)
+			}
+			switch {
+			case e == nil:
+			case s.level == Personal && (e.use == useInitials || e.use == useSurname || e.use == useFullName && s.followsGivenName(i)) && to-i <= maxName:
+				s.claim(i, to, named) // perhaps a relative: Siobhan P. Murphy
+			default:
+				s.claim(max(i, claimed), to, taken)
+				claimed = max(claimed, to)
+				s.found = append(s.found, candidate{s.span(i, to, KindKnown, s.tagOf(e)), rankKnown})
+			}
+		})
 	}
 }
 
@@ -130,7 +147,7 @@ func (s *scan) groupedAsAmount(i, to, decimals int) bool {
 // depends on none of the judgements that the other detectors make.
 func (s *scan) findLiterals() {
 	t, text := &s.known.literals, s.text
-	for i := 0; i+minLiteral <= len(text); i++ {
+	for i := 0; i+minLiteral <= len(text) && len(t.entries) > 0; i++ {
 		for at := t.lengthsAt(text[i:]); at != 0; at = t.lengths[at-1].next {
 			l := t.lengths[at-1]
 			end := i + int(l.size)

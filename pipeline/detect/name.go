@@ -1,6 +1,11 @@
 package detect
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"scrim/pipeline/normalise"
+)
 
 // maxName is the most tokens that one name is taken to have.
 const maxName = 8
@@ -33,6 +38,16 @@ func (s *scan) findNames() {
 			s.reportName(from, to)
 		}
 		i = to - 1
+	}
+	s.findRepeats()
+}
+
+// findRepeats finds "Green" once the text has called someone "Mrs Green".
+func (s *scan) findRepeats() {
+	for i := pad; i < s.end && len(s.named) > 0; i++ {
+		if s.free(i) && slices.Contains(s.named, s.tokens[i].hash) && (s.isCapital(i) && !s.inHeading(i, i+1) && !s.style.uncased || s.unusual(i)) {
+			s.reportName(i, i+1)
+		}
 	}
 }
 
@@ -76,8 +91,11 @@ func (s *scan) afterTitle(i int) bool {
 	for n := 0; n < 2 && s.isInitial(i-1) && s.is(i-2, title); n++ {
 		i--
 	}
-	if !s.is(i-1, title) || !s.tokens[i].gap.only(gapSpace|gapDot) || s.endsSentence(i) || s.isNumber(i-2) && s.tokens[i-1].gap.only(gapSpace) && s.word(i-1) == "ms" {
+	if !s.is(i-1, title) || !s.tokens[i].gap.only(gapSpace|gapDot) || s.endsSentence(i) {
 		return false
+	}
+	if s.word(i-1) == "ms" && (s.isNumber(i-2) && !s.isCapital(i-1) || s.tokens[i-1].shape == upper && s.tokens[i].shape != upper) {
+		return false // 20 ms, MS Teams
 	}
 	// "miss" and "doctor" are words too.
 	return !s.is(i-1, ordinary) || s.isCapital(i) && !s.style.uncased && (!s.is(i, ordinary) || s.is(i, given|family)) || !s.is(i, ordinary)
@@ -119,43 +137,70 @@ func (s *scan) acts(i int) bool {
 }
 
 func (s *scan) isCapitalisedName(i int) bool {
-	first := s.startsSentence(i)
-	next := s.nextNameWord(i)
+	first, next := s.startsSentence(i), s.nextNameWord(i)
 	paired := next != 0 && s.isCapital(next) && (s.unusual(next) || s.is(next, family) && !s.is(next, function))
 	switch {
 	case s.afterNameLabel(i):
 		return !s.is(i, function) && (!s.is(i, ordinary) || s.is(i, given|family) || s.tokens[i+1].gap != gapSpace)
-	case s.style.german: // every noun has a capital
-		return s.is(i, given) && !s.is(i, foreign|calendar) && (paired || !s.is(i, ordinary)) || s.unusual(i) && s.introduced(i)
-	case s.is(i, foreign) && s.style.foreign:
+	case s.is(i, foreign) && (s.style.foreign || !s.is(i, given|family)):
 		return false
-	case s.is(i, function|calendar):
-		return s.is(i, given) && paired && (!s.is(next, ordinary) || !first) && !s.isNumber(i-1) || s.is(i, given) && !first && (s.acts(i) || s.introduced(i) && !s.isNumber(i+1) && s.word(i-1) != "for")
+	case s.style.german: // every noun has a capital
+		return s.is(i, given) && !s.is(i, calendar) && (paired || !s.is(i, ordinary)) || s.unusual(i) && s.introduced(i)
+	case s.is(i, function|calendar): // Will, May
+		if !s.is(i, given) || s.isNumber(i-1) || s.isNumber(i+1) {
+			return false
+		}
+		return paired && (!s.is(next, ordinary) || !first) || !first && (s.acts(i) || s.introduced(i) && s.word(i-1) != "for")
 	case s.is(i, ordinary|proper):
-		if s.is(i, given) && paired && !s.is(i-1, determiner) || s.is(i, given|family) && s.acts(i) && (s.is(i, given) || !first) && !s.is(i-1, determiner) {
-			return true
-		}
-		heading := s.isCapital(i-1) && s.tokens[i].gap == gapSpace && !s.startsSentence(i-1) || s.isCapital(i+1) && s.tokens[i+1].gap == gapSpace && s.size(i+1) > 1 || s.isNumber(i+1)
-		if first || heading || s.is(i-1, determiner) && !s.tokens[i].gap.has(gapComma) {
-			return s.is(i, given) && next != 0 && s.isCapital(next) && (next > i+1 || s.is(next, family))
-		}
-		return s.is(i, given|family) && s.introduced(i) || s.is(i, given) && !s.is(i, proper)
+		return s.isWordUsedAsName(i, next, paired)
 	case !s.unusual(i):
 		return !first && s.introduced(i) && !s.is(i, rare)
-	case s.is(i, given), paired && !s.style.foreign, s.introduced(i), s.acts(i):
+	case s.is(i, given), s.introduced(i), s.acts(i):
 		return true
-	case s.is(i-1, determiner) && s.tokens[i].gap == gapSpace, !s.is(i, family) && (s.word(i-1) == "in" || s.isNumber(i-1) && s.tokens[i].gap == gapSpace && !s.isYear(i-1) && s.free(i-1)):
-		return false // the Zephyr model, in Tralee, 250 Mbps
-	case first:
-		return (!s.style.foreign || paired) && (!s.is(i, rare) || s.is(i, family) || s.tokens[i+1].gap == gapApostrophe) && (s.size(i) > 3 || s.is(i, family))
+	case s.isBrandCased(i):
+		return false
+	case paired:
+		return !s.is(i, rare) || !s.is(next, rare) || s.is(i, family) || s.is(next, given|family) || !s.inHeading(i, next+1)
+	case s.is(i-1, determiner) && s.tokens[i].gap == gapSpace: // the Zephyr model
+		return false
+	case s.is(i, family):
+		return true
+	case s.word(i-1) == "in" || s.isNumber(i-1) && s.tokens[i].gap == gapSpace && !s.isYear(i-1) && s.free(i-1): // in Tralee, 250 Mbps
+		return false
+	case s.is(i, rare):
+		possessive := s.tokens[i+1].gap == gapApostrophe
+		return possessive || !first && !s.inHeading(i, i+1) && s.word(i-1) != "via" && s.word(i-1) != "of" && !s.isNumber(i+1)
 	}
-	return s.size(i) > 2 && !s.isBrandCased(i)
+	return s.size(i) > 2+btoi(first) && (!first || !s.style.foreign)
 }
 
-// isBrandCased recognises SharePoint, but not McCarthy.
+// isWordUsedAsName judges Mark and Brown.
+func (s *scan) isWordUsedAsName(i, next int, paired bool) bool {
+	first := s.startsSentence(i)
+	switch {
+	case !s.is(i, given|family) || s.is(i-1, determiner) && s.tokens[i].gap == gapSpace:
+		return false
+	case s.is(i, given) && (paired || next > i+1 && s.isCapital(next)):
+		return true
+	case s.acts(i):
+		return s.is(i, given) || !first
+	case first || s.inHeading(i, i+1) || s.isNumber(i+1):
+		return false
+	}
+	return s.introduced(i) || s.is(i, given) && !s.is(i, proper)
+}
+
+// inHeading reports whether the words from i up to j have a neighbour with a capital, as in a product's title.
+func (s *scan) inHeading(i, j int) bool {
+	return s.isCapital(i-1) && s.tokens[i].gap == gapSpace && !s.startsSentence(i-1) ||
+		s.isCapital(j) && s.tokens[j].gap == gapSpace && s.size(j) > 1
+}
+
+// isBrandCased recognises SharePoint, but not McCarthy nor JohnSmith.
 func (s *scan) isBrandCased(i int) bool {
 	word := s.source(i, i+1)
-	return len(word) > 4 && strings.ContainsFunc(word[4:], func(r rune) bool { return 'A' <= r && r <= 'Z' })
+	at := 1 + strings.IndexFunc(word[1:], func(r rune) bool { return 'A' <= r && r <= 'Z' })
+	return at > 0 && !s.is(i, family) && lexicon().class(hashOf(normalise.Fold(word[:at])))&(particle|given) == 0
 }
 
 // isUncasedName judges a word whose case says nothing.
@@ -176,10 +221,11 @@ func (s *scan) isUncasedName(i int) bool {
 	case s.style.foreign:
 		return s.is(i, given) && surname
 	case s.is(i, given):
-		return s.size(i) > 3 && !s.is(i-1, determiner) || next != 0 && (surname || s.is(next, family) && !s.is(next, function)) || s.introduced(i) || s.acts(i)
+		return s.size(i) > 3 && !s.is(i-1, determiner) || next != 0 && (surname || s.is(next, family) && !s.is(next, function)) || s.introduced(i) || s.acts(i) ||
+			s.is(i-1, given|family) && s.unusual(i-1) && s.joined(i)
 	case s.size(i) < 3 || s.tokens[i].shape == upper && s.size(i) < 5 && !s.is(i, family) || s.is(i-1, determiner):
 		return false
-	case s.is(i, family) && (s.introduced(i) || s.acts(i) || surname || s.style.uncased && s.size(i) > 4):
+	case s.is(i, family) && (s.introduced(i) || s.acts(i) || surname || (s.style.uncased || s.isCapital(i)) && s.size(i) > 4):
 		return true
 	case s.is(i, rare):
 		return surname && s.style.uncased && (s.is(next, family) || next > i+1)

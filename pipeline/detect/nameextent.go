@@ -61,13 +61,15 @@ func (s *scan) continuesName(last, next int) bool {
 		return s.tokens[last].shape == t.shape
 	case t.shape == capitalised:
 		if s.is(next, function|calendar) {
-			return s.is(next, family) && afterGiven && !s.isNumber(next+1) && !s.endsSentence(next) && !s.tokens[next].gap.has(gapDot)
+			return (s.is(next, family) || s.is(next-1, particle)) && afterGiven && !s.isNumber(next+1) && !t.gap.has(gapDot)
 		}
 		if s.style.german {
 			return afterGiven && !s.is(next, foreign)
 		}
 		return !s.is(next, ordinary|proper) || s.is(next, given|family) && (afterGiven || !s.is(next, ordinary)) ||
 			afterGiven && !s.is(next, organisation|referenceCue|phoneCue|personCue) && (s.is(last, given) || next > last+1) && s.tokens[next+1].gap != gapSpace
+	case t.gap == gapHyphen && (s.is(next, given) || s.unusual(next)): // Min-jun
+		return true
 	case t.shape != s.tokens[last].shape && (t.shape == lower || s.size(next) < 4):
 		return s.is(next, family) && s.unusual(next) && afterGiven
 	case s.is(next, function|foreign|personVerb):
@@ -93,7 +95,7 @@ func (s *scan) extendsLeft(from int) bool {
 		return s.is(i, given) && (!s.is(i, ordinary) || !s.startsSentence(i) || s.tokens[from].claim&ownPart == 0) ||
 			s.unusual(i) && !s.style.german && (!s.startsSentence(i) || !s.is(i, rare) && !s.style.foreign || !s.is(from, given) && !s.style.foreign)
 	default:
-		return sameCase && s.unusual(i) && !s.style.foreign && (!s.is(i, rare) || s.style.uncased && !s.is(from, given)) && s.size(i) > 2
+		return sameCase && s.unusual(i) && !s.style.foreign && (!s.is(i, rare) || s.style.uncased && !s.is(from, given)) && (s.size(i) > 2 || s.is(i, given|family))
 	}
 }
 

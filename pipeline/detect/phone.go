@@ -20,7 +20,7 @@ func (s *scan) phone(i int) int {
 		}
 	}
 	first := s.tokens[i].gap
-	international := first.has(gapPlus) || s.size(i) >= 2 && s.word(i)[:2] == "00" && len(s.words(i, to)) > 10
+	international := first.has(gapPlus) || s.size(i) >= 2 && s.word(i)[:2] == "00" && len(s.words(i, to)) > 10 && s.words(i, to)[2] != '0'
 	label := s.cue(i, phoneCue|referenceCue, 4)
 	marked := international || s.is(label, phoneCue) || first.has(gapOpen) && s.tokens[i+1].gap.has(gapClose) && to > i+1 && !s.isYear(i)
 	if len(s.words(i, to)) > longest+btoi(international)*2 {
@@ -67,7 +67,8 @@ func (s *scan) startsOtherNumber(i, j int) bool {
 // looksDialled judges a number that nothing introduces.
 func (s *scan) looksDialled(i, to int) bool {
 	number := s.words(i, to)
-	if s.glued(to) && s.word(to) != "x" {
+	inSeries := s.isNumber(i-1) && s.free(i-1) && s.tokens[i].gap == gapSpace && s.size(i-1) == s.size(i) && s.size(i+1) == s.size(i)
+	if inSeries || s.glued(to) && s.word(to) != "x" {
 		return false
 	}
 	if to == i+1 { // ten digits from 1 are more likely seconds since 1970
@@ -88,7 +89,7 @@ func (s *scan) looksDialled(i, to int) bool {
 			!s.tokens[i+1].gap.has(gapSlash) && (s.word(i + 1)[s.size(i+1)-2:] != "00" || s.word(i)[s.size(i)-1] != '0') &&
 			(s.tokens[to].gap != gapSpace || !s.isCapital(to) || len(number) > 9)
 	}
-	if len(number) == 2*(to-i) && (to-i > 4 || s.isNumber(i-1)) { // a list of sizes; phones in five pairs start with 0
+	if len(number) == 2*(to-i) && to-i > 4 { // a list of sizes; phones in five pairs start with 0
 		return false
 	}
 	return !thousands && !years && short == 0 && len(number) >= 8 && len(number) <= 13 && !s.isYear(i) && !s.hasGap(i+2, to, gapSlash)

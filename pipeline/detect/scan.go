@@ -4,6 +4,7 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // A scan is the working state for one text.
@@ -20,8 +21,9 @@ type scan struct {
 	owner   int
 	style   style
 
-	sums    sums // of folded
-	literal sums // of the text in lower case
+	sums    sums     // of folded
+	literal sums     // of the text in lower case
+	named   []uint64 // the hashes of the first few words found to be names
 	found   []candidate
 	sets    []wordSets // for Instruction: the sets that each token is in
 }
@@ -38,16 +40,28 @@ func newScan(text string) *scan {
 func (s *scan) release() {
 	const worthKeeping = 1 << 20
 	if len(s.text) <= worthKeeping {
-		*s = scan{tokens: s.tokens, folded: s.folded, sums: s.sums[:0], literal: s.literal[:0], found: s.found[:0], sets: s.sets}
+		*s = scan{
+			tokens: s.tokens, folded: s.folded, sums: s.sums[:0], literal: s.literal[:0],
+			named: s.named[:0], found: s.found[:0], sets: s.sets,
+		}
 		scans.Put(s)
 	}
 }
 
 // squash returns the folded letters and digits of text.
 func squash(text string) string {
-	s := newScan(text)
-	defer s.release()
-	return string(s.folded)
+	var room [64]byte
+	letters := room[:0]
+	for i := range len(text) {
+		if b := text[i]; isAlnum(b) {
+			letters = append(letters, toLower(b))
+		} else if b >= utf8.RuneSelf {
+			s := newScan(text)
+			defer s.release()
+			return string(s.folded)
+		}
+	}
+	return string(letters)
 }
 
 // word returns the folded text of token i.
@@ -98,7 +112,10 @@ func (s *scan) cue(i int, c class, reach int) int {
 // endsSentence reports whether a sentence ends just before token i.
 func (s *scan) endsSentence(i int) bool {
 	g := s.tokens[i].gap
-	return g.has(gapStop) || g.has(gapDot) && g.has(gapBlank) && !s.is(i-1, abbreviation) && (s.size(i-1) > 1 || s.isNumber(i-1))
+	if !g.has(gapDot) || !g.has(gapBlank) || g.has(gapStop) {
+		return g.has(gapStop)
+	}
+	return !s.is(i-1, abbreviation) && (s.size(i-1) > 1 || s.isNumber(i-1)) && !strings.HasSuffix(s.word(i-1), "str")
 }
 
 // tokensIn returns the tokens that lie wholly within the given bytes.

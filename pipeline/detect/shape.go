@@ -18,7 +18,7 @@ func (s *scan) findShapes() {
 	}
 	for i := pad; i < s.end; {
 		t, next := &s.tokens[i], &s.tokens[i+1]
-		if t.shape != digits && next.shape != digits && next.gap.has(gapBlank) && t.class&(secretCue|calendar) == 0 && !t.gap.has(gapHyphen) {
+		if t.shape != digits && next.shape != digits && next.gap.has(gapBlank) && t.class&(secretCue|calendar) == 0 && !t.gap.has(gapHyphen|gapAt) {
 			i++ // a plain word
 			continue
 		}
@@ -29,7 +29,7 @@ func (s *scan) findShapes() {
 var (
 	unmistakableShapes = []func(*scan, int) int{(*scan).uuid, (*scan).iban, (*scan).vendorKey, (*scan).privateKey, (*scan).card}
 	personalShapes     = []func(*scan, int) int{
-		(*scan).uuid, (*scan).url, (*scan).iban, (*scan).vendorKey, (*scan).privateKey, (*scan).labelledSecret, (*scan).randomKey,
+		(*scan).uuid, (*scan).url, (*scan).handle, (*scan).iban, (*scan).vendorKey, (*scan).privateKey, (*scan).labelledSecret, (*scan).randomKey,
 		(*scan).ip, (*scan).date, (*scan).card, (*scan).nationalID, (*scan).labelledID, (*scan).phone,
 	}
 )
@@ -138,6 +138,19 @@ func (s *scan) isDomain(i int) bool {
 	// "Delivered.It" and "done.no" are sentences that lack a space.
 	return s.word(i) == "www" || s.is(last, topLevel) && s.tokens[last].shape != capitalised && len(s.words(i, last)) > 2 &&
 		(!s.is(last, function) || last > i+1 || !s.is(i, ordinary))
+}
+
+// handle finds @jsmith_84.
+func (s *scan) handle(i int) int {
+	t := &s.tokens[i]
+	if !t.gap.has(gapAt) || !t.gap.has(gapBlank|gapOpen) || s.text[t.start-1] != '@' || !s.hasLetters(i) || !s.free(i) {
+		return 0
+	}
+	to := s.run(i, gapUnderscore|gapDot, maxName)
+	if to == i+1 && (s.is(i, ordinary|proper|given|family) || s.size(i) < 4) { // @home; a name is left to findNames
+		return 0
+	}
+	return s.report(i, to, KindAccount)
 }
 
 func (s *scan) uuid(i int) int {

@@ -46,6 +46,11 @@ func (s *scan) reportName(from, to int) {
 	if s.known != nil && len(s.known.parts.entries) > 0 {
 		kind, tag = s.whose(from, to)
 	}
+	for i := from; i < to && len(s.named) < 4*maxName; i++ {
+		if s.size(i) > 2 && !s.is(i, function|calendar|particle) && !slices.Contains(s.named, s.tokens[i].hash) {
+			s.named = append(s.named, s.tokens[i].hash)
+		}
+	}
 	s.claim(from, to, taken)
 	s.found = append(s.found, candidate{s.span(from, to, kind, tag), rankName})
 }

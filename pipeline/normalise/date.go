@@ -2,7 +2,6 @@ package normalise
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"sync"
@@ -158,10 +157,11 @@ func (order layout) read(parts [3]string, n int) string {
 			month = Month(part)
 		}
 	}
-	if year < 1 || month < 1 || month > 12 || time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Day() != day {
+	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	if year < 1 || month < 1 || month > 12 || date.Day() != day {
 		return ""
 	}
-	return fmt.Sprintf("%04d-%02d-%02d", year, month, day)
+	return date.Format(time.DateOnly)
 }
 
 // Month returns the number of a folded month name or abbreviation in English,
