@@ -60,7 +60,7 @@ func BenchmarkCall(b *testing.B) {
 			answers, out := io.Pipe()
 			defer client.Close()
 			go func() { out.CloseWithError(r.gateway.ServeStdio(b.Context(), alice, in, out)) }()
-			lines := bufio.NewReaderSize(answers, maxMessageBytes)
+			lines := bufio.NewReaderSize(answers, MaxRequest)
 			exchange := func(line string) {
 				must(io.WriteString(client, line))
 				must(lines.ReadSlice('\n'))

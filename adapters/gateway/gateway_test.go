@@ -189,7 +189,7 @@ func TestLimitsHoldAtTheirValueAndOneOver(t *testing.T) {
 	for name, limit := range map[string]struct {
 		message   func(int) string
 		at, calls int
-	}{"size": {padded, maxMessageBytes, 1}, "nesting": {nested, maxNesting, 1}, "batch": {batchOf, maxBatch, maxBatch}} {
+	}{"size": {padded, MaxRequest, 1}, "nesting": {nested, maxNesting, 1}, "batch": {batchOf, maxBatch, maxBatch}} {
 		t.Run(name, func(t *testing.T) {
 			eachTransport(t, func(t *testing.T, r *rig, exchange func(string) string) {
 				equal(t, "results at the limit", strings.Count(exchange(limit.message(limit.at)), "structuredContent"), limit.calls)

@@ -108,17 +108,17 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func recycle(buffer *bytes.Buffer) {
-	if buffer.Cap() <= 4*maxMessageBytes {
+	if buffer.Cap() <= 4*MaxRequest {
 		buffer.Reset()
 		buffers.Put(buffer)
 	}
 }
 
 func readBody(into *bytes.Buffer, w http.ResponseWriter, r *http.Request) *refusal {
-	if r.ContentLength > maxMessageBytes {
+	if r.ContentLength > MaxRequest {
 		return tooLarge
 	}
-	_, err := into.ReadFrom(http.MaxBytesReader(w, r.Body, maxMessageBytes))
+	_, err := into.ReadFrom(http.MaxBytesReader(w, r.Body, MaxRequest))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return tooLarge
 	}

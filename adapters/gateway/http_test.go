@@ -200,7 +200,7 @@ func TestPlainHTTPClients(t *testing.T) {
 
 	equal(t, "a batch where there are none", r.post(batchOf(2), headers{versionHeader: "2025-06-18"}).status, http.StatusBadRequest)
 	unsized := r.request(http.MethodPost, "/mcp", "", nil)
-	unsized.Body, unsized.ContentLength = io.NopCloser(strings.NewReader(padded(maxMessageBytes+1))), -1
+	unsized.Body, unsized.ContentLength = io.NopCloser(strings.NewReader(padded(MaxRequest+1))), -1
 	equal(t, "a chunked body over the limit", send(unsized).status, http.StatusRequestEntityTooLarge)
 	equal(t, "events", r.refused(t), []string{"MALFORMED_REQUEST alice", "REQUEST_TOO_LARGE alice"})
 }

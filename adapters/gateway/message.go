@@ -7,11 +7,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// The limits on what a client sends, over either transport.
+// MaxRequest is the most bytes that a message may have, over either transport.
+const MaxRequest = 1 << 20
+
+// The other limits on a message.
 const (
-	maxMessageBytes = 1 << 20
-	maxNesting      = 64
-	maxBatch        = 64
+	maxNesting = 64
+	maxBatch   = 64
 )
 
 // lenient leaves repeated names and invalid text in arguments for authorize to judge.

@@ -52,7 +52,7 @@ var (
 	}
 	tooLarge = &refusal{
 		code: event.RequestTooLarge, status: http.StatusRequestEntityTooLarge, rpc: jsonrpc.CodeInvalidRequest,
-		hint: fmt.Sprintf("A message may have %d bytes, %d levels of nesting and %d requests.", maxMessageBytes, maxNesting, maxBatch),
+		hint: fmt.Sprintf("A message may have %d bytes, %d levels of nesting and %d requests.", MaxRequest, maxNesting, maxBatch),
 	}
 )
 

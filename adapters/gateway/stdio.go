@@ -87,7 +87,7 @@ func (s *stdio) Close() error {
 // readLines runs apart, because nothing can interrupt a read from standard input.
 func (s *stdio) readLines(in io.Reader) {
 	defer close(s.lines)
-	reader := bufio.NewReaderSize(in, maxMessageBytes+len("\r\n"))
+	reader := bufio.NewReaderSize(in, MaxRequest+len("\r\n"))
 	for {
 		var next line
 		text, err := reader.ReadSlice('\n')
@@ -96,7 +96,7 @@ func (s *stdio) readLines(in io.Reader) {
 			text, err = reader.ReadSlice('\n')
 		}
 		next.text, next.err = bytes.Clone(bytes.TrimSpace(text)), err
-		next.tooLong = next.tooLong || len(next.text) > maxMessageBytes
+		next.tooLong = next.tooLong || len(next.text) > MaxRequest
 		select {
 		case s.lines <- next:
 		case <-s.reading.Done():

@@ -56,7 +56,7 @@ func TestRequestsAreAnsweredAfterTheInputCloses(t *testing.T) {
 
 func TestASessionOutlivesBadLines(t *testing.T) {
 	answers := converse(t, newGateway(t, newBackend()),
-		callOf(1, "getRecord"), initialize+"\r", "", "   ", "{oops", padded(3*maxMessageBytes),
+		callOf(1, "getRecord"), initialize+"\r", "", "   ", "{oops", padded(3*MaxRequest),
 		`{"jsonrpc":"1.0","id":2,"method":"ping"}`, `{"jsonrpc":"2.0","method":"notifications/initialized"}`, callOf(3, "getRecord"))
 	equal(t, "answers", byID(t, answers), []string{
 		"0 ok", "1 MALFORMED_REQUEST", "2 MALFORMED_REQUEST", "3 ok", "null MALFORMED_REQUEST", "null REQUEST_TOO_LARGE",
