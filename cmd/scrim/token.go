@@ -1,0 +1,100 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"scrim/adapters/config"
+	"scrim/adapters/identity"
+	"scrim/adapters/node"
+	"scrim/broker"
+	"scrim/broker/keyring"
+	"scrim/pipeline/policy"
+)
+
+var _ = register(tokenCommand)
+
+func tokenCommand(a *app) *cobra.Command {
+	var (
+		caller   policy.Caller
+		claims   []string
+		lifetime time.Duration
+	)
+	cmd := &cobra.Command{
+		Use: "token", Short: "Print a bearer token from the built-in issuer", GroupID: groupServe, Args: cobra.NoArgs,
+		Example: "  scrim token --principal alice --role investigator --purpose investigation --case CASE-1",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			caller.Claims = map[string][]string{}
+			for _, claim := range claims {
+				name, value, ok := strings.Cut(claim, "=")
+				if !ok || name == "" {
+					return errors.New("--claim takes NAME=VALUE, such as region=EU")
+				}
+				caller.Claims[name] = append(caller.Claims[name], value)
+			}
+			cfg, err := a.config()
+			if err != nil {
+				return err
+			}
+			keys, err := a.keyring(cmd.Context(), cfg)
+			if err != nil {
+				return err
+			}
+			token, err := identity.Issue(cfg.Auth, keys, caller, lifetime)
+			if err != nil {
+				return err
+			}
+			a.warnOfUselessToken(cfg.Policy, caller)
+			if a.json {
+				return a.printJSON(map[string]any{"token": token, "expires": time.Now().Add(lifetime).Round(time.Second).UTC()})
+			}
+			_, err = fmt.Fprintln(a.out, token)
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&caller.Principal, "principal", "", "the `name` under which the token's calls are recorded (required)")
+	flags.StringSliceVar(&caller.Roles, "role", nil, "a `role` of security-policy.roles; repeat for several")
+	flags.StringVar(&caller.Purpose, "purpose", "", "a `purpose` of security-policy.purposes; by default, a role's own")
+	flags.StringVar(&caller.Case, "case", "", "the `case`; by default, a scope that is the principal's alone")
+	flags.StringArrayVar(&claims, "claim", nil, "`name=value` of a claim for row rules; repeat for several")
+	flags.DurationVar(&lifetime, "expires", 24*time.Hour, "how long the token lasts, such as 30m or 720h")
+	cobra.CheckErr(cmd.MarkFlagRequired("principal"))
+	return cmd
+}
+
+// keyring opens the keyring without the broker. Only when there is none is the
+// broker needed, to tell a first run from a lost file.
+func (a *app) keyring(ctx context.Context, cfg *config.Config) (*keyring.Ring, error) {
+	keys, err := keyring.Open(cmp.Or(cfg.Broker.Keyring, filepath.Join(cfg.State, broker.KeyringFile)))
+	if !errors.Is(err, keyring.ErrMissing) {
+		return keys, err
+	}
+	b, err := node.Connect(ctx, cfg, node.Options{Log: a.log})
+	if err != nil {
+		return nil, err
+	}
+	defer b.Close()
+	return b.Keys(), nil
+}
+
+// warnOfUselessToken does not refuse: the policy may be about to change.
+func (a *app) warnOfUselessToken(p *policy.Policy, caller policy.Caller) {
+	var defined []string
+	for _, role := range p.Spec.Security.Roles {
+		defined = append(defined, role.Name)
+	}
+	if len(caller.Roles) == 0 || slices.ContainsFunc(caller.Roles, func(role string) bool { return !slices.Contains(defined, role) }) {
+		fmt.Fprintf(a.err, "scrim: only these values of --role grant anything: %s\n", strings.Join(defined, ", "))
+	} else if p.Purpose(caller.Roles, caller.Purpose) == "" {
+		fmt.Fprintf(a.err, "scrim: calls with this token will be refused; --purpose must be one of: %s\n", strings.Join(p.Spec.Security.Purposes, ", "))
+	}
+}
