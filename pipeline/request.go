@@ -4,6 +4,7 @@ import (
 	"scrim/audit/event"
 	"scrim/pipeline/policy"
 	"scrim/pipeline/tool"
+	"scrim/pipeline/wire"
 )
 
 // A Request is one call as a client made it. Name and Arguments are whatever
@@ -13,6 +14,8 @@ type Request struct {
 	Method    tool.Method
 	Name      string // of the tool or prompt, or the resource's URI
 	Arguments []byte // raw JSON; may be empty
+	// Job is set only by the job runner, to the job that this call carries out.
+	Job string
 }
 
 // A Reply is the one answer to a Request.
@@ -24,4 +27,14 @@ type Reply struct {
 	// Body is a compact JSON object, which must reach the client byte for byte
 	// for its receipt to hold.
 	Body []byte
+	// Subjects lists the pseudonyms in Body, for the call of a job.
+	Subjects []string
+}
+
+func (r *Reply) carry(c *wire.Codec) {
+	wire.String(c, &r.Receipt.Salt)
+	wire.String(c, &r.Code)
+	wire.String(c, &r.Hint)
+	wire.List(c, &r.Subjects, wire.String)
+	wire.Bytes(c, &r.Body)
 }

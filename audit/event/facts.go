@@ -148,6 +148,7 @@ type Rule struct {
 type Release struct {
 	// Violations counts the reply's faults by kind; any one refuses the call.
 	Violations map[string]int `json:"violations,omitempty"`
+	TooLarge   bool           `json:"tooLarge,omitzero"`  // what its JSONPath selects
 	Subjects   []string       `json:"subjects,omitempty"` // their pseudonyms, "SUBJ-…"
 	Digest     string         `json:"digest,omitzero"`    // see ReplyDigest
 }

@@ -1,5 +1,12 @@
 package policy
 
+import (
+	"maps"
+	"slices"
+
+	"scrim/pipeline/wire"
+)
+
 // A Caller is who makes a call, as verified credentials say. Nothing in a
 // call's arguments can change it.
 type Caller struct {
@@ -14,4 +21,38 @@ type Caller struct {
 	CaseChosen bool
 	// Claims holds the token claims that row rules refer to, each a list of texts.
 	Claims map[string][]string
+}
+
+// OwnScope, followed by a principal's name, names the case of their calls that have none.
+const OwnScope = "~"
+
+// Scope returns the name of the caller's case.
+func (c *Caller) Scope() string {
+	if c.Case == "" {
+		return OwnScope + c.Principal
+	}
+	return c.Case
+}
+
+// Carry is the layout of a Caller inside a sealed envelope.
+func (c *Caller) Carry(codec *wire.Codec) {
+	wire.String(codec, &c.Principal)
+	wire.List(codec, &c.Roles, wire.String)
+	wire.String(codec, &c.Purpose)
+	wire.String(codec, &c.Case)
+	wire.Bool(codec, &c.CaseChosen)
+	var names []string
+	if len(c.Claims) > 0 {
+		names = slices.Sorted(maps.Keys(c.Claims))
+	}
+	wire.List(codec, &names, func(codec *wire.Codec, name *string) {
+		wire.String(codec, name)
+		values := c.Claims[*name]
+		if wire.List(codec, &values, wire.String); codec.Reading() {
+			if c.Claims == nil {
+				c.Claims = map[string][]string{}
+			}
+			c.Claims[*name] = values
+		}
+	})
 }

@@ -53,6 +53,14 @@ var Tests = []Operator{
 	BeginsWith, NotBeginsWith, EndsWith, NotEndsWith, IsNull, IsNotNull,
 }
 
+// Choices lists the operators that a row rule can use.
+func (Operator) Choices() []Operator { return Tests }
+
+// Negative reports whether the test holds where its operand is not found.
+func (o Operator) Negative() bool {
+	return o == Ne || o == NotContains || o == NotBeginsWith || o == NotEndsWith
+}
+
 // TakesValue reports whether a test has an operand.
 func (o Operator) TakesValue() bool { return o != IsNull && o != IsNotNull }
 

@@ -84,6 +84,11 @@ const (
 	TypeDateTime Type = "datetime"
 )
 
+// Choices lists the types.
+func (Type) Choices() []Type {
+	return []Type{TypeString, TypeInteger, TypeNumber, TypeBoolean, TypeDate, TypeDateTime}
+}
+
 // Errors with a meaning of their own to fetch. A Table may wrap them.
 var (
 	// ErrSearchUnsupported: the table can only be read by its key.

@@ -46,3 +46,15 @@ func IsUUID(text string) bool {
 	}
 	return true
 }
+
+// CompositeID returns the canonical form of a key of several fields: a JSON
+// array of their ids. It is "" if one of them has none.
+func CompositeID(parts []Value) string {
+	ids := make([]Value, len(parts))
+	for i, part := range parts {
+		if ids[i] = StringValue(ID(part)); ids[i].text == "" {
+			return ""
+		}
+	}
+	return string(AppendJSON(nil, ArrayValue(ids)))
+}

@@ -104,6 +104,30 @@ func String[T ~string](c *Codec, s *T) {
 	}
 }
 
+// Bytes carries a copy of data.
+func Bytes(c *Codec, data *[]byte) {
+	n := c.length(len(*data))
+	if c.reading {
+		*data, c.in = []byte(c.in[:n]), c.in[n:]
+	} else {
+		c.out = append(c.out, *data...)
+	}
+}
+
+// Section carries a part that most stages pass on unchanged. Once it has been
+// read, *encoded holds its bytes, which are written again in place of layout.
+func Section(c *Codec, encoded *string, layout func(*Codec)) {
+	switch before := c.in; {
+	case c.reading:
+		layout(c)
+		*encoded = before[:len(before)-len(c.in)]
+	case *encoded != "":
+		c.out = append(c.out, *encoded...)
+	default:
+		layout(c)
+	}
+}
+
 // List carries a slice whose elements each take at least one byte.
 func List[T any](c *Codec, list *[]T, each func(*Codec, *T)) {
 	n := c.length(len(*list))

@@ -1,0 +1,110 @@
+// Package node assembles one Scrim process: its connection to the stored state
+// and, on top of that, the stages and gateway of one configuration.
+package node
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"scrim/adapters/config"
+	"scrim/audit/journal"
+	"scrim/broker"
+	"scrim/pipeline/cases"
+	"scrim/pipeline/job"
+	"scrim/pipeline/oversight"
+	"scrim/pipeline/task"
+)
+
+// version is set when a release is built.
+var version string
+
+// Version returns the release, or else the module version that Go recorded.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
+		return info.Main.Version
+	}
+	return version
+}
+
+// Options say how a process takes part.
+type Options struct {
+	Log zerolog.Logger
+	// ShareLanes is for a process that runs only some of the stages.
+	ShareLanes bool
+}
+
+// A Node is the state that outlives any one configuration.
+type Node struct {
+	Config   *config.Config // the one that it was opened with
+	Log      zerolog.Logger
+	Broker   *broker.Broker
+	Journal  *journal.Journal
+	Cases    *cases.Store
+	Overseer *oversight.Overseer
+	Tasks    *task.Store
+	Jobs     *job.Store
+}
+
+// Connect opens only the broker, which is all that reading the audit log needs.
+func Connect(ctx context.Context, cfg *config.Config, options Options) (*broker.Broker, error) {
+	return broker.Open(ctx, broker.Options{State: cfg.State, Config: cfg.Broker, Log: options.Log, ShareLanes: options.ShareLanes})
+}
+
+// Open opens the state, making it on a first run. ctx bounds only the opening.
+func Open(ctx context.Context, cfg *config.Config, options Options) (*Node, error) {
+	b, err := Connect(ctx, cfg, options)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{Config: cfg, Log: options.Log, Broker: b}
+	var opening errgroup.Group
+	opening.Go(func() (err error) {
+		n.Journal, err = journal.Open(ctx, b, journal.Options{Config: cfg.Audit, Log: options.Log})
+		return err
+	})
+	opening.Go(func() (err error) { n.Cases, err = cases.NewStore(ctx, b); return err })
+	opening.Go(func() (err error) { n.Overseer, err = oversight.Open(ctx, b); return err })
+	opening.Go(func() (err error) { n.Tasks, err = task.Open(ctx, b); return err })
+	opening.Go(func() (err error) { n.Jobs, err = job.Open(ctx, b); return err })
+	if err := opening.Wait(); err != nil {
+		return nil, errors.Join(err, n.Close())
+	}
+	return n, nil
+}
+
+// Close signs a last checkpoint and disconnects. Stop every Service first.
+func (n *Node) Close() (err error) {
+	if n.Jobs != nil {
+		n.Jobs.Close()
+	}
+	if n.Tasks != nil {
+		n.Tasks.Close()
+	}
+	if n.Overseer != nil {
+		n.Overseer.Close()
+	}
+	if n.Journal != nil {
+		err = n.Journal.Close()
+	}
+	n.Broker.Close()
+	return err
+}
+
+// With opens the state for as long as use runs. Failing to close it is logged,
+// and does not change what use has already done or reported.
+func With(ctx context.Context, cfg *config.Config, options Options, use func(*Node) error) error {
+	n, err := Open(ctx, cfg, options)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := n.Close(); err != nil {
+			n.Log.Warn().Err(err).Msg("the last events have no checkpoint yet")
+		}
+	}()
+	return use(n)
+}

@@ -1,0 +1,51 @@
+package fetch
+
+import (
+	"cmp"
+
+	"scrim/pipeline/golden"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/query"
+	"scrim/pipeline/tool"
+)
+
+// describe reads the types of the fields that the reply will list, and checks
+// that a resource or prompt exists.
+func (r *reader) describe() error {
+	switch name := r.call.Parsed.ID.Reveal(); r.call.Tool.Name {
+	case tool.Name(tool.ReadResource):
+		_, ok := tool.Resources(r.Policy).Get(name)
+		r.facts.Missing = !ok
+	case tool.Name(tool.GetPrompt):
+		_, ok := r.Policy.Spec.Prompts.Get(name)
+		r.facts.Missing = !ok
+	case tool.GetEntity, tool.DescribeEntityModel:
+		for _, e := range r.Policy.Entities {
+			if r.call.Access.Grant(e) == nil || r.call.Entity != nil && r.call.Entity != e {
+				continue
+			}
+			for field, kind := range r.types(e) {
+				if kind != "" {
+					r.call.Set.Types = append(r.call.Set.Types, golden.Typed{Entity: e.Index, Field: field, Type: kind})
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// types returns each field's type as declared, or else as its source has it.
+func (r *reader) types(e *policy.Entity) []query.Type {
+	types := make([]query.Type, len(e.Fields))
+	inParallel(len(e.Records), func(i int) {
+		var known map[string]query.Type
+		r.ask(e.Records[i], func(t query.Table) (_ int, err error) {
+			known, err = t.Types(r.ctx)
+			return 0, err
+		})
+		for _, f := range e.Records[i].Fields {
+			types[f.Index] = cmp.Or(f.Type, known[f.Path.Column()])
+		}
+	})
+	return types
+}

@@ -1,0 +1,162 @@
+// Package fetch is the second stage: it reads the sources, and keeps of what
+// they return only the subjects that were asked for and that the caller may see.
+package fetch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"scrim/audit/event"
+	"scrim/pipeline"
+	"scrim/pipeline/cases"
+	"scrim/pipeline/job"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/query"
+	"scrim/pipeline/task"
+	"scrim/pipeline/tool"
+)
+
+// Limits on one call.
+const (
+	maxRecords    = 10_000    // in a reply, and rows in one lookup
+	maxBytes      = 24 << 20  // of values in a reply
+	maxCandidates = 3_000_000 // that a search remembers, when they do not come in order
+	hybridWait    = 2 * time.Second
+)
+
+// A Budget counts the records released in each case.
+type Budget interface {
+	// Charge spends all of records, or none.
+	Charge(ctx context.Context, c *cases.Case, byDefault, records int) (bool, error)
+}
+
+// Stage is the fetch stage.
+type Stage struct {
+	*pipeline.Shared
+	// Tables has every record of the policy, and each join's cross-reference table.
+	Tables map[*policy.Record]query.Table
+	Budget Budget
+	Tasks  *task.Store
+	Jobs   *job.Store
+}
+
+// Name implements pipeline.Stage.
+func (*Stage) Name() event.Stage { return event.Fetch }
+
+// Run implements pipeline.Stage.
+func (s *Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
+	r := s.newReader(call)
+	if err := r.observe(ctx); err != nil {
+		return err
+	}
+	facts := r.finish()
+	code, partial := Decide(facts)
+	if (code == "" || code == event.NotFound) && call.Tool.Charged() && !facts.Deferred {
+		if err := r.charge(ctx); err != nil {
+			return err
+		}
+		code, partial = Decide(facts)
+	}
+	e.Rules, e.Read = Rules, facts
+	facts.Partial, call.Set.Partial = partial, partial
+	switch {
+	case facts.Stale:
+		return &pipeline.Refusal{Code: code, Hint: "The policy or your credentials have changed since this job began. Run the search again."}
+	case facts.TooManyJobs:
+		return &pipeline.Refusal{Code: code, Hint: "You have too many jobs running. Wait for one, or cancel one."}
+	}
+	return pipeline.Refuse(code)
+}
+
+// observe runs the tool's operation now, or leaves it to a job.
+func (r *reader) observe(ctx context.Context) error {
+	mode := r.call.Parsed.Mode
+	if mode == tool.Async {
+		r.deferToJob()
+		return nil
+	}
+	r.ctx = ctx
+	switch {
+	case r.call.Job != "":
+		var stop func()
+		r.ctx, stop = r.Jobs.UntilCancelled(query.Patient(ctx), r.call.Job)
+		defer stop()
+	case mode == tool.Hybrid:
+		// Cancelled, not timed out: a slow search is no fault of the source's.
+		var stop func()
+		r.ctx, stop = context.WithCancel(query.Patient(ctx))
+		defer stop()
+		defer time.AfterFunc(hybridWait, stop).Stop()
+	}
+
+	err := operations[r.call.Tool.Operation](r)
+	switch {
+	case r.ctx.Err() == nil:
+		return err
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		r.facts.Expired = true
+	case mode == tool.Hybrid && ctx.Err() == nil:
+		r.deferToJob()
+	default:
+		r.facts.Cancelled = true
+	}
+	return nil
+}
+
+var operations = map[tool.Operation]func(*reader) error{
+	tool.Describe: (*reader).describe,
+	tool.Get:      (*reader).get,
+	tool.Find:     (*reader).find,
+	tool.Tasks:    (*reader).tasks,
+	tool.Jobs:     (*reader).job,
+}
+
+// charge spends a record for each one released. A miss costs one too, and so
+// does a page that the budget cannot cover, since both tell the caller something.
+func (r *reader) charge(ctx context.Context) error {
+	limit, cost := r.Policy.Spec.Limits.RecordsPerCase, max(1, r.facts.Subjects)
+	ok, err := r.Budget.Charge(ctx, r.call.Case, limit, cost)
+	if r.facts.OverBudget = !ok; !ok && err == nil && cost > 1 {
+		_, err = r.Budget.Charge(ctx, r.call.Case, limit, 1)
+	}
+	return err
+}
+
+// Rules is the version of Decide. Raise it with any change to what it decides.
+const Rules = 1
+
+// Decide derives from what fetch saw the refusal, or "", and whether the reply
+// must say that it is partial.
+func Decide(facts *event.Read) (code event.Code, partial bool) {
+	down := slices.ContainsFunc(facts.Sources, func(s event.SourceRead) bool { return s.Status.Down() })
+	unclassified := slices.ContainsFunc(facts.Sources, func(s event.SourceRead) bool { return s.Unclassified > 0 })
+	switch {
+	case facts.TooManyJobs:
+		return event.RateLimited, false
+	case facts.Deferred:
+		return "", false
+	case facts.Cancelled:
+		return event.Cancelled, false
+	case facts.Expired:
+		return event.TimedOut, false
+	case facts.Stale:
+		return event.ToolNotPermitted, false
+	case facts.Ambiguous:
+		return event.AmbiguousPseudonym, false
+	case facts.Unsupported:
+		return event.SearchUnsupported, false
+	case facts.TooLarge:
+		return event.ResultTooLarge, false
+	case unclassified:
+		return event.UnclassifiedField, false
+	case facts.Undecided, facts.Missing && down:
+		return event.SourcesUnavailable, false
+	case facts.OverBudget:
+		return event.BudgetExhausted, false
+	case facts.Missing:
+		return event.NotFound, false
+	}
+	return "", down
+}

@@ -1,0 +1,323 @@
+package fetch
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"scrim/pipeline/golden"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
+	"scrim/pipeline/tool"
+)
+
+const maxBatch = 1024
+
+// A finder fills one page. It draws candidates from the sources, loads them by
+// key in batches, and tests their golden values, until the page is full; if the
+// sources cannot give them in the page's order, it looks at all and keeps the best.
+type finder struct {
+	planner
+	request *tool.Request
+	// narrow is what sources are asked for. judge decides, and gives the values
+	// to order by under order.
+	narrow query.Filter
+	judge  func(*subject) (rank []record.Value, ok bool)
+	order  []query.Sort
+	// literal says that judge does nothing but evaluate narrow, and order is of fields.
+	literal bool
+
+	page    []*subject
+	matches int
+}
+
+func (r *reader) find() error {
+	e, view, request := r.call.Entity, r.call.View, &r.call.Parsed
+	f := &finder{planner: planner{reader: r, entity: e, view: view}, request: request}
+	var t *term
+	var err error
+	if r.call.Tool.Name == tool.SearchEntityData {
+		if t, err = r.newTerm(e, request.Term.Reveal()); err != nil {
+			return err
+		}
+		f.narrow, f.judge, f.order = t.candidates(), t.rank, []query.Sort{{Descending: true}, {}}
+	} else {
+		f.narrow, f.judge, f.order, f.literal = request.Filter, f.judgeByFilter, request.Sort, true
+		if err = r.resolve(e, &f.narrow); err != nil {
+			return err
+		}
+	}
+	r.list(e, view)
+	f.run()
+
+	set := &r.call.Set
+	for _, s := range f.page {
+		node := r.release(e, s)
+		if t != nil {
+			node.Matches = t.matches(s)
+		}
+		set.Roots = append(set.Roots, node)
+	}
+	if set.Total = f.matches; f.matches > request.Offset+request.Limit {
+		set.Next = request.Offset + request.Limit
+	}
+	return nil
+}
+
+func (f *finder) judgeByFilter(s *subject) (rank []record.Value, ok bool) {
+	if !s.meets(f.entity, f.view, &f.narrow) {
+		return nil, false
+	}
+	for _, by := range f.order {
+		var one [1]golden.Cell
+		var v record.Value
+		if cells := s.Cells(one[:0], f.entity, f.view, f.entity.Leaf(by.Field)); len(cells) > 0 {
+			v = comparable(cells[0].Value, cells[0].Field)
+		}
+		rank = append(rank, v)
+	}
+	return rank, true
+}
+
+// clauses returns all that a subject must meet, and whether that is the whole test.
+func (f *finder) clauses() (clauses []clause, whole bool) {
+	if whole = f.literal; !always(f.narrow) {
+		clauses = append(clauses, clause{f.narrow, f.view})
+	}
+	roles := query.Filter{Operator: query.Or}
+	for _, rules := range f.call.Access.Grant(f.entity).Rows {
+		var all query.Filter
+		for _, rule := range rules {
+			all, whole = and(all, rule.Filter(&f.call.Caller)), whole && len(rule.Parent) == 0
+		}
+		roles.Conditions = append(roles.Conditions, all)
+	}
+	if len(roles.Conditions) > 0 {
+		clauses = append(clauses, clause{roles, f.entity.Views[0]})
+	}
+	return clauses, whole
+}
+
+// overridden returns the subjects for which a steward changed a field that the
+// search depends on. No source knows those values.
+func (f *finder) overridden(clauses []clause) (ids []string) {
+	overrides := f.Tasks.Overrides(f.entity.Name)
+	if len(overrides) == 0 {
+		return nil
+	}
+	used := map[string]bool{}
+	for _, c := range clauses {
+		c.filter.Leaves(func(test *query.Filter) { used[test.Field] = true })
+	}
+	for _, by := range f.order {
+		used[by.Field] = true
+	}
+	for id, changes := range overrides {
+		for _, change := range changes {
+			if used[change.Field] {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
+
+// open starts the searches. If a source turns out to have none, it plans again without it.
+func (f *finder) open(clauses []clause, whole bool) *merge {
+	for f.unsupported = map[*policy.Record]bool{}; ; {
+		p := f.plan(clauses)
+		ids := distinct(append(p.ids, f.overridden(clauses)...))
+		m := &merge{reader: f.reader, entity: f.entity}
+		alone := len(p.where) == 1 && len(ids) == 0
+		sort, sortable := f.sortIn(p, alone)
+		for _, from := range slices.SortedFunc(maps.Keys(p.where), func(a, b *policy.Record) int {
+			return cmp.Or(a.Index-b.Index, a.SourceIndex-b.SourceIndex)
+		}) {
+			s := &stream{from: from, search: query.Search{Where: p.where[from], Sort: sort, AnyKeyOrder: alone}}
+			switch s.search.Limit = min(f.request.Offset+f.request.Limit+1, maxPage); {
+			case !sortable:
+				s.search.Limit = maxBatch
+			case p.exact && whole && alone:
+				s.search.Limit, s.search.Skip, s.search.Count = f.request.Limit+1, f.request.Offset, f.request.Total
+			}
+			m.streams = append(m.streams, s)
+		}
+		inParallel(len(m.streams), func(i int) { f.advance(m.streams[i]) })
+
+		known := len(f.unsupported)
+		for _, s := range m.streams {
+			if s.unsupported {
+				f.unsupported[s.from] = true
+			}
+		}
+		if len(f.unsupported) == known {
+			m.arrange(ids, sortable, len(sort) > 0)
+			return m
+		}
+		f.facts.Unsupported = false
+	}
+}
+
+// sortIn restates the page's order for the sources, if they can produce it.
+func (f *finder) sortIn(p plan, alone bool) (sort []query.Sort, ok bool) {
+	if !f.literal || len(f.order) > 0 && !alone {
+		return nil, false
+	}
+	for _, by := range f.order {
+		l := f.entity.Leaf(by.Field)
+		holders := f.view.Choices[l.Attribute.Index].Records
+		field := l.In(holders[0])
+		if _, searched := p.where[holders[0]]; len(holders) > 1 || !searched || field == nil || field.Layout != "" || field.Path.Column() == "" {
+			return nil, false
+		}
+		sort = append(sort, query.Sort{Field: field.Path.Column(), Descending: by.Descending})
+	}
+	return sort, true
+}
+
+// arrange adds the ids known beforehand, and works out whether merging the
+// streams gives the page's order.
+func (m *merge) arrange(ids []string, sortable, byFields bool) {
+	m.ordered = sortable && len(m.streams) > 0
+	kind := record.Absent
+	for _, s := range m.streams {
+		if s.failed {
+			continue
+		}
+		m.ordered = m.ordered && s.first.Sorted && (s.first.Unique || !byFields)
+		if c := m.head(s); c != nil {
+			m.ordered = m.ordered && (kind == record.Absent || kind == c.key.Kind()) && (c.key.Scalar() || len(ids) == 0)
+			kind = c.key.Kind()
+		}
+	}
+	if len(ids) > 0 {
+		m.ordered = m.ordered && kind != record.Absent
+		m.streams = append(m.streams, &stream{queue: listed(ids, kind)})
+	}
+	if len(m.streams) > 1 || len(m.streams) == 1 && !(m.streams[0].first.Unique && m.streams[0].from.Join == nil) {
+		m.seen = map[string]struct{}{}
+	}
+}
+
+func (f *finder) run() {
+	clauses, whole := f.clauses()
+	m := f.open(clauses, whole)
+	if f.facts.Unsupported {
+		return
+	}
+	if m.ordered {
+		// With nothing to test, a listed id is a match without being loaded.
+		untested := len(clauses) == 0 && !slices.ContainsFunc(m.streams, func(s *stream) bool { return s.from == nil || s.from.Index < 0 })
+		f.takeInOrder(m, untested)
+	} else {
+		f.takeBest(m)
+	}
+	// With no source left to search, an empty page would be no answer at all.
+	answered := len(m.streams) == 0 || slices.ContainsFunc(m.streams, func(s *stream) bool { return s.from != nil && !s.failed })
+	f.facts.Missing = !answered && (len(f.page) == 0 || len(m.streams) == 1 && m.streams[0].failed) && f.anyDown()
+}
+
+func (r *reader) anyDown() bool {
+	return slices.ContainsFunc(r.sources, func(s source) bool { return s.Status != "" && s.Status.Down() })
+}
+
+// A ranked is a matching subject, with what it is ordered by.
+type ranked struct {
+	*subject
+	rank []record.Value
+}
+
+// matching loads a batch of candidates and returns those that match, in order.
+func (f *finder) matching(batch []*subject) []ranked {
+	f.fill(f.entity, batch, f.needs(f.entity, f.view))
+	batch = f.visible(f.entity, f.view, batch)
+	matches := make([]ranked, 0, len(batch))
+	for _, s := range batch {
+		if rank, ok := f.judge(s); ok {
+			matches = append(matches, ranked{s, rank})
+		}
+	}
+	return matches
+}
+
+func (f *finder) stopped() bool { return f.ctx.Err() != nil || f.facts.Undecided || f.facts.TooLarge }
+
+func (f *finder) takeInOrder(m *merge, untested bool) {
+	start, end := f.request.Offset, f.request.Offset+f.request.Limit
+	counted := m.streams[0].first.Exact && m.streams[0].search.Count
+	if m.streams[0].first.Exact {
+		f.matches = m.streams[0].search.Skip
+	}
+	for size := 0; !f.stopped() && (f.matches <= end || f.request.Total && !counted); {
+		edge := end + 1
+		if untested && f.matches < start {
+			edge = start
+		}
+		if size = min(maxBatch, max(edge-f.matches, 2*size)); untested && f.matches < edge {
+			size = min(size, edge-f.matches)
+		}
+		batch := m.take(size)
+		if len(batch) == 0 {
+			break
+		}
+		if untested && (f.matches < start || f.matches >= end) {
+			f.matches += len(batch)
+			continue
+		}
+		for _, match := range f.matching(batch) {
+			if start <= f.matches && f.matches < end {
+				f.page = append(f.page, match.subject)
+			}
+			f.matches++
+		}
+	}
+	if counted {
+		f.matches = m.streams[0].first.Total
+	}
+}
+
+func (f *finder) takeBest(m *merge) {
+	start, end := f.request.Offset, f.request.Offset+f.request.Limit
+	// Far into a result, only ids are kept on the way, and the page is read again.
+	light := end > maxPage
+	var best []ranked
+	trim := func() {
+		slices.SortFunc(best, func(a, b ranked) int {
+			for i, by := range f.order {
+				if order := by.Order(a.rank[i], b.rank[i]); order != 0 {
+					return order
+				}
+			}
+			return byKeyOrder(a.subject, b.subject)
+		})
+		best = slices.Delete(best, min(end, len(best)), len(best))
+	}
+	for !f.stopped() {
+		batch := m.take(maxBatch)
+		if len(batch) == 0 {
+			break
+		}
+		for _, match := range f.matching(batch) {
+			if f.matches++; light {
+				match.Rows, match.links = nil, nil
+			}
+			best = append(best, match)
+		}
+		if len(best) > 2*end+maxBatch {
+			trim()
+		}
+	}
+	trim()
+	best = best[min(start, len(best)):]
+	if light {
+		again := make([]*subject, len(best))
+		for i, match := range best {
+			again[i] = newSubject(f.entity, match.ID.Reveal())
+		}
+		best = f.matching(again)
+	}
+	for _, match := range best {
+		f.page = append(f.page, match.subject)
+	}
+}

@@ -1,0 +1,188 @@
+package fetch
+
+import (
+	"slices"
+
+	"scrim/pipeline/golden"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/query"
+	"scrim/pipeline/tool"
+)
+
+// get reads one subject, and those related to it.
+func (r *reader) get() error {
+	e, view, request := r.call.Entity, r.call.View, &r.call.Parsed
+	id, err := r.identify(e, request.ID)
+	if err != nil {
+		return err
+	}
+	wanted := r.needs(e, view)
+	if len(request.Relations) > 0 {
+		wanted = allRecords // a relation may lead back to the golden record
+	}
+	r.list(e, view)
+	var found []*subject
+	if id != "" {
+		found = r.visible(e, view, r.load(e, []string{id}, wanted))
+	}
+	if r.facts.Missing = len(found) == 0; r.facts.Missing {
+		return nil
+	}
+	if r.call.Tool.Name == tool.ProposeChange {
+		r.draft(found[0])
+		return nil
+	}
+	w := walk{reader: r}
+	if len(request.Relations) > 0 {
+		w.known = map[identity]*subject{{e, id}: found[0]}
+	}
+	r.call.Set.Roots = []golden.Node{w.node(e, found[0], w.follow(e, view, found, request.Relations))}
+	return nil
+}
+
+// A walk follows relations a level at a time, so that the number of reads
+// depends on the paths asked for and not on the number of records.
+type walk struct {
+	*reader
+	known map[identity]*subject // nil for one that the caller may not see
+}
+
+type identity struct {
+	entity *policy.Entity
+	id     string
+}
+
+// edges is where one relation leads from each subject of a level.
+type edges struct {
+	relation *policy.Relation
+	to       map[*subject][]*subject
+	next     []edges
+}
+
+func (w *walk) follow(e *policy.Entity, view *policy.View, level []*subject, branches []tool.Branch) []edges {
+	all := make([]edges, len(branches))
+	for i, branch := range branches {
+		relation := e.Relation(branch.Name)
+		to, reached := w.step(relation.Steps[0], view, level)
+		if len(relation.Steps) == 2 {
+			link := relation.Steps[1]
+			var onward map[*subject][]*subject
+			onward, reached = w.step(link, link.From.Views[0], reached)
+			for s, links := range to {
+				to[s] = nil
+				for _, l := range links {
+					to[s] = append(to[s], onward[l]...)
+				}
+				to[s] = once(to[s])
+			}
+		}
+		masters := relation.Target.Views[0]
+		w.list(relation.Target, masters)
+		all[i] = edges{relation, to, w.follow(relation.Target, masters, reached, branch.Next)}
+	}
+	return all
+}
+
+// step returns where one step leads from each subject, and all that it reaches.
+func (w *walk) step(step policy.Step, view *policy.View, level []*subject) (to map[*subject][]*subject, reached []*subject) {
+	to = map[*subject][]*subject{}
+	if w.facts.TooLarge {
+		return to, nil
+	}
+	if !step.Backward {
+		if !view.Has(step.Leaf) {
+			view = step.From.Views[0]
+		}
+		var ids []string
+		for _, s := range level {
+			ids = append(ids, s.refs(step.From, view, step.Leaf)...)
+		}
+		reached = w.reach(step.To, distinct(ids))
+		for _, s := range level {
+			for _, id := range s.refs(step.From, view, step.Leaf) {
+				if other := w.known[identity{step.To, id}]; other != nil {
+					to[s] = append(to[s], other)
+				}
+			}
+		}
+		return to, reached
+	}
+
+	parents, ids := map[string]*subject{}, make([]string, len(level))
+	for i, s := range level {
+		parents[s.ID.Reveal()], ids[i] = s, s.ID.Reveal()
+	}
+	children := w.reach(step.To, w.referring(step, ids))
+	slices.SortFunc(children, byKeyOrder)
+	for _, child := range children {
+		// Only the golden value counts, whichever source's led here.
+		for _, id := range child.refs(step.To, step.To.Views[0], step.Leaf) {
+			if parent := parents[id]; parent != nil {
+				to[parent], reached = append(to[parent], child), append(reached, child)
+			}
+		}
+	}
+	return to, reached
+}
+
+// referring returns the subjects of which some source says that they refer to one of ids.
+func (w *walk) referring(step policy.Step, ids []string) []string {
+	if step.Leaf == step.To.Key {
+		return ids
+	}
+	found := make([][]string, len(step.Leaf.Fields))
+	inParallel(len(found), func(i int) {
+		f := step.Leaf.Fields[i]
+		held, _ := w.heldAs(f, ids)
+		rows, _ := w.lookup(f.Record, query.Match{Field: f.Path.Column(), IDs: held})
+		found[i], _ = w.idsOf(f.Record, rows)
+	})
+	return distinct(slices.Concat(found...))
+}
+
+// reach returns those of ids that the caller may see, reading each subject once.
+func (w *walk) reach(e *policy.Entity, ids []string) (reached []*subject) {
+	if len(ids) > maxRecords {
+		w.facts.TooLarge = true
+		return nil
+	}
+	var unknown []string
+	for _, id := range ids {
+		if _, ok := w.known[identity{e, id}]; !ok {
+			unknown, w.known[identity{e, id}] = append(unknown, id), nil
+		}
+	}
+	for _, s := range w.visible(e, e.Views[0], w.load(e, unknown, allRecords)) {
+		w.known[identity{e, s.ID.Reveal()}] = s
+	}
+	for _, id := range ids {
+		if s := w.known[identity{e, id}]; s != nil {
+			reached = append(reached, s)
+		}
+	}
+	return reached
+}
+
+func (w *walk) node(e *policy.Entity, s *subject, all []edges) golden.Node {
+	node := w.release(e, s)
+	for _, edge := range all {
+		related := golden.Related{Name: edge.relation.Name}
+		for _, other := range edge.to[s] {
+			if w.facts.TooLarge {
+				break
+			}
+			related.Nodes = append(related.Nodes, w.node(edge.relation.Target, other, edge.next))
+		}
+		node.Relations = append(node.Relations, related)
+	}
+	return node
+}
+
+func once(subjects []*subject) []*subject {
+	seen := make(map[*subject]bool, len(subjects))
+	return slices.DeleteFunc(subjects, func(s *subject) bool {
+		repeated := seen[s]
+		seen[s] = true
+		return repeated
+	})
+}

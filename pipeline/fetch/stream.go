@@ -1,0 +1,147 @@
+package fetch
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"scrim/pipeline/policy"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
+)
+
+const maxPage = 5000
+
+// A stream is the candidates that one search of one record yields, a page at a
+// time. Without a record, it is a list of ids that were known beforehand.
+type stream struct {
+	from   *policy.Record
+	search query.Search
+	first  query.Page // without its rows
+	queue  []candidate
+
+	more, failed, unsupported bool
+}
+
+type candidate struct {
+	id       string
+	key      record.Value
+	document record.Value // absent unless it is all that the record holds of the subject
+}
+
+// advance reads the stream's next page.
+func (r *reader) advance(s *stream) {
+	var page query.Page
+	s.failed = !r.ask(s.from, func(t query.Table) (n int, err error) {
+		page, err = t.Search(r.ctx, s.search)
+		s.unsupported = errors.Is(err, query.ErrSearchUnsupported)
+		return len(page.Rows), err
+	})
+	if s.search.After == "" {
+		s.first = page
+		s.first.Rows, s.first.Sorted = nil, page.Sorted && s.from.Join == nil
+	}
+	s.more = !s.failed && page.Next != ""
+	s.search.After, s.search.Limit = page.Next, min(maxPage, max(4*s.search.Limit, 256))
+
+	if s.from.Join != nil {
+		ids, ok := r.idsOf(s.from, page.Rows)
+		s.queue, s.failed, s.more = listed(ids, record.String), s.failed || !ok, s.more && ok
+		return
+	}
+	s.queue = make([]candidate, 0, len(page.Rows))
+	for _, document := range page.Rows {
+		c := candidate{id: keyOf(s.from, document), key: sortKey(s.from, document)}
+		if page.Unique && s.from.Index >= 0 {
+			c.document = document
+		}
+		if c.id != "" { // a row without a key is no subject's
+			s.queue = append(s.queue, c)
+		}
+	}
+}
+
+// listed returns ids as candidates, in the order of keys of some kind.
+func listed(ids []string, kind record.Kind) []candidate {
+	queue := make([]candidate, len(ids))
+	for i, id := range ids {
+		if queue[i] = (candidate{id: id, key: record.StringValue(id)}); kind == record.Number && record.IsNumber(id) {
+			queue[i].key = record.NumberValue(id)
+		}
+	}
+	slices.SortFunc(queue, func(a, b candidate) int { return compareKeys(a.key, b.key) })
+	return queue
+}
+
+// head returns the stream's next candidate without taking it, or nil at its end.
+func (r *reader) head(s *stream) *candidate {
+	for len(s.queue) == 0 && s.more && r.ctx.Err() == nil {
+		r.advance(s)
+	}
+	if len(s.queue) == 0 {
+		return nil
+	}
+	return &s.queue[0]
+}
+
+// A merge draws each subject once from several streams.
+type merge struct {
+	*reader
+	entity  *policy.Entity
+	streams []*stream
+	// ordered says that subjects come in the order of the reply.
+	ordered bool
+	seen    map[string]struct{} // nil where a repeat can only follow at once
+	last    string
+}
+
+// take returns up to n subjects, with whatever rows the streams already gave.
+func (m *merge) take(n int) []*subject {
+	var subjects []*subject
+	for len(subjects) < n && !m.facts.TooLarge {
+		var least *candidate
+		for _, s := range m.streams {
+			if c := m.head(s); c != nil && (least == nil || compareKeys(c.key, least.key) < 0) {
+				if least = c; !m.ordered {
+					break
+				}
+			}
+		}
+		if least == nil {
+			break
+		}
+		id := least.id
+		_, repeated := m.seen[id]
+		var next *subject
+		if !repeated && id != m.last {
+			next = newSubject(m.entity, id)
+			subjects = append(subjects, next)
+		}
+		for _, s := range m.streams {
+			if len(s.queue) > 0 && s.queue[0].id == id {
+				if document := s.queue[0].document; next != nil && document.Held() {
+					next.attach(s.from, document)
+					next.have.add(s.from)
+				}
+				s.queue = s.queue[1:]
+			}
+		}
+		if m.last = id; m.seen != nil {
+			m.seen[strings.Clone(id)] = struct{}{} // a copy, so as not to keep its page alive
+			m.facts.TooLarge = m.facts.TooLarge || len(m.seen) > maxCandidates
+		}
+	}
+	return subjects
+}
+
+func compareKeys(a, b record.Value) int {
+	if a.Kind() == record.Array && b.Kind() == record.Array {
+		return slices.CompareFunc(a.Items(), b.Items(), query.Sort{}.Order)
+	}
+	return query.Sort{}.Order(a, b)
+}
+
+func byKeyOrder(a, b *subject) int {
+	return cmp.Or(compareKeys(a.key, b.key), strings.Compare(a.ID.Reveal(), b.ID.Reveal()))
+}

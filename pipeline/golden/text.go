@@ -1,0 +1,132 @@
+package golden
+
+import (
+	"strings"
+
+	"scrim/pipeline/detect"
+	"scrim/pipeline/normalise"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/record"
+)
+
+// A Searcher finds what must not be released in a call's readable values.
+type Searcher struct {
+	Set     *Set
+	Policy  *policy.Policy
+	Access  *policy.Access
+	Scanner *detect.Scanner
+
+	known   detect.Known
+	secrets []Secret // by tag
+	own     []int    // the tags of the pseudonymised values of the subject being added
+	built   bool
+	spans   []detect.Span
+}
+
+// A Secret is a protected value of the call. Without a Field it is the
+// subject's id.
+type Secret struct {
+	Cell
+	// Action and Namespace say how it is replaced. They are the field's own,
+	// unless that is hidden, or the secret is the cell's FullName.
+	Action    policy.Action
+	Namespace normalise.Namespace
+}
+
+// Find returns the spans to replace in a value whose action is readable; owner
+// is its subject's place in the Set. They are valid until the next call.
+func (s *Searcher) Find(c Cell, action policy.Action, owner int) []detect.Span {
+	text, level := c.Value.Reveal(), detect.Unmistakable
+	const shortestCard = 12
+	switch {
+	case c.Row.Origin == FromAgent:
+		// Replacing the call's own values here would confirm a guess.
+		s.spans = s.Scanner.Find(s.spans[:0], text, detect.Personal, nil, owner)
+		return s.spans
+	case action == policy.Scan:
+		level = detect.Personal
+	case c.Field.Class != policy.Public:
+		return nil // its operator chose to release it as it is
+	case c.Value.Kind() != record.String && (len(text) < shortestCard || strings.ContainsAny(text, ".eE")):
+		return nil
+	}
+	if !s.built {
+		s.build()
+	}
+	s.spans = s.Scanner.Find(s.spans[:0], text, level, &s.known, owner)
+	return s.spans
+}
+
+// Secret returns the protected value that a span is, if it is one in particular.
+func (s *Searcher) Secret(span detect.Span) (Secret, bool) {
+	if span.Tag < 0 {
+		return Secret{}, false
+	}
+	return s.secrets[span.Tag], true
+}
+
+// build gathers every value that is not released as it is, hidden ones included.
+func (s *Searcher) build() {
+	s.built = true
+	for owner := range s.Set.Subjects {
+		subject := &s.Set.Subjects[owner]
+		e := s.Policy.Entities[subject.Entity]
+		grant := s.Access.Grant(e)
+		s.own = s.own[:0]
+		if !grant.KeyShown() {
+			s.add(Secret{Cell: Cell{Subject: subject}}, detect.Value{Text: subject.ID.Reveal(), Owner: owner, Key: true})
+		}
+		for i := range subject.Rows {
+			if subject.Rows[i].Origin != FromAgent {
+				subject.WalkRow(e, &subject.Rows[i], func(c Cell) { s.addCell(c, grant, owner) })
+			}
+		}
+	}
+}
+
+func (s *Searcher) addCell(c Cell, grant *policy.Grant, owner int) {
+	f := c.Field
+	action := grant.Action(f)
+	if target := s.Access.Grant(f.Target); action.Readable() || f.Class == policy.FreeText || target != nil && target.KeyShown() {
+		return
+	}
+	if !action.Shown() {
+		action = policy.Redact
+	}
+	s.add(Secret{c, action, f.Namespace}, detect.Value{Text: c.Value.Reveal(), Form: c.Form(), Owner: owner, Key: f.Target != nil})
+	if name, ok := c.FullName(); ok {
+		if action != policy.Pseudonymise || grant.Action(f.Surname) != action {
+			action = policy.Redact
+		}
+		s.add(Secret{c, action, normalise.PersonName}, detect.Value{Text: name, Form: normalise.Form{Namespace: normalise.PersonName}, Owner: owner})
+	}
+}
+
+// add gives the spellings of one person's name one tag, so that a part which
+// they share is not taken to be ambiguous.
+func (s *Searcher) add(secret Secret, value detect.Value) {
+	const mostNames = 32 // bounds the search; names beyond it are still replaced
+	named := secret.Action == policy.Pseudonymise && secret.Namespace != ""
+	if value.Tag = len(s.secrets); named {
+		for _, tag := range s.own {
+			if other := &s.secrets[tag]; other.Namespace == secret.Namespace && other.Person() == secret.Person() {
+				value.Tag = tag
+			}
+		}
+	}
+	if value.Tag == len(s.secrets) {
+		if s.secrets = append(s.secrets, secret); named && len(s.own) < mostNames {
+			s.own = append(s.own, value.Tag)
+		}
+	}
+	s.known.Add(value)
+}
+
+// Marker is what replaces a span that is none of the call's own values.
+func Marker(span detect.Span) string {
+	if span.Kind == detect.KindKnown {
+		return pseudonym.Redacted
+	}
+	return "[" + string(span.Kind) + "]"
+}

@@ -1,0 +1,206 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"scrim/audit/event"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
+)
+
+// A Grant is a caller's access to one entity.
+type Grant struct {
+	Entity *Entity
+	// Rows has one list of rules for each role. A subject that meets every rule of
+	// some list may be seen. When it is empty, all may.
+	Rows [][]RowRule
+	// Plan is the actions, grouped as the audit log records them.
+	Plan []event.Rule
+
+	actions []Action // by field
+	search  []Search // by leaf; "" for one that is not seen
+	slots   [][]bool // by record and slot: whether any of it is shown
+
+	keyShown bool
+}
+
+// A RowRule tests a golden value, or the subject that a ref refers to.
+type RowRule struct {
+	RowSpec
+	Leaf   *Leaf
+	Parent []RowRule // with Inherit, the same role's rules for that subject
+}
+
+// Filter returns a rule's test for a caller. A claim with several values
+// matches any of them, or for a negative test none; a missing claim fails.
+func (r RowRule) Filter(caller *Caller) query.Filter {
+	test := query.Filter{Operator: cmp.Or(r.Operator, query.Eq), Field: r.Leaf.Name}
+	switch {
+	case r.Inherit != "":
+		test.Operator = query.IsNotNull
+	case r.Value != nil:
+		test.Value = literal(*r.Value)
+	case r.Claim != "":
+		values := caller.Claims[r.Claim]
+		if r.Claim == "sub" {
+			values = []string{caller.Principal}
+		}
+		group := query.Filter{Operator: query.Or}
+		if test.Operator.Negative() && len(values) > 0 {
+			group.Operator = query.And
+		}
+		for _, value := range values {
+			test.Value = record.StringValue(value)
+			group.Conditions = append(group.Conditions, test)
+		}
+		return group
+	}
+	return test
+}
+
+// literal types a rule's value, so that it compares as the same operand of a filter would.
+func literal(text string) record.Value {
+	switch {
+	case text == "true" || text == "false":
+		return record.BoolValue(text == "true")
+	case record.IsNumber(text):
+		return record.NumberValue(text)
+	}
+	return record.StringValue(text)
+}
+
+// Action returns what is done with a field.
+func (g *Grant) Action(f *Field) Action { return g.actions[f.Index] }
+
+// Sees reports whether the caller may know that a field exists.
+func (g *Grant) Sees(l *Leaf) bool { return l != nil && g.search[l.Index] != "" }
+
+// Search returns how the caller may filter on a field that they see.
+func (g *Grant) Search(l *Leaf) Search { return g.search[l.Index] }
+
+// Tokenised reports whether the caller gets tokens for a field.
+func (g *Grant) Tokenised(l *Leaf) bool {
+	return slices.ContainsFunc(l.Fields, func(f *Field) bool { return g.Action(f) == Tokenise })
+}
+
+// Shows reports whether any part of a record's slot is released.
+func (g *Grant) Shows(r *Record, s *Slot) bool { return g.slots[r.Index][s.Index] }
+
+// ShowsShape reports whether any field in a shape is released.
+func (g *Grant) ShowsShape(s *Shape) bool {
+	switch {
+	case s.Field != nil:
+		return g.Action(s.Field).Shown()
+	case s.Element != nil:
+		return g.ShowsShape(s.Element)
+	}
+	return slices.ContainsFunc(s.Members, func(m *Member) bool { return g.ShowsShape(m.Shape) })
+}
+
+// KeyShown reports whether the entity's key is released as it is.
+func (g *Grant) KeyShown() bool { return g.keyShown }
+
+func (p *Policy) newGrant(e *Entity, roles []RoleSpec, profiles []string) *Grant {
+	g := &Grant{Entity: e, actions: make([]Action, len(e.Fields)), search: make([]Search, len(e.Leaves))}
+	// A field is shown if a role that sees every row shows it, or no role hides
+	// it. Otherwise one role's rows would be seen with another's fields.
+	hidden, shown := map[*Leaf]bool{}, map[*Leaf]bool{}
+	granted, unrestricted := false, false
+	for _, role := range roles {
+		spec, ok := role.grant(e)
+		if !ok {
+			continue
+		}
+		granted, unrestricted = true, unrestricted || len(spec.Rows) == 0
+		g.Rows = append(g.Rows, rowRules(e, role))
+		var hides []*Leaf
+		for _, name := range spec.Hide {
+			hides = append(hides, e.Under(name)...)
+		}
+		for _, l := range e.Leaves {
+			if slices.Contains(hides, l) {
+				hidden[l] = true
+			} else if len(spec.Rows) == 0 {
+				shown[l] = true
+			}
+		}
+	}
+	if !granted {
+		return nil
+	}
+	if unrestricted {
+		g.Rows = nil
+	}
+	for _, f := range e.Fields {
+		if g.actions[f.Index] = p.action(f, profiles); hidden[f.Leaf] && !shown[f.Leaf] {
+			g.actions[f.Index] = Hide
+		}
+		g.addToPlan(f)
+		g.keyShown = g.keyShown || f.IsKey() && g.Action(f).Readable()
+	}
+	for _, l := range e.Leaves {
+		g.search[l.Index] = g.searchOf(l)
+	}
+	for _, r := range e.Records {
+		shows := make([]bool, len(r.Slots))
+		for i, slot := range r.Slots {
+			shows[i] = g.ShowsShape(slot.Shape)
+		}
+		g.slots = append(g.slots, shows)
+	}
+	return g
+}
+
+func rowRules(e *Entity, role RoleSpec) []RowRule {
+	spec, _ := role.grant(e)
+	rules := make([]RowRule, len(spec.Rows))
+	for i, row := range spec.Rows {
+		rules[i] = RowRule{RowSpec: row, Leaf: e.Leaf(cmp.Or(row.Inherit, row.Field))}
+		if row.Inherit != "" {
+			rules[i].Parent = rowRules(rules[i].Leaf.Target(), role)
+		}
+	}
+	return rules
+}
+
+func (g *Grant) addToPlan(f *Field) {
+	class, action := string(cmp.Or(f.Class, "REF")), string(g.Action(f))
+	i := slices.IndexFunc(g.Plan, func(r event.Rule) bool { return r.Class == class && r.Action == action })
+	if i < 0 {
+		i, g.Plan = len(g.Plan), append(g.Plan, event.Rule{Entity: g.Entity.Name, Class: class, Action: action})
+	}
+	g.Plan[i].Fields = append(g.Plan[i].Fields, f.Record.Source+":"+f.Path.String())
+}
+
+// searchOf takes the narrowest grant that the leaf's fields state or, if none
+// states one, the narrowest of their defaults.
+func (g *Grant) searchOf(l *Leaf) Search {
+	if l.Attribute == nil {
+		return SearchExact
+	}
+	var stated Search
+	byDefault, seen, whole, key := SearchAny, false, true, false
+	for _, f := range l.Fields {
+		action := g.Action(f)
+		seen, whole, key = seen || action.Shown(), whole && action.Shown(), key || f.IsKey()
+		if f.Search != "" && (stated == "" || stated.AtLeast(f.Search)) {
+			stated = f.Search
+		}
+		if f.Target != nil {
+			byDefault = SearchExact
+		} else if f.Class != Public || action != Pass {
+			byDefault = SearchNone
+		}
+	}
+	switch search := cmp.Or(stated, byDefault); {
+	case !seen:
+		return ""
+	case !whole:
+		return SearchNone
+	case key && search == SearchNone:
+		return SearchExact
+	default:
+		return search
+	}
+}

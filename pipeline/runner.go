@@ -1,0 +1,187 @@
+// Package pipeline moves calls through the five stages.
+//
+// A Client publishes each call to authorize's subject and waits for the answer.
+// Serve does, for any stage, all that the stages share: open the call, run the
+// stage, store its event, and only then pass the call on or answer it. The
+// stages themselves are the packages below this one.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"scrim/audit/event"
+	"scrim/broker"
+	"scrim/pipeline/cases"
+	"scrim/pipeline/detect"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/tool"
+	"scrim/pipeline/wire"
+)
+
+// A Journal stores events. An event is on disk when Append returns nil.
+type Journal interface {
+	Append(context.Context, *event.Event) error
+}
+
+// Shared is what all stages of one lane work with.
+type Shared struct {
+	Policy  *policy.Policy
+	Digest  string // of the policy, as the audit log has it
+	Scanner *detect.Scanner
+	Cases   *cases.Store
+	Lane    *broker.Lane
+	Journal Journal
+	Log     zerolog.Logger
+}
+
+// OpenLane returns the lane of the policy with this digest.
+func OpenLane(b *broker.Broker, digest string) *broker.Lane {
+	return b.Lane([]byte(wireVersion + digest))
+}
+
+// A Stage is one step of a call.
+type Stage interface {
+	Name() event.Stage
+	// Run does the stage's work on call and puts its facts in e, also when it
+	// returns a *Refusal. Any other error is logged, so it must hold no data.
+	Run(ctx context.Context, call *Call, e *event.Event) error
+}
+
+// Serve runs a stage on the lane until its worker is stopped.
+func (s *Shared) Serve(stage Stage) (*broker.Worker, error) {
+	r := &runner{Shared: s, stage: stage, position: slices.Index(event.Stages[:], stage.Name())}
+	return s.Lane.Serve(string(stage.Name()), r.handle)
+}
+
+type runner struct {
+	*Shared
+	stage    Stage
+	position int
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// send lends the encoded form of layout to use, which must not keep it.
+func send(layout func(*wire.Codec), use func([]byte) error) error {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = wire.Encode((*buffer)[:0], layout)
+	return use(*buffer)
+}
+
+func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
+	call := &Call{ID: d.Call}
+	e := &event.Event{Call: d.Call, Stage: r.stage.Name(), Outcome: event.OK}
+	if d.Attempt > 1 || e.Stage == event.Fetch {
+		e.Attempt = d.Attempt
+	}
+	if e.Stage == event.Authorize {
+		e.Deadline = d.Deadline.UTC()
+	}
+	refusal := r.refusal(ctx, call, r.run(ctx, d.Body, call, e))
+	if refusal != nil {
+		e.Outcome, e.Code = event.Refused, refusal.Code
+	}
+
+	// The commit point. Before it, a crash leaves a call that is delivered again;
+	// after it, one that may be recorded twice. Nothing moves on unrecorded.
+	if err := r.Journal.Append(context.WithoutCancel(ctx), e); err != nil {
+		r.Log.Error().Err(err).Str("call", call.ID).Str("stage", string(e.Stage)).Msg("call refused: its event was not stored")
+		refusal = &Refusal{Code: event.AuditUnavailable}
+	} else {
+		r.Log.Debug().Str("call", call.ID).Str("stage", string(e.Stage)).Str("outcome", string(e.Outcome)).Str("code", string(e.Code)).Msg("stage recorded")
+	}
+
+	if refusal == nil {
+		if refusal = r.refusal(ctx, call, r.passOn(ctx, d, call)); refusal == nil {
+			return
+		}
+		refusal = r.abandon(ctx, call.ID, refusal)
+	}
+	reply := refusal.reply()
+	if err := send(reply.carry, d.Answer); err != nil {
+		r.Log.Warn().Err(err).Str("call", call.ID).Msg("a refusal was not delivered")
+	}
+}
+
+func (r *runner) run(ctx context.Context, body []byte, call *Call, e *event.Event) (err error) {
+	defer func() {
+		// What was panicked with may quote data; the stack does not.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic (%T) at %s", cause, debug.Stack())
+		}
+	}()
+	if err := wire.Decode(string(body), call.carry); err != nil {
+		return err
+	}
+	if e.Stage == event.Fetch {
+		call.encodedSet = ""
+	}
+	if e.Stage != event.Authorize {
+		call.Tool = tool.Named(call.Name)
+		call.Access = call.Tool.Access(r.Policy, call.Caller.Roles, call.Caller.Purpose)
+		if call.Entity = r.Policy.Entity(call.Parsed.Entity); call.Entity != nil {
+			call.View = call.Entity.Layer(call.Parsed.Source, call.Parsed.View)
+		}
+		if call.Case, err = r.Cases.Open(ctx, call.Caller.Scope()); err != nil {
+			return err
+		}
+	}
+	return r.stage.Run(ctx, call, e)
+}
+
+func (r *runner) passOn(ctx context.Context, d *broker.Delivery, call *Call) error {
+	if call.Commit != nil {
+		if err := call.Commit(ctx); err != nil {
+			return err
+		}
+	}
+	if r.position == len(event.Stages)-1 {
+		return send(call.Reply.carry, d.Answer)
+	}
+	return send(call.carry, func(body []byte) error { return d.Forward(string(event.Stages[r.position+1]), body) })
+}
+
+// refusal turns whatever stopped a call into a code.
+func (s *Shared) refusal(ctx context.Context, call *Call, err error) *Refusal {
+	if err == nil {
+		return nil
+	}
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal
+	}
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return &Refusal{Code: event.Cancelled}
+	case ctx.Err() != nil, errors.Is(err, broker.ErrTimeout):
+		return &Refusal{Code: event.TimedOut}
+	case errors.Is(err, cases.ErrErased):
+		return &Refusal{Code: event.CaseClosed}
+	case errors.Is(err, broker.ErrTooLarge):
+		return &Refusal{Code: event.ResultTooLarge}
+	case errors.Is(err, broker.ErrFull), errors.Is(err, broker.ErrDown):
+		return &Refusal{Code: event.Overloaded}
+	}
+	s.Log.Error().Err(err).Str("call", call.ID).Msg("call failed")
+	return &Refusal{Code: event.Internal}
+}
+
+// abandon closes, in the log, a call that stopped between its stages.
+func (s *Shared) abandon(ctx context.Context, call string, why *Refusal) *Refusal {
+	return s.close(ctx, &event.Event{Call: call, Outcome: event.Abandoned}, why)
+}
+
+func (s *Shared) close(ctx context.Context, e *event.Event, why *Refusal) *Refusal {
+	e.Stage, e.Code = event.Gateway, why.Code
+	if s.Journal.Append(context.WithoutCancel(ctx), e) != nil {
+		return &Refusal{Code: event.AuditUnavailable}
+	}
+	return why
+}

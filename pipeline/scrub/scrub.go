@@ -1,0 +1,89 @@
+// Package scrub is the fourth stage: it writes the reply, applying to each value
+// the action that the policy gives its field. Nothing is copied to the reply
+// except through such an action.
+package scrub
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"scrim/audit/event"
+	"scrim/pipeline"
+	"scrim/pipeline/golden"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/tool"
+)
+
+// Stage is the scrub stage.
+type Stage struct{ *pipeline.Shared }
+
+// Name implements pipeline.Stage.
+func (Stage) Name() event.Stage { return event.Scrub }
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// Run implements pipeline.Stage.
+func (s Stage) Run(_ context.Context, call *pipeline.Call, e *event.Event) error {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	w := &writer{output: output{(*buffer)[:0]}, policy: s.Policy, call: call, minter: pseudonym.New(call.Case.Key()), searcher: s.Searcher(call)}
+	w.names = s.Names(call.Access, w.minter)
+	w.open('{')
+	w.reply()
+	w.close('}')
+	*buffer, call.Reply.Body = w.out, slices.Clone(w.out)
+
+	var entities []*policy.Entity
+	if call.Tool.Name != tool.FindTasks && call.Tool.Name != tool.GetTask {
+		for _, subject := range call.Set.Subjects {
+			if e := s.Policy.Entities[subject.Entity]; !slices.Contains(entities, e) {
+				entities = append(entities, e)
+			}
+		}
+	}
+	e.Rules, e.Treatment = Rules, Decide(call.Access, entities)
+	e.Treatment.Replaced = w.replaced
+	return nil
+}
+
+// Rules is the version of Decide. Raise it with any change to which action a field gets.
+const Rules = 1
+
+// Decide derives the plan for the entities of a reply.
+func Decide(access *policy.Access, entities []*policy.Entity) *event.Treatment {
+	treatment := &event.Treatment{Profile: access.Profile}
+	for _, e := range entities {
+		if grant := access.Grant(e); grant != nil {
+			treatment.Plan = append(treatment.Plan, grant.Plan...)
+		}
+	}
+	return treatment
+}
+
+// A writer writes one reply.
+type writer struct {
+	output
+	policy   *policy.Policy
+	call     *pipeline.Call
+	minter   *pseudonym.Minter
+	names    pipeline.Names
+	searcher *golden.Searcher
+	replaced map[string]int
+}
+
+func (w *writer) reply() {
+	switch t := w.call.Tool; {
+	case w.call.Ticket.ID != "":
+		w.ticket()
+	case t.Operation == tool.Describe:
+		w.describe()
+	case t.Operation == tool.Tasks, t.Name == tool.ProposeChange:
+		w.tasks()
+	case t.Correlates():
+		w.context()
+	default:
+		w.records()
+	}
+}

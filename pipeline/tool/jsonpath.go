@@ -1,0 +1,124 @@
+package tool
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/theory/jsonpath"
+	"github.com/theory/jsonpath/spec"
+
+	"scrim/pipeline/record"
+)
+
+// Limits on a JSONPath, which otherwise could cost a power of the reply's size.
+const (
+	maxPathBytes   = 1024
+	maxPathResults = 32 << 20 // bytes, and a hundredth of that in nodes on the way
+)
+
+// ErrTooManyMatches reports a JSONPath that selects more than a reply can hold.
+var ErrTooManyMatches = errors.New("the JSONPath selects too much")
+
+// ParsePath reads a JSONPath, unless it is invalid or could be very slow: it
+// may descend twice, and a filter may look back at the root for one node only.
+func ParsePath(text string) (*jsonpath.Path, bool) {
+	_, again, _ := strings.Cut(strings.TrimPrefix(text, "$"), "$")
+	again, _, _ = strings.Cut(again, " ")
+	if len(text) > maxPathBytes || strings.Count(text, "..") > 2 || strings.Contains(again, "..") || strings.ContainsAny(again, "*?:") {
+		return nil, false
+	}
+	path, err := jsonpath.Parse(text)
+	return path, err == nil
+}
+
+// A node is a value of the reply, and the same value as the library takes it.
+type node struct {
+	exact record.Value
+	plain any
+}
+
+// AppendMatches appends the JSON array of what path selects in a scrubbed
+// document. The library chooses nodes one level at a time; they are copied from
+// the document itself, so that digits and the order of members are kept.
+func AppendMatches(dst []byte, path *jsonpath.Path, document record.Value) ([]byte, error) {
+	root := node{document, plain(document)}
+	nodes := []node{root}
+	for _, segment := range path.Query().Segments() {
+		var next []node
+		for _, n := range nodes {
+			if next = n.step(next, segment, root.plain); len(next) > maxPathResults/100 {
+				return nil, ErrTooManyMatches
+			}
+		}
+		nodes = next
+	}
+	dst = append(dst, '[')
+	for i, n := range nodes {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if dst = record.AppendJSON(dst, n.exact); len(dst) > maxPathResults {
+			return nil, ErrTooManyMatches
+		}
+	}
+	return append(dst, ']'), nil
+}
+
+func (n node) step(dst []node, segment *spec.Segment, root any) []node {
+	for _, selector := range segment.Selectors() {
+		var chosen []int
+		for _, found := range selector.SelectLocated(n.plain, root, nil) {
+			switch at := found.Path[0].(type) {
+			case spec.Index:
+				chosen = append(chosen, int(at))
+			case spec.Name:
+				chosen = append(chosen, slices.Index(n.exact.Keys(), string(at)))
+			}
+		}
+		if n.exact.Kind() == record.Object {
+			slices.Sort(chosen)
+		}
+		for _, i := range chosen {
+			dst = append(dst, n.child(i))
+		}
+	}
+	if segment.IsDescendant() {
+		for i := range n.exact.Items() {
+			dst = n.child(i).step(dst, segment, root)
+		}
+	}
+	return dst
+}
+
+func (n node) child(i int) node {
+	if members, ok := n.plain.(map[string]any); ok {
+		return node{n.exact.Items()[i], members[n.exact.Keys()[i]]}
+	}
+	return node{n.exact.Items()[i], n.plain.([]any)[i]}
+}
+
+func plain(v record.Value) any {
+	switch v.Kind() {
+	case record.Bool:
+		return v.Reveal() == "true"
+	case record.Number:
+		return json.Number(v.Reveal())
+	case record.String:
+		return v.Reveal()
+	case record.Array:
+		items := make([]any, len(v.Items()))
+		for i, item := range v.Items() {
+			items[i] = plain(item)
+		}
+		return items
+	case record.Object:
+		members := make(map[string]any, len(v.Items()))
+		for i, item := range v.Items() {
+			members[v.Keys()[i]] = plain(item)
+		}
+		return members
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"scrim/audit/event"
+	"scrim/pipeline/authorize"
+	"scrim/pipeline/correlate"
+	"scrim/pipeline/fetch"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/scrub"
+	"scrim/pipeline/tool"
+	"scrim/pipeline/validate"
+)
+
+var rules = map[event.Stage]int{
+	event.Authorize: authorize.Rules, event.Fetch: fetch.Rules, event.Correlate: correlate.Rules,
+	event.Scrub: scrub.Rules, event.Validate: validate.Rules,
+}
+
+// verdict words a code, or its absence.
+func verdict(code event.Code) string { return cmp.Or(string(code), string(event.OK)) }
+
+// recorded words what an event says was decided.
+func recorded(e *event.Event) string {
+	if e.Outcome == event.OK {
+		return string(event.OK)
+	}
+	return cmp.Or(string(e.Code), string(e.Outcome))
+}
+
+// derive makes an event's decision again, and counts each way in which it differs.
+func (r *Replayer) derive(c *call, e *event.Event) {
+	compare := func(field, recorded, derived string) {
+		if recorded == derived {
+			return
+		}
+		g := Group{Change: WrongDecision, Stage: e.Stage, Field: field, Recorded: recorded, Derived: derived}
+		if e.Rules != rules[e.Stage] && e.Rules != 0 {
+			g.Change = OtherRules
+		}
+		r.tally.count(c, g)
+	}
+	switch {
+	case e.Stage == event.Authorize && e.Request != nil && c.policy != nil:
+		compare("", recorded(e), verdict(authorize.Decide(c.policy.Policy, e)))
+	case e.Stage == event.Fetch && e.Read != nil:
+		code, partial := fetch.Decide(e.Read)
+		compare("", recorded(e), verdict(code))
+		if c.subjects = e.Read.Subjects; partial != e.Read.Partial {
+			compare("partial", fmt.Sprint(e.Read.Partial), fmt.Sprint(partial))
+		}
+	case e.Stage == event.Correlate && e.Agreement != nil:
+		for i := range e.Agreement.Comparisons {
+			comparison := &e.Agreement.Comparisons[i]
+			if kinds := correlate.Decide(comparison); !slices.Equal(kinds, comparison.Kinds) {
+				compare(comparison.Name, fmt.Sprint(comparison.Kinds), fmt.Sprint(kinds))
+			}
+		}
+	case e.Stage == event.Scrub && e.Treatment != nil && c.policy != nil:
+		derived := c.treatment(c.policy.Policy, e.Treatment)
+		compare("profile", e.Treatment.Profile, derived.Profile)
+		eachChange(e.Treatment.Plan, derived.Plan, func(field planned, from, to event.Rule) {
+			compare(field.String(), strings.TrimSpace(from.Class+" "+from.Action), strings.TrimSpace(to.Class+" "+to.Action))
+		})
+	case e.Stage == event.Validate && e.Release != nil:
+		compare("", recorded(e), verdict(validate.Decide(e.Release)))
+	case e.Outcome == event.OK:
+		compare("", recorded(e), "no facts to decide by")
+	default:
+		return // the stage broke down before it decided anything
+	}
+	r.tally.Decisions++
+}
+
+func (c *call) access(p *policy.Policy) *policy.Access {
+	request := c.request
+	if t := tool.Named(request.Tool); t != nil {
+		return t.Access(p, request.Roles, p.Purpose(request.Roles, request.Purpose))
+	}
+	return p.Access(nil, "", "")
+}
+
+// treatment derives the plan for the entities that a call released: the one that
+// it asked for, and those that its recorded plan names.
+func (c *call) treatment(p *policy.Policy, recorded *event.Treatment) *event.Treatment {
+	var entities []*policy.Entity
+	add := func(name string) {
+		if e := p.Entity(name); e != nil && !slices.Contains(entities, e) {
+			entities = append(entities, e)
+		}
+	}
+	if c.subjects > 0 && c.request.Tool != string(tool.FindTasks) {
+		add(c.request.Entity)
+	}
+	for _, rule := range recorded.Plan {
+		add(rule.Entity)
+	}
+	return scrub.Decide(c.access(p), entities)
+}
+
+// A planned is one declared field of a plan.
+type planned struct{ entity, field string }
+
+func (p planned) String() string { return p.entity + " " + p.field }
+
+// eachChange visits the fields that two plans treat differently. A plan that
+// lacks the field gives the zero Rule.
+func eachChange(a, b []event.Rule, visit func(field planned, from, to event.Rule)) {
+	same := func(x, y event.Rule) bool { return x.Entity == y.Entity && x.Class == y.Class && x.Action == y.Action }
+	if slices.EqualFunc(a, b, func(x, y event.Rule) bool { return same(x, y) && slices.Equal(x.Fields, y.Fields) }) {
+		return
+	}
+	var fields []planned
+	sides := map[planned]*[2]event.Rule{}
+	for side, plan := range [...][]event.Rule{a, b} {
+		for _, rule := range plan {
+			for _, name := range rule.Fields {
+				field := planned{rule.Entity, name}
+				if sides[field] == nil {
+					fields, sides[field] = append(fields, field), new([2]event.Rule)
+				}
+				sides[field][side] = rule
+			}
+		}
+	}
+	for _, field := range fields {
+		if both := sides[field]; !same(both[0], both[1]) {
+			visit(field, both[0], both[1])
+		}
+	}
+}

@@ -1,0 +1,172 @@
+// Package replay derives the decisions in an audit log again, with the code that
+// serves, from each event's facts and the policy stored in the log. It reads no
+// source and needs no secret. Given another policy, it says instead what would
+// have been different.
+package replay
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"scrim/audit/event"
+	"scrim/pipeline/policy"
+)
+
+// A Replayer goes through events in the order of the log.
+type Replayer struct {
+	log      event.Log
+	proposed *stored // nil unless asking what-if
+	policies map[string]*stored
+	open     map[string]*call
+	swept    time.Time
+	tally    tally
+}
+
+type stored struct {
+	*policy.Policy
+	document *policy.Document
+}
+
+// A call is what later events need of earlier ones.
+type call struct {
+	request  *event.Event // authorize's
+	policy   *stored
+	subjects int
+	counted  map[Group]bool
+}
+
+// New returns a Replayer of a log's events. With a proposed policy document, it
+// asks what-if.
+func New(log event.Log, proposed []byte) (*Replayer, error) {
+	r := &Replayer{log: log, policies: map[string]*stored{}, open: map[string]*call{}}
+	var err error
+	if proposed != nil {
+		r.proposed, err = read(proposed)
+	}
+	return r, err
+}
+
+func read(data []byte) (*stored, error) {
+	document, p, err := policy.ReadDocument(data)
+	return &stored{p, document}, err
+}
+
+// Run replays the whole log, decoding on every core, in memory that does not grow with it.
+func (r *Replayer) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	const linesAtOnce = 512
+	decoded := make(chan chan []*event.Event, 2*runtime.GOMAXPROCS(0))
+	group.Go(func() error {
+		defer close(decoded)
+		for batch, err := range r.log.Batches(ctx) {
+			if err != nil {
+				return err
+			}
+			for from := 0; from < len(batch.Lines); from += linesAtOnce {
+				result := make(chan []*event.Event, 1)
+				select {
+				case decoded <- result:
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+				group.Go(func() error {
+					events, err := decode(batch.Lines[from:min(from+linesAtOnce, len(batch.Lines))], batch.First+int64(from))
+					result <- events
+					return err
+				})
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		for result := range decoded {
+			for _, e := range <-result {
+				if err := r.Add(ctx, e); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+func decode(lines [][]byte, first int64) ([]*event.Event, error) {
+	events := make([]*event.Event, len(lines))
+	for i, line := range lines {
+		var err error
+		if events[i], err = event.Decode(line); err != nil {
+			return nil, fmt.Errorf("event %d cannot be read; run scrim audit verify: %w", first+int64(i), err)
+		}
+	}
+	return events, nil
+}
+
+// Add replays one event.
+func (r *Replayer) Add(ctx context.Context, e *event.Event) error {
+	if e.Stage == event.Gateway || e.Stage == event.Operator {
+		return nil
+	}
+	c := r.open[e.Call]
+	if e.Stage == event.Authorize {
+		if c == nil {
+			c = new(call)
+			r.open[e.Call] = c
+			r.tally.Calls++
+		}
+		c.request = e
+		if err := r.findPolicy(ctx, c); err != nil {
+			return err
+		}
+		r.sweep(e.Time)
+	}
+	switch {
+	case c == nil:
+		r.tally.Skipped++ // its call began before the part of the log that is here
+		return nil
+	case r.proposed != nil:
+		r.suppose(c, e)
+	default:
+		r.derive(c, e)
+	}
+	if e.Outcome != event.OK || e.Stage == event.Validate {
+		delete(r.open, e.Call)
+	}
+	return nil
+}
+
+func (r *Replayer) findPolicy(ctx context.Context, c *call) error {
+	digest := c.request.Policy
+	if c.policy = r.policies[digest]; c.policy != nil || digest == "" {
+		return nil
+	}
+	data, err := r.log.Policy(ctx, digest)
+	if err == nil {
+		c.policy, err = read(data)
+	}
+	if err != nil {
+		return fmt.Errorf("the policy %s of call %s: %w", digest, c.request.Call, err)
+	}
+	const mostPolicies = 64
+	if len(r.policies) == mostPolicies {
+		clear(r.policies)
+	}
+	r.policies[digest] = c.policy
+	return nil
+}
+
+// sweep forgets the calls that died, once no stage can still be working on them.
+func (r *Replayer) sweep(now time.Time) {
+	if now.Sub(r.swept) < time.Minute {
+		return
+	}
+	r.swept = now
+	maps.DeleteFunc(r.open, func(_ string, c *call) bool {
+		return !c.request.Deadline.IsZero() && now.Sub(c.request.Deadline) > time.Minute
+	})
+}
