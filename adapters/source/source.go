@@ -7,6 +7,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"scrim/adapters/source/driver"
+	"scrim/adapters/source/file"
+	"scrim/adapters/source/mcp"
+	"scrim/adapters/source/nats"
 	"scrim/adapters/source/rest"
 	"scrim/adapters/source/spec"
 	"scrim/adapters/source/sql"
@@ -33,6 +36,12 @@ func Open(name string, c Config, log zerolog.Logger) (*Source, error) {
 	switch c.Type {
 	case spec.Postgres, spec.MySQL, spec.SQLite:
 		s.driver, err = sql.Open(c)
+	case spec.File:
+		s.driver = file.Open(c, log)
+	case spec.NATS:
+		s.driver, err = nats.Open(c, s.guard.slots)
+	case spec.MCP:
+		s.driver, err = mcp.Open(c, s.guard.slots)
 	default:
 		s.driver, err = rest.Open(c, s.guard.slots)
 	}

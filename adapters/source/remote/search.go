@@ -148,6 +148,9 @@ func (t *table) page(ctx context.Context, bindings []binding, at *position) (row
 	if err != nil {
 		return nil, false, err
 	}
+	if reply.Body.Kind() == record.Null {
+		return nil, false, nil
+	}
 	if driver.Field(reply.Body, search.Envelope).Kind() == record.Object {
 		return nil, false, driver.Localf("the reply is not a list; set search.envelope to where the list is")
 	}

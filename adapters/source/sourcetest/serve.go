@@ -33,7 +33,7 @@ const (
 )
 
 // Kinds lists them all. Each can search.
-var Kinds = []Kind{SQLite, Postgres, MySQL, REST}
+var Kinds = []Kind{SQLite, Postgres, MySQL, REST, NATS, MCP, CSV, JSONLines, Workbook}
 
 // Data is a table to serve.
 //
@@ -57,6 +57,16 @@ func Serve(t testing.TB, kind Kind, data Data) (source.Config, source.Location) 
 	switch kind {
 	case SQLite, Postgres, MySQL:
 		return serveSQL(t, kind, data)
+	case NATS:
+		return serveNATS(t, data)
+	case MCP:
+		return serveMCP(t, data)
+	case CSV:
+		return File(t, "data.csv", data.csv(t)), source.Location{}
+	case JSONLines:
+		return File(t, "data.jsonl", data.jsonLines()), source.Location{}
+	case Workbook:
+		return File(t, "data.xlsx", data.workbook(t)), source.Location{}
 	}
 	return serveREST(t, data)
 }

@@ -1,10 +1,18 @@
 package sourcetest
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 
 	"scrim/adapters/source"
 	"scrim/adapters/source/spec"
@@ -83,7 +91,59 @@ func serveREST(t testing.TB, data Data) (source.Config, source.Location) {
 			return v
 		}))
 	})
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close)
-	return source.Config{Type: spec.REST, URL: server.URL}, at
+	listener := httptest.NewServer(mux)
+	t.Cleanup(listener.Close)
+	return source.Config{Type: spec.REST, URL: listener.URL}, at
+}
+
+// answer applies get or list to arguments that came as a JSON object.
+func answer(handle func(func(string) record.Value) []byte, request []byte) []byte {
+	arguments, _ := record.Parse(request)
+	if reply := handle(func(name string) record.Value { return arguments.At(name) }); reply != nil {
+		return reply
+	}
+	return []byte("null")
+}
+
+// Broker starts a NATS server on loopback, and connects to it.
+func Broker(t testing.TB) (source.Config, *nats.Conn) {
+	t.Helper()
+	broker, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true})
+	must(t, err)
+	broker.Start()
+	t.Cleanup(broker.Shutdown)
+	if !broker.ReadyForConnections(time.Minute) {
+		t.Fatal("the NATS server did not start")
+	}
+	conn, err := nats.Connect(broker.ClientURL(), nats.Timeout(time.Minute))
+	must(t, err)
+	t.Cleanup(conn.Close)
+	return source.Config{Type: spec.NATS, URL: broker.ClientURL()}, conn
+}
+
+func serveNATS(t testing.TB, data Data) (source.Config, source.Location) {
+	c, conn := Broker(t)
+	_, err := conn.Subscribe("records.get", func(m *nats.Msg) { _ = m.Respond(answer(data.get, m.Data)) })
+	must(t, err)
+	_, err = conn.Subscribe("records.list", func(m *nats.Msg) { _ = m.Respond(answer(data.list, m.Data)) })
+	must(t, errors.Join(err, conn.Flush()))
+	at := source.Location{Subject: "records.get", Search: data.search()}
+	at.Search.Subject = "records.list"
+	return c, at
+}
+
+func serveMCP(t testing.TB, data Data) (source.Config, source.Location) {
+	tools := mcp.NewServer(&mcp.Implementation{Name: "records", Version: "1"}, nil)
+	anything := jsontext.Value(`{"type":"object"}`)
+	tools.AddTool(&mcp.Tool{Name: "get", InputSchema: anything}, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(answer(data.get, r.Params.Arguments))}}}, nil
+	})
+	tools.AddTool(&mcp.Tool{Name: "list", InputSchema: anything}, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{StructuredContent: jsontext.Value(answer(data.list, r.Params.Arguments))}, nil
+	})
+	listener := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools }, nil))
+	t.Cleanup(listener.Close)
+	at := source.Location{Tool: "get", Search: data.search()}
+	at.Search.Tool = "list"
+	return source.Config{Type: spec.MCP, URL: listener.URL}, at
 }

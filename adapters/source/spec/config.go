@@ -30,11 +30,12 @@ var Kinds = []Kind{REST, Postgres, MySQL, SQLite, File, NATS, MCP}
 type Config struct {
 	Type Kind `yaml:"type" enum:"rest,postgres,mysql,sqlite,file,nats,mcp" doc:"The kind of source: rest, postgres, mysql, sqlite, file, nats or mcp."`
 
-	URL     string            `yaml:"url,omitempty" for:"rest,nats,mcp" doc:"The base URL of an API, the URL of a NATS server, or the endpoint of an MCP server."`
-	DSN     string            `yaml:"dsn,omitempty" for:"postgres,mysql" doc:"The database's URL or connection string."`
-	Path    string            `yaml:"path,omitempty" path:"true" for:"sqlite,file" doc:"The SQLite database, or a .csv, .tsv, .jsonl or .xlsx file."`
-	Command []string          `yaml:"command,omitempty" for:"mcp" doc:"The program and arguments that start an MCP server on stdio."`
-	Env     map[string]string `yaml:"env,omitempty" for:"mcp" doc:"Environment variables for the command, which inherits only PATH, HOME and the like."`
+	URL       string            `yaml:"url,omitempty" for:"rest,nats,mcp" doc:"The base URL of an API, the URL of a NATS server, or the endpoint of an MCP server."`
+	DSN       string            `yaml:"dsn,omitempty" for:"postgres,mysql" doc:"The database's URL or connection string."`
+	Path      string            `yaml:"path,omitempty" path:"true" for:"sqlite,file" doc:"The SQLite database, or a .csv, .tsv, .jsonl or .xlsx file."`
+	Command   []string          `yaml:"command,omitempty" for:"mcp" doc:"The program and arguments that start an MCP server on stdio."`
+	Directory string            `yaml:"directory,omitempty" path:"true" for:"mcp" doc:"The folder in which the command runs."`
+	Env       map[string]string `yaml:"env,omitempty" for:"mcp" doc:"Environment variables for the command, which inherits only PATH, HOME and the like."`
 
 	Headers     map[string]string `yaml:"headers,omitempty" for:"rest,mcp" doc:"Headers sent with every request, such as Authorization."`
 	BasicAuth   *BasicAuth        `yaml:"basic-auth,omitempty" for:"rest,mcp" doc:"HTTP basic authentication."`

@@ -13,6 +13,7 @@ type Location struct {
 	Tool      string            `yaml:"tool,omitempty" for:"mcp" doc:"The tool that returns one record."`
 	Arguments map[string]string `yaml:"arguments,omitempty" for:"nats,mcp" doc:"The request's arguments, with {id} for the key; by default, the key under its own name."`
 	Envelope  string            `yaml:"envelope,omitempty" for:"rest,nats,mcp" doc:"Where in the reply the record is, such as data.customer."`
+	NotFound  string            `yaml:"not-found,omitempty" for:"mcp" doc:"Words by which the tool's message for a missing record is known, such as: not found."`
 	Search    *Search           `yaml:"search,omitempty" for:"rest,nats,mcp" doc:"How to list records, for searches and relations."`
 }
 

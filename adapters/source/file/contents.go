@@ -1,0 +1,130 @@
+package file
+
+import (
+	"slices"
+	"strings"
+
+	"scrim/adapters/source/driver"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
+)
+
+// contents holds a file by columns, in a few large blocks that the garbage
+// collector need not look into.
+type contents struct {
+	count     int
+	names     []string
+	columns   []column
+	documents *column // each line, if the file has JSON lines
+}
+
+// A column is the text of its cells, end to end. A cell of the kind Object is
+// an object or array that has to be read from its document.
+type column struct {
+	text  string
+	ends  []uint32
+	kinds []record.Kind
+}
+
+func (c *column) cell(row uint32) string {
+	if row == 0 {
+		return c.text[:c.ends[0]]
+	}
+	return c.text[c.ends[row-1]:c.ends[row]]
+}
+
+func (c *column) value(row uint32) record.Value { return driver.Scalar(c.kinds[row], c.cell(row)) }
+
+// kind returns the type that all the column's values have, if they have one.
+func (c *column) kind() (all query.Type) {
+	for row, kind := range c.kinds {
+		var one query.Type
+		switch text := c.cell(uint32(row)); kind {
+		case record.Absent, record.Null:
+			continue
+		case record.Bool:
+			one = query.TypeBoolean
+		case record.Number:
+			if one = query.TypeInteger; strings.ContainsAny(text, ".eE") {
+				one = query.TypeNumber
+			}
+		case record.String:
+			if _, isTime := query.Instant(text); !isTime {
+				return query.TypeString
+			} else if one = query.TypeDate; strings.Contains(text, ":") {
+				one = query.TypeDateTime
+			}
+		default:
+			return ""
+		}
+		switch both := []query.Type{all, one}; {
+		case all == "" || all == one:
+			all = one
+		case slices.Contains(both, query.TypeInteger) && slices.Contains(both, query.TypeNumber):
+			all = query.TypeNumber
+		case slices.Contains(both, query.TypeDate) && slices.Contains(both, query.TypeDateTime):
+			all = query.TypeDateTime
+		default:
+			return query.TypeString
+		}
+	}
+	return all
+}
+
+func (c *column) distinct() bool {
+	seen := map[string]bool{}
+	for row := range c.kinds {
+		if seen[record.ID(c.value(uint32(row)))] = true; len(seen) <= row {
+			return false
+		}
+	}
+	return true
+}
+
+// field returns a reader of one field in every row.
+func (c *contents) field(name string) func(row uint32) record.Value {
+	fromDocument := func(row uint32) record.Value { return driver.Field(c.document(row), name) }
+	i := slices.Index(c.names, name)
+	switch {
+	case i < 0 && c.documents == nil:
+		return func(uint32) record.Value { return record.Value{} }
+	case i < 0:
+		return fromDocument
+	}
+	column := &c.columns[i]
+	return func(row uint32) record.Value {
+		if column.kinds[row] == record.Object {
+			return fromDocument(row)
+		}
+		return column.value(row)
+	}
+}
+
+func (c *contents) document(row uint32) record.Value {
+	v, _ := record.Parse([]byte(c.documents.cell(row))) // it was parsed when the file was read
+	return v
+}
+
+func (c *contents) all() []uint32 {
+	rows := make([]uint32, c.count)
+	for i := range rows {
+		rows[i] = uint32(i)
+	}
+	return rows
+}
+
+func (c *contents) rows(numbers []uint32) []record.Value {
+	rows := make([]record.Value, len(numbers))
+	values := make([]record.Value, 0, len(numbers)*len(c.columns))
+	for i, row := range numbers {
+		if c.documents != nil {
+			rows[i] = c.document(row)
+			continue
+		}
+		for j := range c.columns {
+			values = append(values, c.columns[j].value(row))
+		}
+		rows[i], values = record.ObjectValue(c.names, slices.Clip(values)), values[len(values):]
+	}
+	return rows
+}
