@@ -1,0 +1,187 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"scrim/audit/event"
+	"scrim/pipeline/cases"
+	"scrim/pipeline/oversight"
+)
+
+// A Case is a case and the state of its budget.
+type Case struct {
+	cases.Info `json:",embed"`
+	// Limit is the budget in force, the case's own or the default; zero for none.
+	Limit int64 `json:"limit"`
+	// Used counts the records released while there was a limit.
+	Used int64 `json:"used"`
+}
+
+// Cases lists all cases, newest first.
+func (o *Operator) Cases(ctx context.Context, who Actor) ([]Case, error) {
+	return do(ctx, o, who, "case.list", overseers, func(*act) (list []Case, err error) {
+		err = o.parts.Cases.List(ctx, func(info cases.Info) error {
+			c, err := o.describe(ctx, info)
+			list = append(list, c)
+			return err
+		})
+		slices.Reverse(list)
+		slices.SortStableFunc(list, func(a, b Case) int { return b.Opened.Compare(a.Opened) })
+		return list, err
+	})
+}
+
+// Case returns one case.
+func (o *Operator) Case(ctx context.Context, who Actor, name string) (Case, error) {
+	return do(ctx, o, who, "case.show", overseers, func(*act) (Case, error) {
+		c, err := o.parts.Cases.Lookup(ctx, name)
+		if err != nil {
+			return Case{}, err
+		}
+		return o.describe(ctx, c.Info())
+	})
+}
+
+// OpenCase creates a case, or opens a closed one again with the same pseudonyms.
+func (o *Operator) OpenCase(ctx context.Context, who Actor, name string, terms cases.Terms) (Case, error) {
+	return do(ctx, o, who, "case.open", operators, func(a *act) (Case, error) {
+		if err := checkNames("case", name); err != nil {
+			return Case{}, err
+		}
+		c, err := o.liveCase(ctx, a, name)
+		if err != nil && !errors.Is(err, cases.ErrNoCase) {
+			return Case{}, err
+		}
+		if c != nil && terms.Expires == nil && !c.Info().Expires.IsZero() && c.Info().Expires.Before(time.Now()) {
+			return Case{}, refuse(WrongState, "the case has expired: give it a new expiry, or none")
+		}
+		if err := a.noteTerms(terms); err != nil {
+			return Case{}, err
+		}
+		a.Case = name
+		return o.alter(ctx, a, func() (cases.Info, error) { return o.parts.Cases.Begin(ctx, name, terms) })
+	})
+}
+
+// AmendCase changes a case's budget, members or expiry.
+func (o *Operator) AmendCase(ctx context.Context, who Actor, name string, terms cases.Terms) (Case, error) {
+	return do(ctx, o, who, "case.amend", operators, func(a *act) (Case, error) {
+		if _, err := o.liveCase(ctx, a, name); err != nil {
+			return Case{}, err
+		}
+		if err := a.noteTerms(terms); err != nil {
+			return Case{}, err
+		}
+		return o.alter(ctx, a, func() (cases.Info, error) { return o.parts.Cases.Amend(ctx, name, terms) })
+	})
+}
+
+// CloseCase ends agents' work on a case. It can still be re-identified, and opened again.
+func (o *Operator) CloseCase(ctx context.Context, who Actor, name string) (Case, error) {
+	return do(ctx, o, who, "case.close", operators, func(a *act) (Case, error) {
+		if _, err := o.liveCase(ctx, a, name); err != nil {
+			return Case{}, err
+		}
+		return o.alter(ctx, a, func() (cases.Info, error) { return o.parts.Cases.Close(ctx, name) })
+	})
+}
+
+// EraseCase destroys the means to re-identify a case's pseudonyms, and its tasks
+// with them. It cannot be undone. After an error, run it again.
+func (o *Operator) EraseCase(ctx context.Context, who Actor, name string) (Case, error) {
+	return do(ctx, o, who, "case.erase", operators, func(a *act) (Case, error) {
+		if _, err := o.liveCase(ctx, a, name); err != nil && !errors.Is(err, cases.ErrErased) {
+			return Case{}, err
+		}
+		return o.alter(ctx, a, func() (cases.Info, error) { return o.parts.Cases.Erase(ctx, name) })
+	})
+}
+
+// liveCase returns a case that exists and is not erased, and names it in the act.
+func (o *Operator) liveCase(ctx context.Context, a *act, name string) (*cases.Case, error) {
+	c, err := o.parts.Cases.Lookup(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if a.Case = name; isErased(c.Info()) {
+		return nil, cases.ErrErased
+	}
+	return c, nil
+}
+
+func (o *Operator) alter(ctx context.Context, a *act, effect func() (cases.Info, error)) (Case, error) {
+	if err := a.record(ctx); err != nil {
+		return Case{}, err
+	}
+	info, err := effect()
+	if err != nil {
+		return Case{}, err
+	}
+	return o.describe(ctx, info)
+}
+
+func (o *Operator) describe(ctx context.Context, info cases.Info) (Case, error) {
+	described := Case{Info: info, Limit: oversight.Budget(info, o.parts.Policy().Spec.Limits.RecordsPerCase)}
+	c, err := o.parts.Cases.Lookup(ctx, info.Name)
+	if err == nil {
+		described.Used, err = o.parts.Overseer.Used(ctx, c)
+	}
+	return described, err
+}
+
+func (a *act) noteTerms(terms cases.Terms) error {
+	if err := checkNames("member", slices.Concat(terms.AddMembers, terms.RemoveMembers)...); err != nil {
+		return err
+	}
+	if terms.Budget != nil {
+		if *terms.Budget < 0 {
+			return refuse(event.InvalidArguments, "a budget cannot be negative")
+		}
+		a.note("budget", strconv.FormatInt(*terms.Budget, 10))
+	}
+	switch expires := terms.Expires; {
+	case expires == nil:
+	case expires.IsZero():
+		a.note("expires", never)
+	case expires.Before(time.Now()):
+		return refuse(event.InvalidArguments, "that expiry has passed; to end a case now, close it")
+	default:
+		a.note("expires", expires.UTC().Format(time.RFC3339))
+	}
+	a.note("added", strings.Join(terms.AddMembers, ", "))
+	a.note("removed", strings.Join(terms.RemoveMembers, ", "))
+	return nil
+}
+
+const never = "never"
+
+// ParseExpiry reads a span from now (90m, 12h, 30d), a date (whose end it means,
+// in now's zone), an RFC 3339 time, or "never", which is the zero time.
+func ParseExpiry(text string, now time.Time) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	if strings.EqualFold(text, never) {
+		return time.Time{}, nil
+	}
+	if span, err := time.ParseDuration(strings.ToLower(text)); err == nil {
+		return now.Add(span), nil
+	}
+	if number, ok := strings.CutSuffix(strings.ToLower(text), "d"); ok {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			return now.AddDate(0, 0, int(days)), nil
+		}
+	}
+	if day, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
+		return day.AddDate(0, 0, 1), nil
+	}
+	if at, err := time.Parse(time.RFC3339, text); err == nil {
+		return at, nil
+	}
+	return time.Time{}, errors.New("an expiry is a span (12h, 30d), a date (2031-03-31), a time (2031-03-31T17:00:00Z) or never")
+}
+
+func isErased(info cases.Info) bool { return info.State == cases.Erased || info.State == cases.Erasing }

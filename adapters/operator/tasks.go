@@ -1,0 +1,207 @@
+package operator
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"scrim/audit/event"
+	"scrim/pipeline/approval"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/record"
+	"scrim/pipeline/task"
+)
+
+// A Task is a stewardship task without its values. Of an approved one whose case
+// was erased, only the change id is left to name it.
+type Task struct {
+	ID          string          `json:"taskId,omitempty"`
+	DraftID     string          `json:"draftId,omitempty"`
+	ChangeID    string          `json:"changeId"`
+	State       approval.State  `json:"state"`
+	Entity      string          `json:"entity"`
+	Fields      []string        `json:"fields"`
+	Case        string          `json:"case,omitempty"`
+	ProposedBy  string          `json:"proposedBy,omitempty"`
+	Assignee    string          `json:"assignee,omitempty"`
+	Created     time.Time       `json:"created,omitzero"`
+	History     []approval.Step `json:"history"`
+	Transitions []string        `json:"transitions"`
+}
+
+// A Draft is a task with its real values.
+type Draft struct {
+	Task    `json:",embed"`
+	Subject string   `json:"id"`
+	Changes []Change `json:"changes"`
+	Reason  string   `json:"reason,omitempty"` // as the agent typed it
+}
+
+// A Change is one field's real values, as JSON.
+type Change struct {
+	Field  string         `json:"field"`
+	Before jsontext.Value `json:"before"`
+	After  jsontext.Value `json:"after"`
+	From   string         `json:"from,omitempty"` // the source of After; empty if an agent typed it
+}
+
+// Tasks lists the open tasks, or the closed ones, that an actor may steward, newest first.
+func (o *Operator) Tasks(ctx context.Context, who Actor, closed bool) ([]Task, error) {
+	return do(ctx, o, who, "task.list", stewards, func(*act) (list []Task, err error) {
+		tasks, err := o.parts.Tasks.List(ctx, closed)
+		for _, t := range tasks {
+			if o.stewards(who, t.Entity, t.Changes) {
+				list = append(list, summarise(t))
+			}
+		}
+		return list, err
+	})
+}
+
+// ShowTask returns a task's real values, and records that they were seen. Like
+// MoveTask, it takes a task, draft or change id.
+func (o *Operator) ShowTask(ctx context.Context, who Actor, id string) (Draft, error) {
+	return do(ctx, o, who, "task.show", stewards, func(a *act) (Draft, error) {
+		t, err := o.findTask(ctx, a, who, id)
+		if err != nil {
+			return Draft{}, err
+		}
+		return Draft{summarise(t), t.Subject.Reveal(), reveal(t.Changes), t.Reason.Reveal()}, a.record(ctx)
+	})
+}
+
+// MoveTask assigns a task (to assignee, or nobody), approves or rejects it, or
+// withdraws the override of an approved one.
+func (o *Operator) MoveTask(ctx context.Context, who Actor, id string, action approval.Action, assignee string) (Task, error) {
+	return do(ctx, o, who, actionName("task", action), stewards, func(a *act) (Task, error) {
+		t, err := o.findTask(ctx, a, who, id)
+		if err != nil {
+			return Task{}, err
+		}
+		move := task.Move{Action: action, By: who.Principal}
+		if action == approval.Assign && assignee != "" {
+			if err := checkNames("principal", assignee); err != nil {
+				return Task{}, err
+			}
+			move.Assignee = assignee
+			a.note("assignee", assignee)
+		}
+		if err := t.Allows(move); err != nil {
+			return Task{}, err
+		}
+		if err := a.record(ctx); err != nil {
+			return Task{}, err
+		}
+		if t, err = o.parts.Tasks.Make(ctx, t.ChangeID, move); err != nil {
+			return Task{}, err
+		}
+		return summarise(t), nil
+	})
+}
+
+// actionName keeps an action that a form made up out of the log.
+func actionName(noun string, action approval.Action) event.Action {
+	if action.Result() == "" {
+		action = "unknown"
+	}
+	return event.Action(noun + "." + string(action))
+}
+
+// findTask names a task in the act by its change id alone: its own id or its case
+// would tie the subject to a pseudonym in the log, also after an erasure.
+func (o *Operator) findTask(ctx context.Context, a *act, who Actor, id string) (*task.Task, error) {
+	t, err := o.parts.Tasks.Find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if a.note("change", t.ChangeID); !o.stewards(who, t.Entity, t.Changes) {
+		return nil, task.ErrNotFound
+	}
+	a.Entity = t.Entity
+	return t, nil
+}
+
+// stewards reports whether an actor's roles cover every changed field. No source
+// is read here, so a role that is limited to some rows covers none.
+func (o *Operator) stewards(who Actor, entity string, changes []task.Change) bool {
+	if who.keyholder {
+		return true
+	}
+	p := o.parts.Policy()
+	e := p.Entity(entity)
+	grant := p.Access(who.Roles, "", policy.StewardTasks).Grant(e)
+	return grant != nil && len(grant.Rows) == 0 && !slices.ContainsFunc(changes, func(c task.Change) bool {
+		leaf := e.Leaf(c.Field)
+		return leaf == nil || !grant.Sees(leaf)
+	})
+}
+
+func summarise(t *task.Task) Task {
+	summary := Task{
+		ID: t.ID, DraftID: t.DraftID, ChangeID: t.ChangeID, State: t.State, Entity: t.Entity, Case: t.Case,
+		ProposedBy: t.Principal, Assignee: t.Assignee, Created: t.Created, History: t.History, Transitions: t.Transitions(),
+	}
+	for _, c := range t.Changes {
+		summary.Fields = append(summary.Fields, c.Field)
+	}
+	return summary
+}
+
+func reveal(changes []task.Change) (revealed []Change) {
+	for _, c := range changes {
+		change := Change{Field: c.Field, Before: record.AppendJSON(nil, c.Before.Value), After: record.AppendJSON(nil, c.After.Value)}
+		if !c.Typed {
+			change.From = c.After.Source
+		}
+		revealed = append(revealed, change)
+	}
+	return revealed
+}
+
+const (
+	noticeVersion = 1
+	noticePoll    = 250 * time.Millisecond
+)
+
+// A Notice is the message for the system that owns a record: a change was
+// approved, or withdrawn. It holds real values.
+type Notice struct {
+	Version  int    `json:"v"`
+	Sequence uint64 `json:"sequence"`
+	ChangeID string `json:"changeId"`
+
+	approval.Step `json:",embed"`
+
+	Entity  string   `json:"entity"`
+	Subject string   `json:"id"`
+	Changes []Change `json:"changes"`
+}
+
+// Changes visits the notices after a sequence, in order. With follow it goes on
+// as more are stored, until ctx ends.
+func (o *Operator) Changes(ctx context.Context, who Actor, after uint64, follow bool, visit func(Notice) error) error {
+	_, err := do(ctx, o, who, "task.changes", stewards, func(a *act) (struct{}, error) {
+		a.note("after", strconv.FormatUint(after, 10))
+		return struct{}{}, a.record(ctx)
+	})
+	for err == nil {
+		err = o.parts.Tasks.Notices(ctx, after, func(n task.Notice) error {
+			if after = n.Sequence; !o.stewards(who, n.Entity, n.Changes) {
+				return nil
+			}
+			return visit(Notice{noticeVersion, n.Sequence, n.ChangeID, n.Step, n.Entity, n.Subject.Reveal(), reveal(n.Changes)})
+		})
+		if !follow {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(noticePoll):
+		}
+	}
+	return err
+}
