@@ -73,7 +73,7 @@ func (b *Broker) scanAhead(ctx context.Context, stream jetstream.Stream, filter 
 		return err
 	})
 	if err != nil {
-		return nil //nolint:nilerr // Scan manages without
+		return nil // Scan manages without
 	}
 	defer func() {
 		_ = b.attempt(ctx, ctx, func(ctx context.Context) error { // or it expires
@@ -85,7 +85,7 @@ func (b *Broker) scanAhead(ctx context.Context, stream jetstream.Stream, filter 
 		for _, m := range batch {
 			about, err := m.Metadata()
 			if delivered++; err != nil || about.Sequence.Consumer != delivered {
-				return nil //nolint:nilerr // one was lost on the way, and Scan asks for it
+				return nil // one was lost on the way, and Scan asks for it
 			}
 			if err := visit(Message{about.Sequence.Stream, m.Subject(), m.Headers(), m.Data()}); err != nil {
 				return err

@@ -89,7 +89,7 @@ func (k *Bucket) followSession(ctx context.Context, pattern string, after uint64
 	defer func() {
 		go watcher.Stop() //nolint:errcheck // it may wait for a server that is gone, and the consumer expires anyway
 		go func() {
-			for range watcher.Updates() { //nolint:revive // the client blocks until its last update is taken
+			for range watcher.Updates() { // the client blocks until its last update is taken
 			}
 		}()
 	}()

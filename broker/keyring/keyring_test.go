@@ -145,7 +145,7 @@ func TestBadFilesAreRefusedAndKept(t *testing.T) {
 			t.Error("the file or a running ring was changed")
 		}
 	}
-	if printed := fmt.Sprintf("%v %+v", key, &key); strings.Contains(printed, strings.Trim(fmt.Sprint(key.Secret()), "[]")) {
+	if printed := fmt.Sprintf("%v %+v", key, &key); strings.Contains(printed, fmt.Sprintf("%d", key.Secret())) {
 		t.Error("a key prints its secret")
 	}
 }
