@@ -222,3 +222,18 @@ func (b *Bundle) Checkpoints(keys *tree.Keys) iter.Seq2[tree.Checkpoint, error] 
 	}
 	return b.checkpoints(keys, m.Checkpoints.Bytes)
 }
+
+// Start returns the frontier of the events before the bundle's first.
+func (b *Bundle) Start() (tree.Frontier, error) {
+	var start tree.Frontier
+	f, err := b.open(hashesFile)
+	if err != nil {
+		return start, err
+	}
+	defer f.Close()
+	records := bufio.NewReader(f)
+	for r, ok := readRecord(records); ok && r.level != disclosed && err == nil; r, ok = readRecord(records) {
+		err = start.Graft(int(r.level), r.hash)
+	}
+	return start, err
+}

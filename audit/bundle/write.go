@@ -4,20 +4,18 @@ import (
 	"bufio"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"scrim/audit/durable"
 	"scrim/audit/event"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
+	"scrim/broker/secretfile"
 )
 
 // A Writer builds a bundle leaf by leaf. What it was given counts only once
@@ -30,13 +28,6 @@ type Writer struct {
 	named    map[string]bool
 
 	events, hashes, checkpoints *file
-}
-
-// A file is appended to, and knows its length and digest.
-type file struct {
-	*bufio.Writer // keeps its first error for Flush
-	os            *os.File
-	sum           hash.Hash // nil for the events, which the tree covers
 }
 
 // Create starts a bundle in dir, which must be new or empty.
@@ -99,33 +90,6 @@ func open(dir string, m Manifest, covered int64) (*Writer, error) {
 	return w, nil
 }
 
-func openFile(path string, keep int64, sum hash.Hash) (*file, error) {
-	f, err := durable.Continue(path, keep)
-	if err != nil {
-		return nil, err
-	}
-	var to io.Writer = f
-	if sum != nil {
-		if _, err := io.Copy(sum, io.NewSectionReader(f, 0, keep)); err != nil {
-			return nil, errors.Join(err, f.Close())
-		}
-		to = io.MultiWriter(f, sum)
-	}
-	return &file{bufio.NewWriterSize(to, chunkSize), f, sum}, nil
-}
-
-func (f *file) commit() (Content, error) {
-	if err := errors.Join(f.Flush(), f.os.Sync()); err != nil {
-		return Content{}, err
-	}
-	size, err := f.os.Seek(0, io.SeekCurrent)
-	c := Content{Bytes: size}
-	if f.sum != nil {
-		c.SHA256 = hex.EncodeToString(f.sum.Sum(nil))
-	}
-	return c, err
-}
-
 // Size returns the number of leaves so far, disclosed or not.
 func (w *Writer) Size() int64 { return w.frontier.Size() }
 
@@ -179,9 +143,12 @@ func (w *Writer) Checkpoint(c tree.Checkpoint) error {
 	return err
 }
 
+// A PolicyFunc is the Policy method of an event.Log.
+type PolicyFunc func(ctx context.Context, digest string) ([]byte, error)
+
 // Commit ends the bundle at last, adds the policies that its events name, and
 // makes it durable.
-func (w *Writer) Commit(ctx context.Context, last tree.Checkpoint, policies event.Log, signer *tree.Signer) error {
+func (w *Writer) Commit(ctx context.Context, last tree.Checkpoint, policy PolicyFunc, signer *tree.Signer) error {
 	if err := w.Checkpoint(last); err != nil {
 		return err
 	}
@@ -190,12 +157,12 @@ func (w *Writer) Commit(ctx context.Context, last tree.Checkpoint, policies even
 		if slices.Contains(m.Policies, digest) {
 			continue
 		}
-		document, err := policies.Policy(ctx, digest)
+		document, err := policy(ctx, digest)
 		if errors.Is(err, event.ErrNoPolicy) {
 			continue // replay reports the calls that name it
 		}
 		if err == nil {
-			err = durable.Replace(filepath.Join(w.dir, policyFile(digest)), document)
+			err = secretfile.Write(filepath.Join(w.dir, policyFile(digest)), document)
 		}
 		if err != nil {
 			return err
@@ -212,7 +179,7 @@ func (w *Writer) Commit(ctx context.Context, last tree.Checkpoint, policies even
 	if err = errors.Join(errEvents, errHashes, errCheckpoints, err); err != nil {
 		return err
 	}
-	return durable.Replace(filepath.Join(w.dir, manifestFile), signed)
+	return secretfile.Write(filepath.Join(w.dir, manifestFile), signed)
 }
 
 // Close releases the files, without committing.

@@ -153,7 +153,7 @@ func (a *appender) commit(ctx context.Context, g *group) error {
 	if created := *a.Journal.created.Load(); !created.Equal(a.created) {
 		a.writer, a.created = newWriter(), created
 	}
-	g.from, g.time = a.writer, time.Now().UTC()
+	g.from, g.time = a.writer, a.clock().UTC()
 	stamp, n := event.Stamp(g.time), a.writer.n
 	a.lines = a.lines[:0]
 	for body := range bytes.Lines(*g.bodies) {
@@ -183,8 +183,8 @@ func (a *appender) commit(ctx context.Context, g *group) error {
 
 // appendAlone stores events as one segment of a new writer, if the last segment
 // on the subject is still after. So of several processes that try, one succeeds.
-func (l *Log) appendAlone(ctx context.Context, subject string, after uint64, events ...*event.Event) error {
-	w, now := newWriter(), time.Now()
+func (j *Journal) appendAlone(ctx context.Context, subject string, after uint64, events ...*event.Event) error {
+	w, now := newWriter(), j.clock()
 	var lines []byte
 	for i, e := range events {
 		e.V, e.Writer, e.N, e.Time = event.Version, w.id, uint64(i+1), now
@@ -194,10 +194,10 @@ func (l *Log) appendAlone(ctx context.Context, subject string, after uint64, eve
 		}
 		lines = append(append(lines, line...), '\n')
 	}
-	if !l.fits(len(lines)) {
+	if !j.fits(len(lines)) {
 		return ErrTooLarge
 	}
-	_, err := l.publishSegment(ctx, subject, after, lines)
+	_, err := j.publishSegment(ctx, subject, after, lines)
 	return err
 }
 

@@ -12,9 +12,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
-	"scrim/audit/durable"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
+	"scrim/broker/secretfile"
 )
 
 // A storedCheckpoint is a message on checkpointSubject.
@@ -182,5 +182,5 @@ func (l *Log) raiseAnchor(keys *tree.Keys, c tree.Checkpoint) error {
 	if err != nil || old.Note == c.Note || old.Compare(c) > 0 {
 		return err
 	}
-	return durable.Replace(l.anchorFile, []byte(c.Note))
+	return secretfile.Write(l.anchorFile, []byte(c.Note))
 }

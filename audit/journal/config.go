@@ -19,6 +19,9 @@ type Config struct {
 	// CheckpointURL is sent each new checkpoint by POST, with CheckpointHeaders.
 	CheckpointURL     string            `yaml:"checkpoint-url"`
 	CheckpointHeaders map[string]string `yaml:"checkpoint-headers"`
+	// MinFreeMiB is the free space on the embedded store's disk under which calls
+	// are refused. It can only raise the broker's own floor of 64.
+	MinFreeMiB uint32 `yaml:"min-free-mib"`
 }
 
 // Validate reports a setting that cannot work.

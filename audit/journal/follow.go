@@ -43,7 +43,8 @@ type follower struct {
 
 	// seen is the tree that last passed every check, signed or not. It outlives
 	// forget, so that a store which loses even unsigned events is noticed.
-	seen   tree.Checkpoint
+	seen   tree.Frontier
+	losses int
 	agreed [2]tree.Hash // the roots of the stored checkpoint and the anchor that seen extends
 	due    time.Time
 }
@@ -54,6 +55,7 @@ func (f *follower) forget() { f.at, f.agreed = position{}, [2]tree.Hash{} }
 func (f *follower) run(ctx context.Context, how urgency) (tree.Checkpoint, error) {
 	canSign := len(f.broker.Keys().All(keyring.Checkpoints)) > 0
 	for {
+		began := f.clock() // whatever was stored by now is in the view
 		closing, err := f.events.last(ctx, abandonedSubject)
 		if err != nil {
 			return tree.Checkpoint{}, err
@@ -74,7 +76,7 @@ func (f *follower) run(ctx context.Context, how urgency) (tree.Checkpoint, error
 		if err != nil || !canSign {
 			return k.latest(), err
 		}
-		if dead := f.dead(); len(dead) > 0 && f.broker.CheckSpace() == nil {
+		if dead := f.dead(began); len(dead) > 0 && f.broker.CheckSpace() == nil {
 			if err := f.appendAlone(ctx, abandonedSubject, closing.seq, dead...); err != nil && !errors.Is(err, errOvertaken) {
 				return tree.Checkpoint{}, err
 			}
@@ -147,7 +149,7 @@ func (f *follower) follow(ctx context.Context, k *known, v *view) error {
 			f.clearSuspect()
 		}
 	}
-	f.seen = head
+	f.seen, f.losses = f.frontier.Clone(), head.Losses
 	f.created.Store(&v.created)
 	return nil
 }
@@ -219,10 +221,12 @@ func (v *view) extends(ctx context.Context, head, earlier tree.Checkpoint, name 
 
 // checkMemory checks that the store still has what this process read from it and wrote to it.
 func (f *follower) checkMemory(ctx context.Context, v *view, head tree.Checkpoint) error {
-	if f.seen.Size > 0 {
-		if err := v.extends(ctx, head, f.seen, "what this process has read"); err != nil {
-			return err
+	seen := tree.Checkpoint{Size: f.seen.Size(), Root: f.seen.Root(), Losses: f.losses}
+	if err := v.extends(ctx, head, seen, "what this process has read"); err != nil {
+		if _, lost := errors.AsType[*verify.Problem](err); lost {
+			return errors.Join(err, f.anchorSeen())
 		}
+		return err
 	}
 	r := f.acknowledged.Load()
 	if r == nil || !r.created.Equal(v.created) || r.seq < v.base.Seq {
@@ -235,11 +239,25 @@ func (f *follower) checkMemory(ctx context.Context, v *view, head tree.Checkpoin
 	return err
 }
 
+// anchorSeen signs the tree as it was before the store lost part of it, so that
+// the loss is known to other processes too.
+func (f *follower) anchorSeen() error {
+	signer, err := f.Signer()
+	if err != nil {
+		return err
+	}
+	c, err := signer.Sign(&f.seen, f.losses)
+	if err != nil {
+		return err
+	}
+	return f.raiseAnchor(signer.Keys, c)
+}
+
 // dead returns the events that close the calls which are well past their deadline.
-func (f *follower) dead() []*event.Event {
+func (f *follower) dead(at time.Time) []*event.Event {
 	var dead []*event.Event
 	for id, deadline := range f.calls.Open() {
-		if !deadline.IsZero() && time.Since(deadline) > abandonAfter && event.PlainID(id) && len(dead) < maxAbandoned {
+		if !deadline.IsZero() && at.Sub(deadline) > abandonAfter && event.PlainID(id) && len(dead) < maxAbandoned {
 			dead = append(dead, &event.Event{Call: id, Stage: event.Gateway, Outcome: event.Abandoned, Code: event.TimedOut})
 		}
 	}
@@ -260,7 +278,7 @@ func (f *follower) sign(ctx context.Context, k *known, how urgency) (tree.Checkp
 		return c, err
 	}
 	// After a rotation the same tree signs differently, and is stored again.
-	if c, err = signer.Sign(&f.frontier, f.seen.Losses); err != nil {
+	if c, err = signer.Sign(&f.frontier, f.losses); err != nil {
 		return c, err
 	}
 	if c.Compare(k.stored.checkpoint) > 0 || len(c.Note) > len(k.stored.Note) {

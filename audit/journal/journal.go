@@ -42,6 +42,8 @@ func unavailable(cause error) error {
 type Options struct {
 	Config Config
 	Log    zerolog.Logger
+	// Now is the clock for events and deadlines; time.Now when nil.
+	Now func() time.Time
 }
 
 // A Journal is a Log that can be written. It is safe for concurrent use.
@@ -49,6 +51,7 @@ type Journal struct {
 	*Log
 	config Config
 	logger zerolog.Logger
+	clock  func() time.Time
 
 	fault        atomic.Pointer[error]     // why appends are refused; only a passed check clears it
 	acknowledged atomic.Pointer[receipt]   // the appender's last segment
@@ -84,10 +87,14 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 	if err := options.Config.Validate(); err != nil {
 		return nil, err
 	}
-	j := &Journal{Log: Read(b, options.Config), config: options.Config, logger: options.Log}
+	j := &Journal{Log: Read(b, options.Config), config: options.Config, logger: options.Log, clock: options.Now}
+	if j.clock == nil {
+		j.clock = time.Now
+	}
 	j.config.CheckpointInterval = cmp.Or(j.config.CheckpointInterval, defaultCheckpointInterval)
 	j.queued.L, j.follower.Journal, j.witness.Journal = &j.mu, j, j
 	j.created.Store(new(time.Time))
+	b.SetSpaceFloor(uint64(j.config.MinFreeMiB) << 20)
 	if _, err := j.catchUp(ctx, whenDue); errors.Is(err, broker.ErrDown) || ctx.Err() != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}

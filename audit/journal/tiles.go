@@ -98,7 +98,7 @@ func (v *view) nodes(ctx context.Context) tree.Nodes {
 			return h, nil
 		}
 		if n.End <= v.base.Index {
-			if h, ok := v.base.frontier.Lookup(n); ok {
+			if h, err := v.base.frontier.Lookup(n); err == nil {
 				return h, nil
 			}
 			return tree.Hash{}, ErrPruned

@@ -81,12 +81,12 @@ func (f *Frontier) Hashes() []Hash { return slices.Clone(f.hashes) }
 // Clone returns a frontier that grows apart from f.
 func (f *Frontier) Clone() Frontier { return Frontier{f.size, f.Hashes()} }
 
-// Lookup returns the hash of n if it is on the frontier.
-func (f *Frontier) Lookup(n Node) (Hash, bool) {
+// Lookup returns the hash of n, or ErrShape if it is not on the frontier.
+func (f *Frontier) Lookup(n Node) (Hash, error) {
 	if i := slices.Index(Cover(0, f.size), n); i >= 0 {
-		return f.hashes[i], true
+		return f.hashes[i], nil
 	}
-	return Hash{}, false
+	return Hash{}, ErrShape
 }
 
 // Append adds a leaf. Unless completed is nil, it is told of each node that the

@@ -92,3 +92,6 @@ func (c *Calls) Open() iter.Seq2[string, time.Time] {
 		}
 	}
 }
+
+// Idle reports whether no call is open.
+func (c *Calls) Idle() bool { return len(c.open) == 0 }

@@ -1,0 +1,86 @@
+package export
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"scrim/audit/event"
+	"scrim/audit/index"
+)
+
+var csvColumns = []string{
+	"index", "time", "call", "stage", "outcome", "code", "principal", "roles", "purpose", "case", "tool", "entity",
+	"policy", "action", "subjects", "count", "writer", "n", "facts",
+}
+
+// formula matches where a spreadsheet would start one: at the start of a cell,
+// or after what it takes for a separator in some locales.
+var formula = regexp.MustCompile(`(^|[;\t\r\n])([\s"]*[-=+@＝＋－＠])`)
+
+func inert(cell string) string {
+	if !strings.ContainsAny(cell, "-=+@＝＋－＠") {
+		return cell
+	}
+	return formula.ReplaceAllString(cell, "$1'$2")
+}
+
+type csvRows struct {
+	out  *bufio.Writer
+	rows *csv.Writer // shares out's buffer, so it needs no flush of its own
+}
+
+func newCSV(out *bufio.Writer) csvRows { return csvRows{out, csv.NewWriter(out)} }
+
+// header starts with a byte order mark, without which Excel misreads UTF-8.
+func (c csvRows) header() error {
+	_, err := c.out.WriteRune('\uFEFF')
+	return errors.Join(err, c.rows.Write(csvColumns))
+}
+
+func (c csvRows) write(entry index.Entry) error {
+	e, o := entry.Event, entry.Origin
+	var action, subjects string
+	if e.Action != nil {
+		action = string(e.Action.Name)
+	}
+	if e.Release != nil {
+		subjects = strconv.Itoa(len(e.Release.Subjects))
+	}
+	var text []byte
+	if facts := factsOf(e); facts != nil {
+		var err error
+		if text, err = json.Marshal(facts, json.Deterministic(true)); err != nil {
+			return err
+		}
+	}
+	return c.rows.Write([]string{
+		strconv.FormatInt(entry.Index, 10), string(event.Stamp(e.Time)), inert(e.Call), string(e.Stage), string(e.Outcome), inert(string(e.Code)),
+		inert(o.Principal), inert(strings.Join(o.Roles, " ")), inert(o.Purpose), inert(o.Case), inert(o.Tool), inert(o.Entity),
+		inert(o.Policy), inert(action), subjects, strconv.Itoa(max(e.Count, 1)), inert(e.Writer), strconv.FormatUint(e.N, 10), inert(string(text)),
+	})
+}
+
+// factsOf returns what is particular to an event's stage, without a policy's document, or nil.
+func factsOf(e *event.Event) any {
+	switch {
+	case e.Request != nil:
+		return e.Request
+	case e.Read != nil:
+		return e.Read
+	case e.Agreement != nil:
+		return e.Agreement
+	case e.Treatment != nil:
+		return e.Treatment
+	case e.Release != nil:
+		return e.Release
+	case e.Action != nil && len(e.Action.Details) > 0:
+		return e.Action.Details
+	}
+	return nil
+}

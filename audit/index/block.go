@@ -1,0 +1,132 @@
+package index
+
+import (
+	"archive/zip"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// The parts of a block. Its file is a zip archive, for the directory and the checksums.
+const (
+	headPart = "head.json"
+	// rowsPart has a Call a line, for each that ended in the block, in that order.
+	rowsPart = "rows.jsonl"
+	// printsPart has each row's fingerprint, and idsPart the hash of each call id in the block.
+	printsPart = "prints"
+	idsPart    = "ids"
+	// keysPart names the counters. The parts named after resolutions hold their tallies.
+	keysPart = "keys.json"
+)
+
+// A head is the part of a block that stays in memory.
+type head struct {
+	First, End int64
+	// No event of the block, and no start of a call that ended in it, is outside these.
+	Earliest, Latest time.Time
+	// Open are the calls under way at the block's end. Late are those that ended
+	// in the block before, yet have an event in this one.
+	Open, Late []Call
+	Policies   policies
+}
+
+// A block describes a run of events. It never changes.
+type block struct {
+	head
+	path  string            // when it is in a file
+	parts map[string][]byte // when it is not
+}
+
+// unreadable reports a file of the index that must be built again.
+type unreadable struct {
+	path string
+	err  error
+}
+
+func (u *unreadable) Error() string {
+	return fmt.Sprintf("read the log's index (its folder can be deleted): %s: %v", u.path, u.err)
+}
+
+func loadBlock(path string) (*block, error) {
+	b := &block{path: path}
+	parts, err := b.read(headPart)
+	if err != nil {
+		return nil, err
+	}
+	return b, json.Unmarshal(parts[0], &b.head)
+}
+
+func (b *block) read(names ...string) ([][]byte, error) {
+	parts := make([][]byte, len(names))
+	if b.path == "" {
+		for i, name := range names {
+			parts[i] = b.parts[name]
+		}
+		return parts, nil
+	}
+	archive, err := zip.OpenReader(b.path)
+	if err != nil {
+		return nil, &unreadable{b.path, err}
+	}
+	defer archive.Close()
+	for i, name := range names {
+		if parts[i], err = fs.ReadFile(archive, name); err != nil {
+			return nil, &unreadable{b.path, err}
+		}
+	}
+	return parts, nil
+}
+
+// saved returns the block as a file, or as it is when the file cannot be written.
+func (b *block) saved(path string) *block {
+	if os.MkdirAll(filepath.Dir(path), 0o700) != nil {
+		return b
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), "draft")
+	if err != nil {
+		return b
+	}
+	if errors.Join(b.write(draft), draft.Close()) != nil || os.Rename(draft.Name(), path) != nil {
+		_ = os.Remove(draft.Name())
+		return b
+	}
+	return &block{head: b.head, path: path}
+}
+
+func (b *block) write(w io.Writer) error {
+	archive := zip.NewWriter(w)
+	for name, data := range b.parts {
+		part, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
+		if err == nil {
+			_, err = part.Write(data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+// word returns the i-th number of a part that is a list of them.
+func word(part []byte, i int) uint64 { return binary.LittleEndian.Uint64(part[8*i:]) }
+
+// holds reports whether a list has a number that equals value under mask.
+func (b *block) holds(name string, value, mask uint64) (bool, error) {
+	parts, err := b.read(name)
+	if err != nil {
+		return false, err
+	}
+	for i := range len(parts[0]) / 8 {
+		if word(parts[0], i)&mask == value {
+			return true, nil
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,246 @@
+package index
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"scrim/audit/event"
+)
+
+// remembered is how many calls one generation of a Matcher holds.
+const remembered = 50_000
+
+// An Entry is a stored event, with what its call's first event said.
+type Entry struct {
+	Index  int64
+	Line   []byte
+	Event  *event.Event
+	Origin *Origin // empty when the first event is not at hand
+}
+
+// A Matcher applies a filter to events as they pass, in order. It is how each
+// event comes to be selected by its call's principal, case and tool.
+type Matcher struct {
+	filter        Filter
+	recent, older map[string]*Origin // only of the calls that the filter admits
+}
+
+// NewMatcher returns a matcher that has seen no event.
+func NewMatcher(f Filter) *Matcher { return &Matcher{filter: f, recent: map[string]*Origin{}} }
+
+func (m *Matcher) remember(call string, o *Origin) {
+	if !m.filter.admits(o) {
+		return
+	}
+	if len(m.recent) >= remembered {
+		m.recent, m.older = map[string]*Origin{}, m.recent
+	}
+	m.recent[call] = o
+}
+
+// Match returns the entries of a batch that the filter selects.
+func (m *Matcher) Match(batch event.Batch) ([]Entry, error) {
+	var entries []Entry
+	for i, line := range batch.Lines {
+		entry, err := m.match(line)
+		if err != nil {
+			return entries, err
+		}
+		if entry.Line != nil {
+			entry.Index = batch.First + int64(i)
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
+}
+
+func (m *Matcher) match(line []byte) (Entry, error) {
+	f := &m.filter
+	h, err := event.ParseHead(line)
+	if err != nil || f.Call != "" && f.Call != string(h.Call) {
+		return Entry{}, err
+	}
+	origin := m.recent[string(h.Call)]
+	if origin == nil {
+		origin = m.older[string(h.Call)]
+	}
+	var e *event.Event
+	if h.Stage == event.Authorize || h.Stage == event.Operator || h.Stage == event.Gateway && origin == nil {
+		if e, err = event.Decode(line); err != nil {
+			return Entry{}, err
+		}
+		origin = new(originOf(e))
+		m.remember(e.Call, origin)
+	} else if origin == nil {
+		origin = new(Origin)
+	}
+	if !f.admits(origin) || !is(f.Outcome, h.Outcome) || !f.during(h.Time()) {
+		return Entry{}, nil
+	}
+	if e == nil {
+		if e, err = event.Decode(line); err != nil {
+			return Entry{}, err
+		}
+	}
+	if !is(f.Code, e.Code) {
+		return Entry{}, nil
+	}
+	return Entry{Line: line, Event: e, Origin: origin}, nil
+}
+
+// A Selection is the events that a filter selects, up to the end that the log
+// had when it was made. The index only chooses where to look: the events come from the log.
+type Selection struct {
+	// End is the index after the last event considered.
+	End int64
+
+	index  *Index
+	filter Filter
+	runs   []run
+	open   []Call // at End
+}
+
+// A run is a block that may hold selected events, with the calls that began before it.
+type run struct {
+	first, end int64
+	begun      []Call
+}
+
+// Select finds the parts of the log that a filter's events can be in.
+func (x *Index) Select(ctx context.Context, f Filter) (*Selection, error) {
+	rough := f
+	if rough.Outcome == event.OK {
+		rough.Outcome = "" // a refused call has ok events too
+	}
+	value, mask := rough.fingerprint()
+	return query(ctx, x, func(blocks []*block) (*Selection, error) {
+		s := &Selection{index: x, filter: f}
+		for _, b := range blocks {
+			r := run{b.First, b.End, slices.Concat(s.open, b.Late)}
+			s.End, s.open = b.End, b.Open
+			if b.First == b.End || !f.overlaps(b.Earliest, b.Latest) {
+				continue
+			}
+			maybe, err := rough.inBlock(b, value, mask)
+			if err != nil {
+				return nil, err
+			}
+			if maybe || f.Call == "" && (mask == 0 || rough.admitsAny(b.Late) || rough.Outcome == "" && rough.admitsAny(b.Open)) {
+				s.runs = append(s.runs, r)
+			}
+		}
+		return s, nil
+	})
+}
+
+func (f *Filter) admitsAny(calls []Call) bool {
+	return slices.ContainsFunc(calls, func(c Call) bool { return f.admits(&c.Origin) })
+}
+
+func (s *Selection) matcher(begun []Call) *Matcher {
+	m := NewMatcher(s.filter)
+	for i := range begun {
+		m.remember(begun[i].ID, &begun[i].Origin)
+	}
+	return m
+}
+
+// Span returns indexes that all the selected events lie between.
+func (s *Selection) Span() (first, end int64) {
+	if len(s.runs) == 0 {
+		return s.End, s.End
+	}
+	return s.runs[0].first, s.runs[len(s.runs)-1].end
+}
+
+// All yields the selected events, oldest first.
+func (s *Selection) All(ctx context.Context) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for _, r := range s.runs {
+			for entry, err := range s.matcher(r.begun).All(s.index.log.Range(ctx, r.first, r.end)) {
+				if !yield(entry, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Last returns the newest n selected events, oldest first.
+func (s *Selection) Last(ctx context.Context, n int) ([]Entry, error) {
+	var last []Entry
+	for _, r := range slices.Backward(s.runs) {
+		if len(last) >= n {
+			break
+		}
+		entries, err := collect(s.matcher(r.begun).All(s.index.log.Range(ctx, r.first, r.end)))
+		if err != nil {
+			return nil, err
+		}
+		last = slices.Concat(entries[max(0, len(entries)+len(last)-n):], last)
+	}
+	return last, nil
+}
+
+// Follow yields the selected events that arrive after End, until ctx ends.
+func (s *Selection) Follow(ctx context.Context) iter.Seq2[Entry, error] {
+	return s.matcher(s.open).All(s.index.log.Tail(ctx, s.End))
+}
+
+// All yields the selected entries of a sequence of batches.
+func (m *Matcher) All(batches iter.Seq2[event.Batch, error]) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for batch, err := range batches {
+			var entries []Entry
+			if err == nil {
+				entries, err = m.Match(batch)
+			}
+			for _, entry := range entries {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+		}
+	}
+}
+
+// Events returns all the retained events of one call, in order.
+func (x *Index) Events(ctx context.Context, call string) ([]Entry, error) {
+	if call == "" {
+		return nil, nil
+	}
+	s, err := x.Select(ctx, Filter{Call: call})
+	if err != nil {
+		return nil, err
+	}
+	return collect(s.All(ctx))
+}
+
+func collect(entries iter.Seq2[Entry, error]) ([]Entry, error) {
+	var all []Entry
+	for entry, err := range entries {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, entry)
+	}
+	return all, nil
+}
+
+// Bounds returns the index of the first selected event and the index after the
+// last. They are equal when there is none.
+func (s *Selection) Bounds(ctx context.Context) (first, end int64, err error) {
+	last, err := s.Last(ctx, 1)
+	if len(last) == 0 {
+		return s.End, s.End, err
+	}
+	for entry, err := range s.All(ctx) {
+		return entry.Index, last[0].Index + 1, err
+	}
+	return s.End, s.End, nil
+}
