@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"scrim/adapters/operator"
+	"scrim/pipeline/approval"
+)
+
+var _ = register(taskCommand)
+
+func taskCommand(a *app) *cobra.Command {
+	show := acting(a, &cobra.Command{Use: "show TASK", Short: "Show a task's real values, and record that you saw them", Args: cobra.ExactArgs(1)},
+		func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Draft, error) {
+			return o.ShowTask(ctx, who, args[0])
+		}, a.printDraft)
+	move := func(action approval.Action, short string) *cobra.Command {
+		return acting(a, &cobra.Command{Use: string(action) + " TASK", Short: short, Args: cobra.ExactArgs(1)},
+			func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Task, error) {
+				return o.MoveTask(ctx, who, args[0], action, "")
+			}, a.printTask)
+	}
+	assign := acting(a, &cobra.Command{Use: "assign TASK [PRINCIPAL]", Short: `Assign a task to a steward: yourself unless named, nobody for ""`, Args: cobra.RangeArgs(1, 2)},
+		func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Task, error) {
+			return o.MoveTask(ctx, who, args[0], approval.Assign, append(args, who.Principal)[1])
+		}, a.printTask)
+	return family("task", "Review the changes that agents propose", taskListCommand(a), show, assign,
+		move(approval.Approve, "Approve a draft, which then overrides the golden record"),
+		move(approval.Reject, "Reject a draft"),
+		move(approval.Withdraw, "Withdraw the override of an approved draft"),
+		taskChangesCommand(a))
+}
+
+func taskListCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the open tasks, newest first", Args: cobra.NoArgs}
+	closed := cmd.Flags().Bool("closed", false, "list the decided ones instead")
+	mine := cmd.Flags().Bool("mine", false, "only those assigned to you")
+	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) ([]operator.Task, error) {
+		tasks, err := o.Tasks(ctx, who, *closed)
+		return slices.DeleteFunc(tasks, func(t operator.Task) bool { return *mine && t.Assignee != who.Principal }), err
+	}, func(tasks []operator.Task) {
+		printList(a, tasks, "There are no such tasks.", table.Row{"task", "state", "entity", "fields", "case", "proposed by", "assignee", "created"},
+			func(t operator.Task) []string {
+				return []string{t.ID, string(t.State), t.Entity, strings.Join(t.Fields, ", "), t.Case, t.ProposedBy, t.Assignee, moment(t.Created)}
+			})
+	})
+}
+
+func taskChangesCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "changes", Short: "Print approved and withdrawn changes as JSON lines, for the owning system", Args: cobra.NoArgs,
+		Long:    "Prints one line of JSON, with real values, for each approval and withdrawal. Keep the last sequence dealt with, and pass it to --after.",
+		Example: "  scrim task changes --after 41 --follow | apply-to-crm",
+	}
+	after := cmd.Flags().Uint64("after", 0, "start after this `sequence`")
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing as stewards decide")
+	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) (struct{}, error) {
+		return struct{}{}, o.Changes(ctx, who, *after, *follow, func(n operator.Notice) error {
+			line, err := json.Marshal(n)
+			if err == nil {
+				_, err = a.out.Write(append(line, '\n'))
+			}
+			return err
+		})
+	}, nil)
+}
+
+func (a *app) printTask(t operator.Task) {
+	a.printFacts("task", t.ID, "change", t.ChangeID, "state", string(t.State), "case", t.Case, "assignee", t.Assignee)
+	a.printHistory(t.History)
+}
+
+func (a *app) printHistory(history []approval.Step) {
+	for _, step := range history {
+		a.printFacts(step.Action, step.By+", "+moment(step.Time))
+	}
+}
+
+func (a *app) printDraft(d operator.Draft) {
+	a.printTask(d.Task)
+	a.printFacts("record", d.Entity+" "+d.Subject, "reason", d.Reason)
+	fmt.Fprintln(a.out)
+	printList(a, d.Changes, "It changes nothing.", table.Row{"field", "before", "after", "taken from"}, func(c operator.Change) []string {
+		return []string{c.Field, string(c.Before), string(c.After), cmp.Or(c.From, "(typed by the agent)")}
+	})
+}
