@@ -92,13 +92,13 @@ func New(c Config) (*Scanner, error) {
 	for i, p := range c.Patterns {
 		compiled, err := compile(p)
 		if err != nil {
-			return nil, fmt.Errorf("detect.patterns, entry %d: %w", i+1, err)
+			return nil, fmt.Errorf("patterns, entry %d: %w", i+1, err)
 		}
 		sc.patterns = append(sc.patterns, compiled)
 	}
 	for i, phrase := range c.Allow {
 		if err := sc.addAllowed(phrase); err != nil {
-			return nil, fmt.Errorf("detect.allow, entry %d: %w", i+1, err)
+			return nil, fmt.Errorf("allow, entry %d: %w", i+1, err)
 		}
 	}
 	return sc, nil
