@@ -125,7 +125,7 @@ func (k *Bucket) write(ctx context.Context, key string, value []byte, store func
 	tries := 0
 	err = k.b.Retry(ctx, func(ctx context.Context) (err error) {
 		tries++
-		if revision, err = store(ctx, sealed); !isConflict(err) {
+		if revision, err = store(ctx, sealed); !IsConflict(err) {
 			return err
 		}
 		if tries == 1 {
@@ -148,7 +148,9 @@ func (k *Bucket) write(ctx context.Context, key string, value []byte, store func
 // racingWrite is how a cluster reports a conflict with a write still under way.
 const racingWrite jetstream.ErrorCode = 10164
 
-func isConflict(err error) bool {
+// IsConflict reports whether JetStream refused a write because the sequence that
+// it expected is no longer the last.
+func IsConflict(err error) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
 	return errors.Is(err, jetstream.ErrKeyExists) ||
 		ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == racingWrite)
@@ -184,7 +186,7 @@ func (k *Bucket) Delete(ctx context.Context, key string, revision uint64) error 
 	err := k.b.Retry(ctx, func(ctx context.Context) error {
 		return k.kv.Delete(ctx, key, jetstream.LastRevision(revision))
 	})
-	if isConflict(err) {
+	if IsConflict(err) {
 		return ErrConflict
 	}
 	return err

@@ -76,7 +76,7 @@ func (c *Case) unseal(label string, bound, sealed []byte) ([]byte, error) {
 	return secret.sealer.Open(slices.Concat([]byte(label), bound), sealed)
 }
 
-func (c *Case) erased() bool { return c.record.Load().Case.erased() }
+func (c *Case) erased() bool { return c.record.Load().Case.Erased() }
 
 // advance takes a record unless a later one has come, and forgets the key when
 // that says so.
@@ -90,7 +90,7 @@ func (c *Case) advance(r *record) {
 			break
 		}
 	}
-	if r.Case.erased() {
+	if r.Case.Erased() {
 		c.secret.Store(newSecret(randomKey()))
 	}
 }

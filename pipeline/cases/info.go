@@ -49,7 +49,8 @@ func (i Info) HasMember(principal string) bool {
 	return found
 }
 
-func (i Info) erased() bool { return i.State == Erasing || i.State == Erased }
+// Erased reports whether the case is Erased or Erasing.
+func (i Info) Erased() bool { return i.State == Erasing || i.State == Erased }
 
 const recordVersion = 1
 

@@ -73,7 +73,7 @@ func (s *Store) amend(ctx context.Context, name string, edit func(*Info) error) 
 		switch {
 		case r.Version == 0:
 			return false, ErrNoCase
-		case r.Case.erased():
+		case r.Case.Erased():
 			return false, ErrErased
 		}
 		return true, edit(&r.Case)
@@ -117,7 +117,7 @@ func (s *Store) Erase(ctx context.Context, name string) (Info, error) {
 		if r.Version == 0 {
 			return false, ErrNoCase
 		}
-		if r.Case.erased() {
+		if r.Case.Erased() {
 			return false, nil
 		}
 		r.Case.State, r.Case.Ended, r.Case.Members, r.Wrapped = Erasing, now(), nil, nil

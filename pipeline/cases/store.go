@@ -81,7 +81,7 @@ func (s *Store) note(id string, r *record) {
 	if c, ok := s.cache.Peek(id); ok {
 		c.advance(r)
 	}
-	if r.Case.erased() {
+	if r.Case.Erased() {
 		s.tables.drop(id)
 	}
 }

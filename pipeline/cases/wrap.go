@@ -34,7 +34,7 @@ func (s *Store) load(ctx context.Context, id, name string, create bool) (r *reco
 	settled := false
 	settle := func(r *record) (write bool, err error) {
 		switch {
-		case r.Case.erased():
+		case r.Case.Erased():
 			key, settled = randomKey(), true
 			return false, nil
 		case r.Version == 0 && !create:
