@@ -127,6 +127,9 @@ func (o *Operator) alter(ctx context.Context, a *act, effect func() (cases.Info,
 
 func (o *Operator) describe(ctx context.Context, info cases.Info) (Case, error) {
 	described := Case{Info: info, Limit: oversight.Budget(info, o.parts.Policy().Spec.Limits.RecordsPerCase)}
+	if described.Limit == 0 {
+		return described, nil
+	}
 	c, err := o.parts.Cases.Lookup(ctx, info.Name)
 	if err == nil {
 		described.Used, err = o.parts.Overseer.Used(ctx, c)
