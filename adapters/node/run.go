@@ -62,7 +62,7 @@ func (s *Service) Listen(ctx context.Context, withGateway bool, listening func(u
 	if !withGateway {
 		return serve(gateway.Health(s.Ready))
 	}
-	verifier, err := identity.NewVerifier(cfg.Auth, s.node.Broker.Keys(), cfg.Policy.Claims())
+	verifier, err := identity.NewVerifier(cfg.Auth, s.Node.Broker.Keys(), cfg.Policy.Claims())
 	if err != nil {
 		return err
 	}

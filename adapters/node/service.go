@@ -29,11 +29,11 @@ import (
 // this process runs. Its Call sends a request through all five.
 type Service struct {
 	*pipeline.Shared
-	Config *config.Config
+	Config  *config.Config
+	Node    *Node
+	Sources *Sources // none, unless it runs fetch
 
-	node    *Node
 	policy  *policyFirst
-	sources *Sources
 	workers []*broker.Worker
 }
 
@@ -49,20 +49,20 @@ func (n *Node) Start(ctx context.Context, cfg *config.Config, principal string, 
 		return nil, err
 	}
 	digest := event.PolicyDigest(document)
-	s := &Service{Config: cfg, node: n, policy: &policyFirst{Journal: n.Journal, principal: principal, document: document}}
+	s := &Service{Config: cfg, Node: n, policy: &policyFirst{Journal: n.Journal, principal: principal, document: document}}
 	s.Shared = &pipeline.Shared{
 		Policy: cfg.Policy, Digest: digest, Scanner: scanner, Cases: n.Cases,
 		Lane: pipeline.OpenLane(n.Broker, digest), Journal: s.policy, Log: n.Log,
 	}
-	s.sources = new(Sources)
+	s.Sources = new(Sources)
 	if slices.Contains(stages, event.Fetch) {
-		if s.sources, err = OpenSources(cfg, n.Log); err != nil {
+		if s.Sources, err = OpenSources(cfg, n.Log); err != nil {
 			return nil, err
 		}
 	}
 	all := []pipeline.Stage{
 		authorize.Stage{Shared: s.Shared, Overseer: n.Overseer},
-		&fetch.Stage{Shared: s.Shared, Tables: s.sources.Tables, Budget: n.Overseer, Tasks: n.Tasks, Jobs: n.Jobs},
+		&fetch.Stage{Shared: s.Shared, Tables: s.Sources.Tables, Budget: n.Overseer, Tasks: n.Tasks, Jobs: n.Jobs},
 		correlate.Stage{Shared: s.Shared},
 		scrub.Stage{Shared: s.Shared},
 		validate.Stage{Shared: s.Shared, Tasks: n.Tasks, Jobs: n.Jobs},
@@ -90,12 +90,12 @@ func (s *Service) Stop(ctx context.Context) (err error) {
 			err = errors.Join(err, w.Drain(ctx))
 		}
 	}
-	return errors.Join(err, s.sources.Close())
+	return errors.Join(err, s.Sources.Close())
 }
 
 // Ready says why a call would be refused now, whoever made it.
 func (s *Service) Ready(ctx context.Context) error {
-	if err := errors.Join(s.node.Journal.Healthy(), s.policy.store(ctx)); err != nil {
+	if err := errors.Join(s.Node.Journal.Healthy(), s.policy.store(ctx)); err != nil {
 		return err
 	}
 	stages := make([]string, len(event.Stages))
@@ -108,12 +108,12 @@ func (s *Service) Ready(ctx context.Context) error {
 // Gateway returns an MCP server in front of the service. Close it before the node.
 func (s *Service) Gateway() *gateway.Gateway {
 	return gateway.New(gateway.Options{
-		Pipeline: s, Journal: s.node.Journal, Tools: tool.Definitions(), Instructions: tool.Instructions, Version: Version(), Log: s.Log,
+		Pipeline: s, Journal: s.Node.Journal, Tools: tool.Definitions(), Instructions: tool.Instructions, Version: Version(), Log: s.Log,
 	})
 }
 
 // Jobs returns the runner of the service's background jobs.
-func (s *Service) Jobs() job.Runner { return job.Runner{Shared: s.Shared, Store: s.node.Jobs} }
+func (s *Service) Jobs() job.Runner { return job.Runner{Shared: s.Shared, Store: s.Node.Jobs} }
 
 // WithJobs runs background jobs for as long as serve does.
 func (s *Service) WithJobs(ctx context.Context, serve func() error) error {

@@ -193,7 +193,7 @@ func (c *correlator) compareAttributes(s *golden.Subject) {
 	grant := c.call.Access.Grant(e)
 	for _, a := range e.Attributes {
 		records := e.Views[0].Choices[a.Index]
-		if records == nil || len(records.Records) < 2 {
+		if records == nil || !mayConflict(grant, a, records.Records) {
 			continue
 		}
 		var held []holding
@@ -214,4 +214,18 @@ func (c *correlator) compareAttributes(s *golden.Subject) {
 			c.report(pipeline.Finding{Field: a.Name, Namespace: noNamespace, Attributes: []int{a.Index}, IfConflict: true}, held, 0)
 		}
 	}
+}
+
+// mayConflict reports whether sources can release different values of an
+// attribute: not if all of them redact it, or give it one person's pseudonym.
+func mayConflict(grant *policy.Grant, a *policy.Attribute, holders []*policy.Record) bool {
+	first := holders[0].Slot(a).Shape.Field
+	return slices.ContainsFunc(holders[1:], func(r *policy.Record) bool {
+		f := r.Slot(a).Shape.Field
+		if f == nil || first == nil || grant.Action(f) != grant.Action(first) {
+			return true
+		}
+		own := f.Target == nil && f.Person == "" && first.Person == "" && f.Namespace == first.Namespace
+		return grant.Action(f) != policy.Redact && (grant.Action(f) != policy.Pseudonymise || !own)
+	})
 }
