@@ -108,7 +108,7 @@ func (o *Operator) liveCase(ctx context.Context, a *act, name string) (*cases.Ca
 	if err != nil {
 		return nil, err
 	}
-	if a.Case = name; isErased(c.Info()) {
+	if a.Case = name; c.Info().Erased() {
 		return nil, cases.ErrErased
 	}
 	return c, nil
@@ -186,5 +186,3 @@ func ParseExpiry(text string, now time.Time) (time.Time, error) {
 	}
 	return time.Time{}, errors.New("an expiry is a span (12h, 30d), a date (2031-03-31), a time (2031-03-31T17:00:00Z) or never")
 }
-
-func isErased(info cases.Info) bool { return info.State == cases.Erased || info.State == cases.Erasing }

@@ -174,7 +174,7 @@ func (o *Operator) Requests(ctx context.Context, who Actor) ([]Request, error) {
 				return err
 			}
 			c, err := o.parts.Cases.Lookup(ctx, s.Request.Case)
-			if err == nil && !isErased(c.Info()) {
+			if err == nil && !c.Info().Erased() {
 				byID[s.Request.ID] = s.Request
 			}
 			return err

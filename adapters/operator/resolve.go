@@ -124,7 +124,7 @@ func (o *Operator) caseOf(ctx context.Context, handles []string) (string, error)
 // eachLiveCase visits the cases that are not erased, and counts those that are.
 func (o *Operator) eachLiveCase(ctx context.Context, visit func(*cases.Case) error) (erased int, err error) {
 	err = o.parts.Cases.List(ctx, func(info cases.Info) error {
-		if isErased(info) {
+		if info.Erased() {
 			erased++
 			return nil
 		}

@@ -172,7 +172,7 @@ func (s *search) read(line []byte) error {
 		s.open[string(head.Call)] = bytes.Clone(line) // or it would keep its whole batch
 	case event.Validate:
 		if s.mentions(line) && !s.reported[string(head.Call)] {
-			err = s.report(line)
+			s.reported[string(head.Call)], err = true, s.report(line)
 		}
 		delete(s.open, string(head.Call))
 	}
@@ -219,7 +219,7 @@ func (s *search) report(line []byte) error {
 		if asked.Request != nil {
 			sighting.Job = asked.Request.Job
 		}
-		s.found, s.reported[released.Call] = append(s.found, sighting), true
+		s.found = append(s.found, sighting)
 		break
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"time"
 
@@ -111,8 +110,7 @@ func (l *Ledger) store(ctx context.Context, e *Event, last uint64) error {
 		_, err := l.broker.JetStream().Publish(ctx, subject, sealed, jetstream.WithMsgID(id), jetstream.WithExpectLastSequence(last))
 		return err
 	})
-	const racingWrite = 10164
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == racingWrite) {
+	if broker.IsConflict(err) {
 		return broker.ErrConflict
 	}
 	return err

@@ -104,7 +104,7 @@ func (b *board) find(ctx context.Context, id string) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	if state := c.Info().State; state != cases.Erased && state != cases.Erasing {
+	if !c.Info().Erased() {
 		return t, nil
 	}
 	b.forget(t)
