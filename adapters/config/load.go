@@ -50,6 +50,11 @@ func Parse(path string, data []byte) (*Config, error) {
 	if len(d.faults) > 0 {
 		return nil, errors.Join(d.faults...)
 	}
+	for i := range c.Sources {
+		if s := &c.Sources[i].Value; s.Command != nil && s.Directory == "" {
+			s.Directory = dir
+		}
+	}
 	c.SourceFault = errors.Join(d.sourceFaults...)
 
 	_, sources := child(root, "sources")
@@ -84,6 +89,7 @@ func (c *Config) check(d *decoder) {
 	d.section(c.Gateway.Validate())
 	d.section(c.Broker.Validate(), "broker")
 	d.section(c.Auth.Validate(), "auth")
+	d.section(c.Audit.Validate(), "audit")
 	_, err := detect.New(c.Spec.Detect)
 	d.section(err, "detect")
 	if len(d.sourceFaults) == 0 {

@@ -11,11 +11,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"scrim/adapters/config"
+	"scrim/adapters/operator"
 	"scrim/audit/journal"
 	"scrim/broker"
 	"scrim/pipeline/cases"
 	"scrim/pipeline/job"
 	"scrim/pipeline/oversight"
+	"scrim/pipeline/policy"
 	"scrim/pipeline/task"
 )
 
@@ -74,6 +76,11 @@ func Open(ctx context.Context, cfg *config.Config, options Options) (*Node, erro
 		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil
+}
+
+// Operator returns the actions that people take, checked against the policy in force.
+func (n *Node) Operator(current func() *policy.Policy) *operator.Operator {
+	return operator.New(operator.Parts{Broker: n.Broker, Journal: n.Journal, Cases: n.Cases, Overseer: n.Overseer, Tasks: n.Tasks, Policy: current})
 }
 
 // Close signs a last checkpoint and disconnects. Stop every Service first.

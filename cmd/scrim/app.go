@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/user"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -19,6 +17,7 @@ import (
 
 	"scrim/adapters/config"
 	"scrim/adapters/node"
+	"scrim/adapters/operator"
 	"scrim/broker"
 )
 
@@ -93,9 +92,4 @@ func (a *app) printTable(header table.Row, rows []table.Row) {
 }
 
 // systemUser names whoever runs the command, for the audit log.
-func systemUser() string {
-	if current, err := user.Current(); err == nil {
-		return current.Username
-	}
-	return "uid " + strconv.Itoa(os.Getuid())
-}
+func systemUser() string { return operator.SystemUser().Principal }

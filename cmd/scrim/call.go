@@ -66,9 +66,12 @@ func callCommand(a *app) *cobra.Command {
 		request := pipeline.Request{Caller: caller, Method: tool.CallTool, Name: args[0]}
 		if len(args) > 1 {
 			if request.Arguments = []byte(args[1]); args[1] == "-" {
-				if request.Arguments, err = io.ReadAll(cmd.InOrStdin()); err != nil {
+				if request.Arguments, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), gateway.MaxRequest+1)); err != nil {
 					return err
 				}
+			}
+			if len(request.Arguments) > gateway.MaxRequest {
+				return fmt.Errorf("the arguments are longer than %d bytes", gateway.MaxRequest)
 			}
 		}
 		reply := s.Call(ctx, request)

@@ -77,6 +77,9 @@ func (r *reader) observe(ctx context.Context) error {
 		r.deferToJob()
 		return nil
 	}
+	if err := r.Tasks.Current(); err != nil {
+		return err // a golden record without its overrides would be wrong
+	}
 	r.ctx = ctx
 	switch {
 	case r.call.Job != "":

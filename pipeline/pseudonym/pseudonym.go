@@ -111,10 +111,9 @@ func IsToken(text string) bool {
 	return ok && isCode(code, tokenLength)
 }
 
-// IsStandIn reports whether text is a pseudonym, a token or Redacted.
+// IsStandIn reports whether text is, or holds, a pseudonym, a token or Redacted.
 func IsStandIn(text string) bool {
-	_, ok := Handle(text)
-	return ok || text == Redacted || strings.HasSuffix(text, "@example.invalid")
+	return strings.Contains(text, Redacted) || mention.MatchString(text)
 }
 
 func isCode(text string, length int) bool {

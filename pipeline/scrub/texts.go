@@ -1,6 +1,10 @@
 package scrub
 
-import "scrim/pipeline/tool"
+import (
+	"cmp"
+
+	"scrim/pipeline/tool"
+)
 
 const markdown = "text/markdown"
 
@@ -29,7 +33,7 @@ func (w *writer) texts() {
 	case tool.ListPrompts:
 		w.array("prompts", func() {
 			for _, p := range w.policy.Spec.Prompts {
-				w.object("", func() { w.heading(p.Name, p.Value.Title, p.Value.Description) })
+				w.object("", func() { w.heading(p.Name, p.Value.Title, cmp.Or(p.Value.Description, p.Value.Title, p.Name)) })
 			}
 		})
 	case tool.GetPrompt:
