@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -173,6 +174,9 @@ func (l *Log) readAnchor(keys *tree.Keys) (tree.Checkpoint, error) {
 
 // raiseAnchor replaces the copy outside the broker, unless another process has written a later one.
 func (l *Log) raiseAnchor(keys *tree.Keys, c tree.Checkpoint) error {
+	if err := os.MkdirAll(filepath.Dir(l.anchorFile), 0o700); err != nil {
+		return err
+	}
 	lock := flock.New(l.anchorFile + ".lock")
 	if err := lock.Lock(); err != nil {
 		return err

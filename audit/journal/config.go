@@ -10,18 +10,11 @@ const defaultCheckpointInterval = 10 * time.Second
 
 // Config is the audit section of the configuration file. The zero value is safe.
 type Config struct {
-	// CheckpointInterval is the longest that an event waits for a signature
-	// while Scrim runs; 10 seconds when left out.
-	CheckpointInterval time.Duration `yaml:"checkpoint-interval"`
-	// CheckpointFile is where the latest checkpoint is kept outside the broker's
-	// store; checkpoint.txt in the state folder when left out.
-	CheckpointFile string `yaml:"checkpoint-file" path:"true"`
-	// CheckpointURL is sent each new checkpoint by POST, with CheckpointHeaders.
-	CheckpointURL     string            `yaml:"checkpoint-url"`
-	CheckpointHeaders map[string]string `yaml:"checkpoint-headers"`
-	// MinFreeMiB is the free space on the embedded store's disk under which calls
-	// are refused. It can only raise the broker's own floor of 64.
-	MinFreeMiB uint32 `yaml:"min-free-mib"`
+	CheckpointInterval time.Duration     `yaml:"checkpoint-interval" doc:"The longest that an event waits for a signature while Scrim runs. Default: 10s."`
+	CheckpointFile     string            `yaml:"checkpoint-file" path:"true" doc:"Where the latest checkpoint is kept outside the broker's store. Default: checkpoint.txt in the state folder."`
+	CheckpointURL      string            `yaml:"checkpoint-url" doc:"A URL that is sent each new checkpoint by POST, to keep it out of the operator's reach."`
+	CheckpointHeaders  map[string]string `yaml:"checkpoint-headers" doc:"Headers for those requests, such as Authorization."`
+	MinFreeMiB         uint32            `yaml:"min-free-mib" doc:"Refuse calls while the embedded store's disk has less free space than this. Default and least: 64."`
 }
 
 // Validate reports a setting that cannot work.

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"scrim/audit/bundle"
+	"scrim/audit/index"
+	"scrim/audit/journal"
+	"scrim/audit/tree"
+	"scrim/audit/verify"
+)
+
+// evidence is the flags that name what an auditor holds.
+type evidence struct{ bundle, key, checkpoint string }
+
+func (e *evidence) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&e.bundle, "bundle", "", "check against the bundle in this `folder`, with no configuration, broker or secret")
+	cmd.Flags().StringVar(&e.key, "key", "", "the `file` with the public key, from scrim audit key")
+}
+
+func (e *evidence) keys() (*tree.Keys, error) {
+	if e.key == "" {
+		return nil, errors.New("--key is needed too: a file with what `scrim audit key` prints")
+	}
+	keys, err := bundle.ReadKeys(e.key)
+	if err != nil {
+		return nil, fmt.Errorf("--key: %w", err)
+	}
+	return keys, nil
+}
+
+func (e *evidence) open() (*bundle.Bundle, *tree.Keys, error) {
+	keys, err := e.keys()
+	if err != nil {
+		return nil, nil, err
+	}
+	b, err := bundle.Open(e.bundle)
+	return b, keys, err
+}
+
+func (e *evidence) earlier(keys *tree.Keys) (tree.Checkpoint, error) {
+	if e.checkpoint == "" {
+		return tree.Checkpoint{}, nil
+	}
+	return bundle.ReadCheckpoint(e.checkpoint, keys)
+}
+
+// vouches checks that the key which the auditor gave, if any, signed the live log's checkpoint.
+func (e *evidence) vouches(c tree.Checkpoint) error {
+	if e.key == "" {
+		return nil
+	}
+	keys, err := e.keys()
+	if err != nil {
+		return err
+	}
+	if _, err := keys.Open(c.Note); err != nil {
+		return verify.Problemf(verify.Forged, verify.Nowhere, "the log's last checkpoint: %v", err)
+	}
+	return nil
+}
+
+func verifyCommand(a *app) *cobra.Command {
+	var held evidence
+	var proof string
+	var incremental bool
+	cmd := &cobra.Command{
+		Use: "verify", Short: "Check that no event was edited, dropped, reordered or cut off", Args: cobra.NoArgs,
+		Long: "Checks the live log, or a bundle, against its signed checkpoints; each writer's numbering; and the order of each call's stages.\n" +
+			"Only an earlier checkpoint that you kept can expose a log that the key's holder rewrote.",
+		Example: "  scrim audit verify\n  scrim audit verify --bundle export --key scrim.pub --checkpoint january.checkpoint",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case incremental && held.checkpoint == "":
+				return errors.New("--incremental needs the --checkpoint to start from")
+			case proof != "":
+				return a.checking(a.verifyProof(proof, &held))
+			case held.bundle != "":
+				return a.checking(a.verifyBundle(cmd.Context(), &held, incremental))
+			}
+			return a.withLog(cmd.Context(), func(log *journal.Log, _ *index.Index) error {
+				return a.verifyLog(cmd.Context(), log, &held, incremental)
+			})
+		},
+	}
+	held.addFlags(cmd)
+	cmd.Flags().StringVar(&held.checkpoint, "checkpoint", "", "also check that the log extends the earlier checkpoint in this `file` (or that ends this bundle)")
+	cmd.Flags().BoolVar(&incremental, "incremental", false, "trust the events that --checkpoint covers, and check only the rest")
+	cmd.Flags().StringVar(&proof, "proof", "", "check this `file` from scrim audit proof, with --key alone")
+	cmd.MarkFlagsMutuallyExclusive("proof", "bundle")
+	cmd.MarkFlagsMutuallyExclusive("proof", "checkpoint")
+	return cmd
+}
+
+func (a *app) verifyLog(ctx context.Context, log *journal.Log, held *evidence, incremental bool) error {
+	keys, err := log.Keys()
+	if err != nil {
+		return err
+	}
+	earlier, err := held.earlier(keys)
+	if err != nil {
+		return err
+	}
+	update, finish := a.progress("Verifying")
+	report, err := log.Verify(ctx, verify.Options{Earlier: earlier, Incremental: incremental, Progress: update})
+	finish()
+	if errors.Is(err, verify.ErrOutOfReach) {
+		return fmt.Errorf("%w; check it against the archive, and then the log against the archive with --checkpoint ARCHIVE", err)
+	}
+	if err == nil && report.OK {
+		err = held.vouches(report.Checkpoint)
+	}
+	if err != nil {
+		return err
+	}
+	return a.printVerdict(report, "log", report)
+}
+
+func (a *app) verifyBundle(ctx context.Context, held *evidence, incremental bool) error {
+	b, keys, err := held.open()
+	if err != nil {
+		return err
+	}
+	earlier, err := held.earlier(keys)
+	if err != nil {
+		return err
+	}
+	update, finish := a.progress("Verifying")
+	report, err := b.Verify(ctx, keys, verify.Options{Earlier: earlier, Incremental: incremental, Progress: update})
+	finish()
+	if errors.Is(err, verify.ErrOutOfReach) {
+		return fmt.Errorf("%w; ask for a bundle exported with this --checkpoint", err)
+	}
+	if err != nil {
+		return err
+	}
+	return a.printVerdict(&report.Report, "bundle", report)
+}
+
+func (a *app) printVerdict(r *verify.Report, what string, asJSON any) error {
+	if err := a.printEither(asJSON, verdict(r, what)); err != nil || r.OK {
+		return err
+	}
+	return errFailed
+}
+
+func verdict(r *verify.Report, what string) string {
+	if !r.OK {
+		return fmt.Sprintf("FAILED (%s) %s.\n", r.Problem.Kind, inert(r.Problem.Error()))
+	}
+	var out strings.Builder
+	say := func(when bool, format string, args ...any) {
+		if when {
+			fmt.Fprintf(&out, format+"\n", args...)
+		}
+	}
+	n := humanize.Comma
+	say(true, "OK: the %s verifies. Events: %s. Calls: %s. Checkpoints: %s.", what, n(r.Events), n(r.Calls), n(int64(r.Checkpoints)))
+	say(r.Checkpoints > 0, "The last checkpoint of %s covers %s events.", r.Checkpoint.Origin, n(r.Checkpoint.Size))
+	say(r.Extends, "It extends the earlier checkpoint.")
+	say(!r.Complete, "Its events are authentic, but others were left out, so it is not proven complete.")
+	say(r.Complete && r.Events > 0 && (r.From > 0 || r.To < r.Checkpoint.Size), "Checked: events %s to %s, with none left out between them.", n(r.From), n(r.To-1))
+	say(r.Uncovered > 0, "Events that no checkpoint covers yet: %s.", n(r.Uncovered))
+	say(r.Unfinished > 0, "Calls that had not finished, which is no sign of tampering: %d (%s).", r.Unfinished, inert(strings.Join(r.UnfinishedCalls, " ")))
+	say(r.BeganEarlier > 0, "Calls that began before the events checked: %s.", n(r.BeganEarlier))
+	for _, loss := range r.Losses {
+		say(true, "LOSS: the log records that events are missing at event %s (recorded %s).", n(loss.Index), moment(loss.Time))
+	}
+	return out.String()
+}
