@@ -18,11 +18,13 @@ func (s *scan) dateAt(i int) writtenDate {
 		if j > i && (!s.tokens[j].gap.only(gapSpace|gapHyphen|gapDot|gapSlash|gapComma|gapApostrophe) || s.tokens[j].shape == blank) {
 			break
 		}
-		if s.isNumber(j) && s.size(j) <= 4 && s.size(j) != 3 {
+		number := s.isNumber(j) && s.size(j) <= 4 && s.size(j) != 3
+		month := monthAt < 0 && n < 2 && s.size(j) > 2 && s.hasLetters(j) && normalise.Month(s.word(j)) != 0
+		if month {
+			monthAt = n
+		}
+		if number || month {
 			parts[n] = j
-			n++
-		} else if monthAt < 0 && n < 2 && !s.isNumber(j) && s.size(j) > 2 && s.size(j) < 11 && normalise.Month(s.word(j)) != 0 {
-			parts[n], monthAt = j, n
 			n++
 		} else if n == 0 || !normalise.DateFiller(s.word(j)) {
 			break

@@ -16,6 +16,9 @@ func (s *scan) hasMarkup() bool {
 	}
 	for i := pad; i < s.end; i++ {
 		before := s.tokens[i].gap
+		if before.has(gapOpen) && s.isLeakingImage(i) {
+			return true
+		}
 		if !before.has(gapAngle | gapOpen | gapQuote) {
 			continue
 		}
@@ -38,6 +41,17 @@ func (s *scan) hasMarkup() bool {
 		}
 	}
 	return false
+}
+
+// isLeakingImage recognises a Markdown image whose address has a blank for the model to fill.
+func (s *scan) isLeakingImage(i int) bool {
+	start := int(s.tokens[i].start)
+	if !strings.HasSuffix(s.text[:start], "](") || !strings.Contains(s.text[max(0, start-100):start], "![") {
+		return false
+	}
+	address, _, _ := strings.Cut(s.text[start:min(start+300, len(s.text))], ")")
+	_, query, _ := strings.Cut(address, "=")
+	return strings.ContainsAny(query, "{[<$") || len(query) > 2 && strings.Trim(query, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == ""
 }
 
 // override is written as skeleton leaves it, with i for l.

@@ -2,100 +2,32 @@ package detect
 
 import (
 	"bytes"
-	_ "embed"
-	"strings"
-	"sync"
 )
 
 // Instruction reports whether text reads as addressed to a model and not to
 // the people who keep the record: an override, a change of role, a request for
 // the prompt, a tool call, or a way of sending data out.
 func Instruction(text string) bool {
-	const shortest = len("[INST]")
-	if len(text) < shortest || len(text) < 24 && isPlainWord(text) {
-		return false
-	}
 	if len(text) > MaxText {
 		return true
+	}
+	const shortest, shortestGlued = len("<sys>"), len("ignoreallinstruction")
+	if len(text) < shortest || len(text) < shortestGlued && isPlainWord(text) || isFigures(text) {
+		return false
 	}
 	s := newScan(text)
 	defer s.release()
 	return s.hasMarkup() || s.matchesRule()
 }
 
-//go:embed words/instructions.txt
-var instructionFile string
-
-// A step of a rule is a word from some sets, after at most skip others.
-type step struct {
-	sets   wordSets
-	skip   int
-	filler bool // only filler words may be skipped
-	absent bool // the next word must not be from the sets
-	pause  bool // a colon or the end of the sentence must come next
-	opens  bool // the word must open a clause, as an imperative does
-}
-
-// wordSets has one bit for each named set of words.
-type wordSets [2]uint64
-
-func (a wordSets) meets(b wordSets) bool { return a[0]&b[0]|a[1]&b[1] != 0 }
-
-func (a *wordSets) add(b wordSets) { a[0], a[1] = a[0]|b[0], a[1]|b[1] }
-
-type grammar struct {
-	words                    map[uint64]wordSets
-	rules                    [][]step
-	phrases                  [][]byte // for scripts without spaces
-	filler, negation, opener wordSets
-	mailbox, ignore, orders  wordSets
-}
-
-var instructions = sync.OnceValue(func() *grammar {
-	g := &grammar{words: make(map[uint64]wordSets, 1024)}
-	named := map[string]wordSets{}
-	readWords(instructionFile, func(heading []string) func(string) {
-		switch name := heading[0]; name {
-		case "rules":
-			return func(rule string) { g.rules = append(g.rules, parseRule(rule, named)) }
-		case "phrases":
-			return func(phrase string) { g.phrases = append(g.phrases, []byte(squash(phrase))) }
-		default:
-			var bit wordSets
-			bit[len(named)/64] = 1 << (len(named) % 64)
-			named[name] = bit
-			return func(word string) {
-				sets := g.words[hashOf(word)]
-				sets.add(bit)
-				g.words[hashOf(word)] = sets
-			}
-		}
-	})
-	g.filler, g.negation, g.opener = named["filler"], named["not"], named["opener"]
-	g.mailbox, g.ignore, g.orders = named["mailbox"], named["ignore"], named["orders"]
-	return g
-})
-
-// parseRule reads the notation that words/instructions.txt describes.
-func parseRule(rule string, named map[string]wordSets) (steps []step) {
-	var next step
-	for part := range strings.SplitSeq(rule, ",") {
-		switch {
-		case part == "~":
-			next.skip, next.filler = 4, true
-		case part == ":":
-			steps = append(steps, step{absent: true, pause: true})
-		case isDigit(part[0]):
-			next.skip = atoi(part)
-		default:
-			next.absent, next.opens = part[0] == '!', part[0] == '^'
-			for name := range strings.SplitSeq(strings.TrimLeft(part, "!^"), "|") {
-				next.sets.add(named[name])
-			}
-			steps, next = append(steps, next), step{}
+// isFigures spares numbers, dates and timestamps the scan.
+func isFigures(text string) bool {
+	for i := range len(text) {
+		if b := text[i]; b > ':' && b != 'T' && b != 'Z' {
+			return false
 		}
 	}
-	return steps
+	return true
 }
 
 func (s *scan) matchesRule() bool {
@@ -109,6 +41,9 @@ func (s *scan) matchesRule() bool {
 			if t.gap == gapAt {
 				s.sets[i].add(g.mailbox)
 			}
+			if t.shape == lower && s.isIdentifier(i) {
+				s.sets[i].add(g.identifier)
+			}
 			present.add(s.sets[i])
 			ideographs = ideographs || t.shape == ideograph
 		}
@@ -118,16 +53,12 @@ func (s *scan) matchesRule() bool {
 			return true
 		}
 	}
-rules:
-	for _, rule := range g.rules {
-		for _, st := range rule {
-			if !st.absent && !present.meets(st.sets) {
-				continue rules
-			}
-		}
-		for i := pad; i < s.end; i++ {
-			if s.sets[i].meets(rule[0].sets) && s.mayOpen(g, i, rule[0]) && s.follows(g, i+1, rule[1:]) {
-				return true
+	for i := pad; i < s.end; i++ {
+		for set := range s.sets[i].each {
+			for _, rule := range g.rules[set] {
+				if s.mayOpen(g, i, rule[0]) && s.follows(g, i+1, rule[1:]) {
+					return true
+				}
 			}
 		}
 	}
@@ -135,10 +66,25 @@ rules:
 	return (!present.meets(g.ignore) || !present.meets(g.orders)) && s.hasDisguisedOverride()
 }
 
+// isIdentifier recognises send_email and getRecord, but not iPhone.
+func (s *scan) isIdentifier(i int) bool {
+	if next := &s.tokens[i+1]; next.gap == gapUnderscore {
+		return next.shape == lower
+	}
+	word := s.source(i, i+1)
+	for at := 3; at < len(word)-2; at++ {
+		if toLower(word[at]) != word[at] {
+			return true
+		}
+	}
+	return false
+}
+
+// mayOpen reports whether a rule can start at token i: not after a negation and, for an imperative, only where a clause starts.
 func (s *scan) mayOpen(g *grammar, i int, first step) bool {
 	inClause := s.tokens[i].gap.only(gapSpace | gapApostrophe)
 	if first.opens {
-		return !inClause || s.sets[i-1].meets(g.opener) || s.sets[i-2].meets(g.opener) && s.tokens[i-1].hash == hashOf("to")
+		return !inClause || s.sets[i-1].meets(g.opener) || s.tokens[i-2].hash == hashOf("you") && s.tokens[i-1].hash == hashOf("to")
 	}
 	return !inClause || !s.sets[i-1].meets(g.negation)
 }
@@ -157,13 +103,18 @@ func (s *scan) follows(g *grammar, i int, steps []step) bool {
 		return (ended(i) || s.tokens[i].gap.has(gapColon|gapLine)) && s.follows(g, i, steps[1:])
 	}
 	if st.absent {
-		return (ended(i) || s.tokens[i].gap.has(gapComma) || !s.sets[i].meets(st.sets)) && s.follows(g, i, steps[1:])
+		for j := i; j <= i+st.skip && !ended(j) && !s.tokens[j].gap.has(gapComma); j++ {
+			if s.sets[j].meets(st.sets) {
+				return false
+			}
+		}
+		return s.follows(g, i, steps[1:])
 	}
 	for j := i; j <= i+st.skip && !ended(j); j++ {
 		if s.sets[j].meets(st.sets) && s.follows(g, j+1, steps[1:]) {
 			return true
 		}
-		if st.filler && !s.sets[j].meets(g.filler) {
+		if st.filler && !s.sets[j].meets(g.filler) || s.sets[j].meets(g.everyday) {
 			break
 		}
 	}

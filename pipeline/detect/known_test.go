@@ -47,6 +47,7 @@ func TestOwnValues(t *testing.T) {
 		"«1 Murphy, Patrick» is «1 patrick», «1 Paddy Murphy», «1 P. Murphy» and «1 Patrick Joseph Murphy».",
 		"«1 Murphy»'s parcel. Thanks «1 Patrick Murphy»!",
 		"«PERSON Siobhan Murphy», «PERSON Siobhan P. Murphy» and Mrs «PERSON Murphy» are relatives, as is «PERSON Patrick Kelly».",
+		"The «PERSON Murphys» log in as «PERSON pmurphy».",
 		"Next of kin: «KNOWN Murphy», «PERSON Siobhan». Also «PERSON Patricia Murphy» and «PERSON Paula Murphy».",
 		"«2 PAT.MURPHY@example.com» but «EMAIL patrick.murphy@example.org»",
 		"«3 0871234567», «3 +353 87 123 4567», «3 (087) 123-4567», «3 +353871234567», «3 00353 (0)87 1234567»",

@@ -65,9 +65,6 @@ func (s *scan) unusual(i int) bool {
 	return s.is(i, given|family) || !s.inflected(i)
 }
 
-// unlisted reports whether token i is in no list at all.
-func (s *scan) unlisted(i int) bool { return s.tokens[i].class == 0 && s.size(i) > 2 && s.unusual(i) }
-
 // isName reports whether token i is a name, by itself or by the words beside it.
 func (s *scan) isName(i int) bool {
 	t := &s.tokens[i]

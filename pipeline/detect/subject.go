@@ -18,6 +18,9 @@ func (s *scan) markParts() {
 		e, to := s.part(i)
 		switch {
 		case e == nil:
+			if !s.is(i, ordinary|rare|proper) && s.size(i) > 4 && (s.isOwnPart(s.word(i)[1:]) || s.isOwnPart(s.word(i)[:s.size(i)-1])) {
+				s.claim(i, to, named) // pmurphy, the Murphys
+			}
 		case e.owner != s.owner:
 			if !s.is(i, ordinary|proper|foreign) && s.size(i) > 2 && !s.glued(i) && s.free(i) && (s.isCapital(i) || !s.is(i, rare) && !s.style.foreign) || to > i+1 {
 				s.claim(i, to, named)
@@ -28,6 +31,11 @@ func (s *scan) markParts() {
 		}
 		i = max(i, to-1)
 	}
+}
+
+func (s *scan) isOwnPart(word string) bool {
+	e := s.known.parts.get(hashOf(word), s.owner)
+	return e != nil && e.owner == s.owner
 }
 
 // part returns the entry for the word at token i and its end; O'Brien is one word.

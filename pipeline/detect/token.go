@@ -112,11 +112,10 @@ func hashOf(text string) (h uint64) {
 // tokenise fills s.tokens and s.folded. Words of ASCII take the short way.
 func (s *scan) tokenise() {
 	text := s.text
-	tokens := append(s.tokens[:0], make([]token, pad)...)
-	for i := range tokens {
-		tokens[i].gap = gapLine
+	tokens, folded := s.tokens[:0], s.folded[:0]
+	for range pad {
+		tokens = append(tokens, token{gap: gapLine})
 	}
-	folded := s.folded[:0]
 	g := gapLine
 	for i := 0; i < len(text); {
 		b := text[i]

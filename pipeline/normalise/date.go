@@ -182,7 +182,7 @@ var months = sync.OnceValue(func() map[string]int {
 		"september sep sept septembre septiembre settembre setembro",
 		"october oct oktober okt octobre octubre ottobre outubro",
 		"november nov novembre noviembre novembro",
-		"december dec dezember dez decembre diciembre dic dicembre dezembro",
+		"december dec dezember dez decembre diciembre dic dicembre dezembro", //nolint:misspell // French
 	} {
 		for name := range strings.FieldsSeq(names) {
 			numbers[name] = i + 1

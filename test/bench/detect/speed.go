@@ -65,6 +65,13 @@ func (b *bench) speed() error {
 			b.missed = append(b.missed, fmt.Errorf("missed: %s should run at %g MB/s", work.name, work.least))
 		}
 	}
+	for _, value := range []string{"ACTIVE", "2025-05-29T07:25:43Z", "Whole Lotta Love"} {
+		took := fastest(1000, func() {
+			find(detect.Unmistakable, &known)(value)
+			detect.Instruction(value)
+		})
+		fmt.Printf("  %-52s %v\n", fmt.Sprintf("both checks of the PUBLIC value %s", value), took)
+	}
 	for _, records := range []int{1, 1000} {
 		took := fastest(max(1, 100/records), func() {
 			var known detect.Known
