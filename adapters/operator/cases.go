@@ -186,3 +186,15 @@ func ParseExpiry(text string, now time.Time) (time.Time, error) {
 	}
 	return time.Time{}, errors.New("an expiry is a span (12h, 30d), a date (2031-03-31), a time (2031-03-31T17:00:00Z) or never")
 }
+
+// ParseBudget reads a number of records, or "default", as cases.Terms takes it.
+func ParseBudget(text string) (*int64, error) {
+	if text = strings.TrimSpace(text); strings.EqualFold(text, "default") {
+		return new(int64), nil
+	}
+	budget, err := strconv.ParseUint(text, 10, 62)
+	if err != nil || budget == 0 {
+		return nil, errors.New("a budget is a number of records from 1, in digits only, or default; to stop a case, pause or close it")
+	}
+	return new(int64(budget)), nil
+}

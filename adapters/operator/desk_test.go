@@ -46,11 +46,11 @@ func person(name string, roles ...string) operator.Actor {
 // A desk is an operator on real stores.
 type desk struct {
 	*operator.Operator
-	t    *testing.T
+	t    testing.TB
 	node *node.Node
 }
 
-func newDesk(t *testing.T) *desk {
+func newDesk(t testing.TB) *desk {
 	path := filepath.Join(t.TempDir(), "scrim.yaml")
 	check(t, os.WriteFile(path, []byte(deskConfig), 0o600))
 	cfg, err := config.Load(path)
@@ -58,17 +58,14 @@ func newDesk(t *testing.T) *desk {
 	return openDesk(t, cfg)
 }
 
-func openDesk(t *testing.T, cfg *config.Config) *desk {
+func openDesk(t testing.TB, cfg *config.Config) *desk {
 	n, err := node.Open(t.Context(), cfg, node.Options{})
 	check(t, err)
 	t.Cleanup(func() { _ = n.Close() })
-	return &desk{t: t, node: n, Operator: operator.New(operator.Parts{
-		Broker: n.Broker, Journal: n.Journal, Cases: n.Cases, Overseer: n.Overseer, Tasks: n.Tasks,
-		Policy: func() *policy.Policy { return cfg.Policy },
-	})}
+	return &desk{t: t, node: n, Operator: n.Operator(func() *policy.Policy { return cfg.Policy })}
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

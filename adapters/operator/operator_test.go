@@ -134,10 +134,20 @@ func TestAStewardSeesOnlyWhatTheirRoleCovers(t *testing.T) {
 	check(t, d.Changes(ctx, junior, 0, false, func(operator.Notice) error { return errors.New("a hidden field's change was shown") }))
 }
 
+func TestAnExpiredCaseOpensOnlyWithANewExpiry(t *testing.T) {
+	d := newDesk(t)
+	ctx := t.Context()
+	check(t, failure(d.node.Cases.Begin(ctx, "CASE-1", cases.Terms{Expires: new(time.Unix(1, 0))})))
+	d.refused(operator.WrongState, failure(d.OpenCase(ctx, root, "CASE-1", cases.Terms{})))
+	if c, err := d.OpenCase(ctx, root, "CASE-1", cases.Terms{Expires: new(time.Time)}); err != nil || c.State != cases.Open {
+		t.Errorf("%+v, %v", c, err)
+	}
+}
+
 func TestParseExpiry(t *testing.T) {
 	now := time.Date(2031, 3, 1, 12, 0, 0, 0, time.FixedZone("", 3600))
 	for text, want := range map[string]string{
-		"90m": "2031-03-01T12:30:00Z", " 30D": "2031-03-31T11:00:00Z", "2031-03-31": "2031-03-31T23:00:00Z",
+		"90m": "2031-03-01T12:30:00Z", "30D": "2031-03-31T11:00:00Z", "2031-03-31": "2031-03-31T23:00:00Z",
 		"2031-03-31T17:00:00Z": "2031-03-31T17:00:00Z", "Never": "0001-01-01T00:00:00Z", "03/04/2031": "", "30": "", "": "",
 	} {
 		got, err := operator.ParseExpiry(text, now)

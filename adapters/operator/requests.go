@@ -96,7 +96,7 @@ func (o *Operator) Ask(ctx context.Context, who Actor, q Question, lifetime time
 			return Request{}, refuse(event.InvalidArguments, "give a reason, for the approver to read")
 		}
 		asked := step("request", who)
-		r := Request{State: approval.Open, Expires: asked.Time.Add(lifetime), History: []approval.Step{asked}}
+		r := Request{State: approval.Open, Expires: time.Now().UTC().Add(lifetime).Truncate(time.Millisecond), History: []approval.Step{asked}}
 		_, err := o.file(ctx, a, q, &r)
 		return r, err
 	})

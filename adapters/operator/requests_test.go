@@ -159,3 +159,31 @@ func TestWho(t *testing.T) {
 	d.refused(event.InvalidArguments, failure(d.Who(ctx, root, "CUSTOMER", other)))
 	d.refused(event.InvalidArguments, failure(d.Who(ctx, root, "LINE", "7")))
 }
+
+func BenchmarkWho(b *testing.B) {
+	const writers, calls = 200, 250
+	d := newDesk(b)
+	d.release("CASE-1", "CUSTOMER", "7")
+	var writing sync.WaitGroup
+	for range writers {
+		writing.Go(func() {
+			for i := range calls {
+				call := event.NewID()
+				for _, stage := range event.Stages {
+					e := event.Event{Call: call, Stage: stage, Outcome: event.OK}
+					if stage == event.Validate {
+						e.Release = &event.Release{Subjects: []string{fmt.Sprintf("SUBJ-%08d", i)}}
+					}
+					if err := d.node.Journal.Append(b.Context(), &e); err != nil {
+						b.Error(err)
+					}
+				}
+			}
+		})
+	}
+	writing.Wait()
+	for b.Loop() {
+		check(b, failure(d.Who(b.Context(), root, "CUSTOMER", "7")))
+	}
+	b.ReportMetric(float64(b.N*writers*calls*len(event.Stages))/b.Elapsed().Seconds(), "events/s")
+}

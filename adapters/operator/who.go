@@ -87,7 +87,7 @@ func subjectOf(p *policy.Policy, entity, id string) (person pseudonym.Person, er
 		return person, refuse(event.UnknownEntity, "there is no such entity; there are %s", strings.Join(names, ", "))
 	}
 	if _, isPseudonym := pseudonym.Handle(id); isPseudonym {
-		return person, refuse(event.InvalidArguments, "give the subject's real id; scrim audit log finds a pseudonym")
+		return person, refuse(event.InvalidArguments, "give the subject's real id; scrim reidentify finds that of a pseudonym")
 	}
 	person = pseudonym.Person{Entity: e.Name, ID: record.ID(record.StringValue(id))}
 	if e.KeyParts() > 1 {

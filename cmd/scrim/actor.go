@@ -28,10 +28,7 @@ func acting[T any](a *app, cmd *cobra.Command, act action[T], show func(T)) *cob
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		err := a.withNode(ctx, func(n *node.Node) (err error) {
-			o := operator.New(operator.Parts{
-				Broker: n.Broker, Journal: n.Journal, Cases: n.Cases, Overseer: n.Overseer, Tasks: n.Tasks,
-				Policy: func() *policy.Policy { return n.Config.Policy },
-			})
+			o := n.Operator(func() *policy.Policy { return n.Config.Policy })
 			who := operator.SystemUser()
 			if cmd.Flags().Changed("token") { // an empty one must not pass for none
 				if who, err = bearer(ctx, n, o, *token); err != nil {
@@ -76,7 +73,9 @@ func bearer(ctx context.Context, n *node.Node, o *operator.Operator, token strin
 		return who, err
 	}
 	verified, err := verifier.Verify(ctx, strings.TrimSpace(token))
-	if err != nil {
+	if errors.Is(err, identity.ErrProviderDown) {
+		return who, err
+	} else if err != nil {
 		return who, o.RefuseToken(ctx, err)
 	}
 	return operator.Actor{Principal: verified.Principal, Roles: verified.Roles}, nil

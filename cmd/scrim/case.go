@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -49,13 +47,13 @@ func caseOpenCommand(a *app) *cobra.Command {
 	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (c operator.Case, err error) {
 		terms := cases.Terms{AddMembers: *members}
 		if cmd.Flags().Changed("budget") {
-			if terms.Budget, err = parseBudget(*budget); err != nil {
+			if terms.Budget, err = operator.ParseBudget(*budget); err != nil {
 				return c, err
 			}
 		}
 		if cmd.Flags().Changed("expires") {
 			terms.Expires = new(time.Time)
-			if *terms.Expires, err = operator.ParseExpiry(*expires, time.Now().Truncate(time.Second)); err != nil {
+			if *terms.Expires, err = operator.ParseExpiry(*expires, time.Now().Truncate(time.Millisecond)); err != nil {
 				return c, err
 			}
 		}
@@ -69,23 +67,12 @@ func caseBudgetCommand(a *app) *cobra.Command {
 		Example: "  scrim case budget FRAUD-7 20000",
 	}
 	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Case, error) {
-		budget, err := parseBudget(args[1])
+		budget, err := operator.ParseBudget(args[1])
 		if err != nil {
 			return operator.Case{}, err
 		}
 		return o.AmendCase(ctx, who, args[0], cases.Terms{Budget: budget})
 	}, a.printCase)
-}
-
-func parseBudget(text string) (*int64, error) {
-	if strings.EqualFold(text, "default") {
-		return new(int64), nil
-	}
-	budget, err := strconv.ParseUint(text, 10, 62)
-	if err != nil || budget == 0 {
-		return nil, errors.New("a budget is a number of records from 1, in digits only, or default; to stop a case, pause or close it")
-	}
-	return new(int64(budget)), nil
 }
 
 func caseMembersCommand(a *app) *cobra.Command {

@@ -128,7 +128,7 @@ func (t *Task) Allows(m Move) error {
 }
 
 func holdsStandIn(c Change) bool {
-	return c.Typed && (pseudonym.IsStandIn(c.After.Value.Reveal()) || len(pseudonym.Handles(string(record.AppendJSON(nil, c.After.Value)))) > 0)
+	return c.Typed && pseudonym.IsStandIn(string(record.AppendJSON(nil, c.After.Value)))
 }
 
 // Make makes a move on the task that has a change id, and returns the task after

@@ -18,14 +18,14 @@ import (
 )
 
 type site struct {
-	*testing.T
+	testing.TB
 	broker *broker.Broker
 	cases  *cases.Store
 	store  *task.Store
 }
 
-func newSite(t *testing.T) *site {
-	s := &site{T: t, broker: brokertest.Open(t)}
+func newSite(t testing.TB) *site {
+	s := &site{TB: t, broker: brokertest.Open(t)}
 	var err error
 	s.cases, err = cases.NewStore(t.Context(), s.broker)
 	s.check(err)
@@ -205,4 +205,17 @@ func TestErasureTakesTheTasksAndLeavesTheOverrides(t *testing.T) {
 		t.Errorf("what is left: %+v", left)
 	}
 	s.expectOverrides(s.store, "")
+}
+
+// BenchmarkOpen is what each short process pays for a thousand approved changes.
+func BenchmarkOpen(b *testing.B) {
+	s := newSite(b)
+	for i := range 1000 {
+		s.move(s.propose(fmt.Sprint(i), "CASE-1", "n", fmt.Sprint(i)), approval.Approve)
+	}
+	for b.Loop() {
+		store, err := task.Open(b.Context(), s.broker)
+		s.check(err)
+		store.Close()
+	}
 }
