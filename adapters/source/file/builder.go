@@ -3,7 +3,9 @@ package file
 import (
 	"context"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -27,12 +29,14 @@ type builder struct {
 	count     int
 	columns   []*growing
 	documents *growing
-	// untyped says that cells come as text, so a column of numbers has to be recognised.
-	untyped bool
+	separator rune    // of delimited text
+	lines     []int32 // where in the file each row of cells is
+	keyless   int     // rows left out
 }
 
 type growing struct {
 	query.Column
+	isKey bool
 	text  []byte
 	ends  []uint32
 	kinds []record.Kind
@@ -44,67 +48,96 @@ func (g *growing) add(kind record.Kind, text string) {
 }
 
 func (g *growing) finish() column {
-	return column{string(g.text), slices.Clone(g.ends), slices.Clone(g.kinds)}
+	return column{text: string(g.text), ends: slices.Clone(g.ends), kinds: slices.Clone(g.kinds)}
 }
 
 // declare adds a column, which the rows so far do not have.
 func (b *builder) declare(c query.Column) {
-	b.columns = append(b.columns, &growing{Column: c, ends: make([]uint32, b.count), kinds: make([]record.Kind, b.count)})
+	b.columns = append(b.columns, &growing{
+		Column: c, isKey: slices.Contains(b.layout.Key, c.Name), ends: make([]uint32, b.count), kinds: make([]record.Kind, b.count),
+	})
 }
 
 // full reports whether to stop reading.
 func (b *builder) full() bool { return b.count >= b.limit || b.count%1024 == 0 && b.ctx.Err() != nil }
 
-// addCells adds a row of a table, in the order of the declared columns.
-func (b *builder) addCells(where string, line int, cells []record.Value) error {
+// addCells adds a row of a table, in the order of the declared columns. A row
+// without a key, such as one of units or notes, is no record.
+func (b *builder) addCells(line int, cells []record.Value) error {
 	for i, g := range b.columns {
-		v, problem := cells[i], ""
-		switch {
-		case v.Reveal() == "":
-			v = record.NullValue()
-		case !utf8.ValidString(v.Reveal()):
-			problem = `is not UTF-8; save the file as "CSV UTF-8"`
-		case g.Document:
-			problem = "is a cell, which can have no fields inside it; use JSON lines for nested data"
-		default:
-			v, problem = convert(v, g.Type)
+		if text := strings.TrimSpace(cells[i].Reveal()); g.isKey && text == "" {
+			b.keyless++
+			return nil
+		} else if g.isKey {
+			cells[i] = driver.Scalar(cells[i].Kind(), text)
 		}
-		if problem != "" {
-			return driver.Localf("%s %d: column %q %s", where, line, g.Name, problem)
-		}
-		g.add(v.Kind(), v.Reveal())
 	}
-	b.count++
+	for i, g := range b.columns {
+		switch v := cells[i]; {
+		case v.Reveal() == "":
+			g.add(record.Null, "")
+		case !utf8.ValidString(v.Reveal()):
+			return b.fault(line, g, `is not UTF-8; save the file as "CSV UTF-8"`)
+		case g.Document:
+			return b.fault(line, g, "is a cell, which can have no fields inside it; use JSON lines for nested data")
+		default:
+			g.add(v.Kind(), v.Reveal())
+		}
+	}
+	b.count, b.lines = b.count+1, append(b.lines, int32(line))
 	return nil
 }
 
-func (b *builder) finish() (*contents, error) {
-	c := &contents{count: b.count}
-	for i, g := range b.columns {
-		column := g.finish()
-		if b.untyped && g.Type == "" {
-			recogniseNumbers(&column, slices.Contains(b.layout.Key, g.Name))
-		}
-		c.names, c.columns, b.columns[i] = append(c.names, g.Name), append(c.columns, column), nil
+func (b *builder) fault(line int, g *growing, problem string) error {
+	return driver.Localf("%s: column %q %s", b.where(line), g.Name, problem)
+}
+
+// where names a line as the file's editor would.
+func (b *builder) where(line int) string {
+	if b.separator == 0 {
+		return "row " + strconv.Itoa(line)
 	}
+	return "line " + strconv.Itoa(line)
+}
+
+var totalLabel = regexp.MustCompile(`(?i)^\s*(grand total|totals?|sum|summe|gesamt|totale|totaal):?\s*$`)
+
+// dropTotals removes a last row that has a word such as "Total" in place of its key.
+func (b *builder) dropTotals() {
+	if b.count < 2 {
+		return
+	}
+	key := b.columns[max(slices.IndexFunc(b.columns, func(g *growing) bool { return g.isKey }), 0)]
+	if totalLabel.Match(key.text[key.ends[b.count-2]:]) {
+		b.count, b.keyless = b.count-1, b.keyless+1
+		for _, g := range b.columns {
+			g.text, g.ends, g.kinds = g.text[:g.ends[b.count-1]], g.ends[:b.count], g.kinds[:b.count]
+		}
+	}
+}
+
+func (b *builder) finish() (*contents, error) {
+	c := new(contents)
 	if b.documents != nil {
 		lines := b.documents.finish()
 		c.documents = &lines
+	} else {
+		b.dropTotals()
 	}
+	for i, g := range b.columns {
+		column := g.finish()
+		switch {
+		case b.documents != nil:
+		case g.Type == "":
+			column = column.recognised(g.isKey, b.separator)
+		default:
+			typed, row, problem := column.declared(g.Type)
+			if column = typed; problem != "" {
+				return nil, b.fault(int(b.lines[row]), g, problem)
+			}
+		}
+		c.names, c.columns, b.columns[i] = append(c.names, g.Name), append(c.columns, column), nil
+	}
+	c.count, c.keyless = b.count, b.keyless
 	return c, b.ctx.Err()
-}
-
-// recogniseNumbers makes a column numeric if every cell is written as JSON would
-// write a number. A key must be whole, or 1.1 and 1.10 would be one subject.
-func recogniseNumbers(c *column, isKey bool) {
-	for row, kind := range c.kinds {
-		if text := c.cell(uint32(row)); kind != record.Null && (!record.IsNumber(text) || isKey && strings.ContainsAny(text, ".eE")) {
-			return
-		}
-	}
-	for row, kind := range c.kinds {
-		if kind == record.String {
-			c.kinds[row] = record.Number
-		}
-	}
 }

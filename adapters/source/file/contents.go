@@ -13,6 +13,7 @@ import (
 // collector need not look into.
 type contents struct {
 	count     int
+	keyless   int // rows left out
 	names     []string
 	columns   []column
 	documents *column // each line, if the file has JSON lines
@@ -21,9 +22,10 @@ type contents struct {
 // A column is the text of its cells, end to end. A cell of the kind Object is
 // an object or array that has to be read from its document.
 type column struct {
-	text  string
-	ends  []uint32
-	kinds []record.Kind
+	text    string
+	ends    []uint32
+	kinds   []record.Kind
+	unclear string // why its numbers or dates were left as text, if they were
 }
 
 func (c *column) cell(row uint32) string {

@@ -1,98 +1,136 @@
 package file
 
 import (
-	"regexp"
+	"slices"
 	"strings"
-	"time"
 
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
 )
 
-// convert gives a cell its column's declared type, or says why it cannot.
-func convert(v record.Value, to query.Type) (converted record.Value, problem string) {
-	text := strings.TrimSpace(v.Reveal())
+const (
+	unclearNumber = "leaves the decimal mark open; write numbers as 1234.5"
+	unclearDate   = "leaves the order of day and month open; write dates as 2024-12-31"
+)
+
+// A conversion is the outcome of reading a whole column in one notation.
+type conversion struct {
+	column
+	misfit    int  // the row at which the best notation failed, or -1
+	ambiguous bool // two notations fit and disagree; misfit is then where
+}
+
+// convert rewrites a column's text in the notation that fits all of it, so one
+// 31/01/2024 settles what 01/02/2024 means.
+func (c *column) convert(to record.Kind, notations ...notation) conversion {
+	var result *column
+	misfit := 0
+	for _, read := range notations {
+		rewritten, failed := c.rewrite(to, read)
+		switch {
+		case failed >= 0:
+			misfit = max(misfit, failed)
+		case result == nil:
+			result = &rewritten
+		default:
+			for row := range c.kinds {
+				if result.cell(uint32(row)) != rewritten.cell(uint32(row)) {
+					return conversion{*c, row, true}
+				}
+			}
+		}
+	}
+	if result == nil {
+		return conversion{*c, misfit, false}
+	}
+	return conversion{*result, -1, false}
+}
+
+func (c *column) rewrite(to record.Kind, read notation) (rewritten column, misfit int) {
+	var g growing
+	for row, kind := range c.kinds {
+		text, ok := strings.TrimSpace(c.cell(uint32(row))), true
+		switch {
+		case text == "":
+			kind = record.Null
+		case kind == record.String || kind != to: // a workbook's own numbers are already standard
+			text, ok = read(text)
+			kind = to
+		}
+		if !ok {
+			return column{}, row
+		}
+		g.add(kind, text)
+	}
+	return g.finish(), -1
+}
+
+// declared gives a column its declared type, or says which row prevents that and why.
+func (c *column) declared(kind query.Type) (typed column, row int, problem string) {
+	var v conversion
+	var unclear string
+	switch kind {
+	case query.TypeString:
+		for row, kind := range c.kinds {
+			if kind != record.Null {
+				c.kinds[row] = record.String
+			}
+		}
+		return *c, 0, ""
+	case query.TypeBoolean:
+		v = c.convert(record.Bool, anyBoolean)
+	case query.TypeDate, query.TypeDateTime:
+		v, unclear = c.convert(record.String, dates("20060102")...), unclearDate
+	default:
+		if v, unclear = c.convert(record.Number, plainNumber), unclearNumber; v.misfit >= 0 {
+			v = c.convert(record.Number, pointNumber, commaNumber)
+		}
+	}
 	switch {
-	case to == "":
-		return v, ""
-	case to == query.TypeString:
-		return record.StringValue(v.Reveal()), ""
-	case text == "":
-		return record.NullValue(), ""
-	case to == query.TypeBoolean:
-		switch strings.ToLower(text) {
-		case "true", "yes", "y", "t", "1":
-			return record.BoolValue(true), ""
-		case "false", "no", "n", "f", "0":
-			return record.BoolValue(false), ""
-		}
-		return v, "is declared boolean, but is not true, false, yes, no, 1 or 0"
-	case to == query.TypeDate || to == query.TypeDateTime:
-		if iso, ok := readTime(text); ok {
-			return record.StringValue(iso), ""
-		}
-		return v, "is declared a date, but is not one or leaves the order of day and month open; write it as 2024-12-31"
+	case v.ambiguous:
+		problem = unclear
+	case v.misfit >= 0:
+		problem = "is declared " + string(kind) + ", but this cell is not one, or is written unlike the others; correct it, or declare type: string"
 	}
-	if digits, ok := readNumber(text); ok {
-		return record.NumberValue(digits), ""
-	}
-	return v, "is declared a number, but is not one or leaves the decimal mark open; write it as 1234.5, or declare type: string"
+	return v.column, v.misfit, problem
 }
 
-// Numbers with groups of thousands, or a decimal comma.
-var (
-	pointNumber = regexp.MustCompile(`^-?(\d+|[1-9]\d{0,2}([,' \x{a0}\x{202f}]\d{3})+)(\.\d+)?$`)
-	commaNumber = regexp.MustCompile(`^-?(\d+|[1-9]\d{0,2}([.' \x{a0}\x{202f}]\d{3})+)(,\d+)?$`)
-	grouping    = strings.NewReplacer("'", "", " ", "", "\u00a0", "", "\u202f", "")
-)
-
-// readNumber reads a number that has only one meaning, as "1,234" has not.
-func readNumber(text string) (string, bool) {
-	if text = strings.TrimPrefix(text, "+"); record.IsNumber(text) {
-		return text, true
+// recognised gives a column without a declared type the one that all its cells
+// plainly have. Text that may be an id or a phone number stays as it is, and so
+// do plain numbers that a workbook holds as text.
+func (c *column) recognised(isKey bool, separator rune) column {
+	if !slices.Contains(c.kinds, record.String) || strings.TrimSpace(c.text) == "" {
+		return *c
 	}
-	var point, comma string
-	if pointNumber.MatchString(text) {
-		point = strings.ReplaceAll(grouping.Replace(text), ",", "")
+	plain := plainNumber
+	if isKey { // 1.1 and 1.10 are two keys
+		plain = wholeNumber
 	}
-	if commaNumber.MatchString(text) {
-		comma = strings.Replace(strings.ReplaceAll(grouping.Replace(text), ".", ""), ",", ".", 1)
+	switch v := c.convert(record.Number, plain); {
+	case v.misfit < 0 && !isKey && separator == ';' && strings.Contains(c.text, ".") && c.convert(record.Number, commaNumber).misfit < 0:
+		c.unclear = unclearNumber + ", or declare type: number" // where semicolons are used, 1.234 can be a thousand
+		return *c
+	case v.misfit < 0 && (separator != 0 || slices.Contains(c.kinds, record.Number)):
+		return v.column
+	case v.misfit < 0 || isKey:
+		return *c
 	}
-	if point == "" {
-		point = comma
+	if v := c.convert(record.Bool, plainBoolean); v.misfit < 0 {
+		return v.column
 	}
-	return point, (comma == "" || comma == point) && record.IsNumber(point)
-}
-
-var (
-	dateLayouts  = []string{"2006-1-2", "2006/1/2", "20060102", "2.1.2006", "2/1/2006", "1/2/2006", "2-1-2006", "1-2-2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
-	clockLayouts = []string{"", " 15:04", " 15:04:05", " 3:04 PM", " 3:04:05 PM"}
-)
-
-// readTime returns a date or time in ISO form, if all the ways to read it agree.
-func readTime(text string) (iso string, ok bool) {
-	if _, ok := query.Instant(text); ok {
-		return strings.Replace(text, " ", "T", 1), true
+	if v := c.convert(record.String, dates()...); v.ambiguous {
+		c.unclear = unclearDate
+	} else if v.misfit < 0 {
+		return v.column
 	}
-	for _, date := range dateLayouts {
-		for _, clock := range clockLayouts {
-			t, err := time.Parse(date+clock, text)
-			if err != nil {
-				continue
-			}
-			reading := isoTime(t, clock != "")
-			if ok && reading != iso {
-				return "", false
-			}
-			iso, ok = reading, true
+	if strings.ContainsAny(c.text, ".,．") {
+		// Where commas separate cells, "1,2" is as likely a list as a fraction.
+		switch v := c.convert(record.Number, pointNumber, commaNumber); {
+		case v.ambiguous, v.misfit < 0 && separator == ',' && c.convert(record.Number, pointNumber).misfit >= 0:
+			c.unclear = unclearNumber
+		case v.misfit < 0 && strings.Contains(v.text, "."):
+			return v.column
 		}
 	}
-	return iso, ok
-}
-
-func isoTime(t time.Time, withClock bool) string {
-	if withClock {
-		return t.Format("2006-01-02T15:04:05.999999999")
-	}
-	return t.Format(time.DateOnly)
+	return *c
 }

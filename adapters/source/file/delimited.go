@@ -30,7 +30,7 @@ func readText(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil || bytes.IndexByte(data, 0) >= 0 {
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil || bytes.IndexByte(data[:min(len(data), 8)], 0) >= 0 {
 		return nil, driver.Localf("the file is not UTF-8 text; save it as that, or give a workbook the ending .xlsx")
 	}
 	if first, _, _ := bytes.Cut(data, []byte("\n")); bytes.Contains(bytes.TrimRight(first, "\r"), []byte("\r")) {
@@ -102,27 +102,34 @@ func readDelimited(path, separators string, b *builder) error {
 		separators = ",;\t|"
 	}
 	var h header
-	separator := ','
 	for _, candidate := range separators {
 		if found := findHeader(newScanner(data, candidate, true).firstLines(), b.layout.Columns); found.score > h.score {
-			h, separator = found, candidate
+			h, b.separator = found, candidate
 		}
 	}
-	positions, err := h.bind("line", b)
+	positions, err := h.bind(b)
 	if err != nil {
 		return err
 	}
-	b.untyped = true
-
-	// A header with space round each separator shows that space to be layout.
-	asWritten, _ := newScanner(data, separator, false).skipTo(h.number)
-	padded := width(asWritten.cells) > 1 && !slices.ContainsFunc(asWritten.cells[1:width(asWritten.cells)], func(name string) bool { return !strings.HasPrefix(name, " ") })
-	padded = padded || width(asWritten.cells) > 1 && !slices.ContainsFunc(asWritten.cells[:width(asWritten.cells)-1], func(name string) bool { return !strings.HasSuffix(name, " ") })
-	s := newScanner(data, separator, padded)
+	asWritten, _ := newScanner(data, b.separator, false).skipTo(h.number)
+	padded := isPadded(asWritten.cells[:width(asWritten.cells)])
+	s := newScanner(data, b.separator, padded)
 	if _, err := s.skipTo(h.number); err != nil {
 		return err
 	}
 	return s.readRows(h, positions, padded, b)
+}
+
+// isPadded reports whether a header has a space beside most of its separators,
+// which shows that in the rows too such spaces are layout.
+func isPadded(names []string) bool {
+	spaced := 0
+	for i := 1; i < len(names); i++ {
+		if strings.HasSuffix(names[i-1], " ") || strings.HasPrefix(names[i], " ") {
+			spaced++
+		}
+	}
+	return spaced > 0 && 2*spaced >= len(names)
 }
 
 // skipTo reads up to and including a line.
@@ -157,7 +164,7 @@ func (s scanner) readRows(h header, positions []int, padded bool, b *builder) er
 			}
 			values[i] = record.StringValue(text)
 		}
-		if err := b.addCells("line", l.number, values); err != nil {
+		if err := b.addCells(l.number, values); err != nil {
 			return err
 		}
 	}

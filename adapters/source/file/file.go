@@ -163,7 +163,9 @@ func (t *table) readSettled(ctx context.Context, stamp os.FileInfo) (*snapshot, 
 	c, err := t.file.read(ctx, t.at, t.layout, maxRows)
 	if err == nil {
 		s = newSnapshot(c, t.layout, stamp)
-		t.file.log.Debug().Int("rows", c.count).Dur("took", time.Since(began)).Msg("read the source's file")
+		if left := c.keyless + c.count - len(s.byKey); left > 0 {
+			t.file.log.Warn().Int("rows", left).Msg("rows of the source's file have no key, and are left out")
+		}
 	}
 	time.Sleep(settle - age - time.Since(began))
 	return s, err

@@ -87,21 +87,21 @@ func findHeader(lines []line, declared []query.Column) (best header) {
 }
 
 // bind declares the builder's columns, and returns where each is in a row.
-func (h header) bind(where string, b *builder) (positions []int, err error) {
+func (h header) bind(b *builder) (positions []int, err error) {
 	names, declared := h.names(), b.layout.Columns
 	switch {
 	case h.score == 0 && len(declared) == 0:
 		return nil, driver.Localf("there are no rows, not even a header")
 	case h.score == 0:
-		return nil, driver.Localf("no header: none of the first %d rows names a declared column, such as %q", headerSearch, declared[0].Name)
+		return nil, driver.Localf("the file is empty or has no header: none of its first %d rows names a declared column, such as %q", headerSearch, declared[0].Name)
 	case h.missing != nil && !utf8.ValidString(strings.Join(h.cells, "")):
-		return nil, driver.Localf(`%s %d: the header is not UTF-8; save the file as "CSV UTF-8"`, where, h.number)
+		return nil, driver.Localf(`%s: the header is not UTF-8; save the file as "CSV UTF-8"`, b.where(h.number))
 	case h.missing != nil:
-		return nil, driver.Localf("%s %d: the header has no column %q; remove it from fields or correct its name", where, h.number, h.missing[0])
+		return nil, driver.Localf("%s: the header has no column %q; remove it from fields or correct its name", b.where(h.number), h.missing[0])
 	case len(declared) == 0:
 		for i, name := range names {
 			if _, isTime := query.Instant(name); isTime || strings.Contains(name, "@") || i == 0 && record.IsNumber(name) {
-				return nil, driver.Localf("%s %d: looks like data; add a header that names the columns", where, h.number)
+				return nil, driver.Localf("%s: looks like data; add a header that names the columns", b.where(h.number))
 			}
 			if name != "" {
 				declared = append(declared, query.Column{Name: name})
@@ -111,7 +111,7 @@ func (h header) bind(where string, b *builder) (positions []int, err error) {
 	for _, c := range declared {
 		i := driver.FindName(names, tidy(c.Name))
 		if i < 0 || slices.Contains(names[i+1:], names[i]) {
-			return nil, driver.Localf("%s %d: the header has the column %q twice; rename one", where, h.number, c.Name)
+			return nil, driver.Localf("%s: the header has the column %q twice; rename one", b.where(h.number), c.Name)
 		}
 		b.declare(c)
 		positions = append(positions, i)

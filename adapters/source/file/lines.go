@@ -33,12 +33,14 @@ func readLines(path string, b *builder) error {
 		}
 		document, err := record.Parse(text)
 		switch {
+		case text[0] == '[':
+			return driver.Localf("line %d: begins a JSON array; write one record a line, with no array round them", number)
 		case err != nil && !utf8.Valid(text):
 			return driver.Localf("line %d: is not UTF-8; save the file as that", number)
 		case err != nil:
 			return driver.Localf("line %d: %w; each line must be one whole JSON object", number, err)
 		case document.Kind() != record.Object:
-			return driver.Localf("line %d: is not a JSON object; write one record a line, with no array round them", number)
+			return driver.Localf("line %d: is not a JSON object; write one record a line", number)
 		}
 		for _, field := range b.layout.Key {
 			if driver.Field(document, field).Kind() == record.Absent {

@@ -60,6 +60,9 @@ func (t *table) Search(ctx context.Context, q query.Search) (query.Page, error) 
 	if err != nil {
 		return query.Page{}, err
 	}
+	if err := s.checkOrderable(q); err != nil {
+		return query.Page{}, err
+	}
 	page := query.Page{Sorted: true, Unique: s.unique, Exact: s.unique}
 	from, skip, count := 0, 0, false
 	if q.After != "" {
@@ -99,6 +102,26 @@ func (t *table) Search(ctx context.Context, q query.Search) (query.Page, error) 
 	}
 	page.Rows = s.rows(chosen)
 	return page, nil
+}
+
+// checkOrderable refuses to compare, as text, a column of numbers or dates that can be read in two ways.
+func (s *snapshot) checkOrderable(q query.Search) error {
+	var fields []string
+	for _, by := range q.Sort {
+		fields = append(fields, by.Field)
+	}
+	q.Where.Leaves(func(f *query.Filter) {
+		_, isTime := query.Instant(f.Value.Reveal())
+		if isTime || f.Value.Kind() == record.Number || slices.Contains([]query.Operator{query.Gt, query.Ge, query.Lt, query.Le}, f.Operator) {
+			fields = append(fields, f.Field)
+		}
+	})
+	for i, name := range s.names {
+		if unclear := s.columns[i].unclear; unclear != "" && slices.Contains(fields, name) {
+			return driver.Localf("column %q cannot be compared or sorted: it %s", name, unclear)
+		}
+	}
+	return nil
 }
 
 func (s *snapshot) matcher(f query.Filter) func(row uint32) bool {

@@ -50,7 +50,7 @@ func firstRows(book *excelize.File, sheet string) (lines []line) {
 	return lines
 }
 
-// sheets lists the visible sheets that have content.
+// sheets lists the visible sheets that hold a table, as a cover of one column does not.
 func sheets(path string) (locations []spec.Location, err error) {
 	book, err := openWorkbook(path)
 	if err != nil {
@@ -58,7 +58,7 @@ func sheets(path string) (locations []spec.Location, err error) {
 	}
 	defer book.Close()
 	for _, name := range book.GetSheetList() {
-		if visible, _ := book.GetSheetVisible(name); visible && firstRows(book, name) != nil {
+		if visible, _ := book.GetSheetVisible(name); visible && (book.SheetCount == 1 || width(findHeader(firstRows(book, name), nil).cells) > 1) {
 			locations = append(locations, spec.Location{Sheet: name})
 		}
 	}
@@ -96,7 +96,7 @@ func readWorkbook(path, wanted string, b *builder) error {
 	if err != nil {
 		return err
 	}
-	positions, err := h.bind("row", b)
+	positions, err := h.bind(b)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func readWorkbook(path, wanted string, b *builder) error {
 				return err
 			}
 		}
-		if err := b.addCells("row", i+1, values); err != nil {
+		if err := b.addCells(i+1, values); err != nil {
 			return err
 		}
 	}

@@ -86,11 +86,14 @@ func (s *Server) call(ctx context.Context, tool string, arguments []remote.Param
 	if possible, err := schema.fit(tool, arguments); !possible {
 		return record.NullValue(), err
 	}
-	result, err := session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: jsontext.Value(remote.Object(arguments))})
-	if err != nil {
-		if _, refused := errors.AsType[*jsonrpc.Error](err); !refused && ctx.Err() == nil {
-			session.broken.Store(true)
+	params := &sdk.CallToolParams{Name: tool, Arguments: jsontext.Value(remote.Object(arguments))}
+	result, err := session.call(ctx, params)
+	if errors.Is(err, sdk.ErrSessionMissing) { // the server has restarted, or dropped an idle session
+		if session, err = s.link.Get(ctx); err == nil {
+			result, err = session.call(ctx, params)
 		}
+	}
+	if err != nil {
 		return record.Value{}, explain(err)
 	}
 	var texts []string

@@ -28,6 +28,14 @@ type session struct {
 func (s *session) alive() bool { return !s.broken.Load() }
 func (s *session) close()      { _ = s.Close() }
 
+func (s *session) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallToolResult, error) {
+	result, err := s.CallTool(ctx, params)
+	if _, refused := errors.AsType[*jsonrpc.Error](err); err != nil && !refused && ctx.Err() == nil || errors.Is(err, sdk.ErrSessionMissing) {
+		s.broken.Store(true)
+	}
+	return result, err
+}
+
 func (s *Server) connect(ctx context.Context) (*session, error) {
 	// A result usually holds the record twice, once as escaped text.
 	maxFrame := 3*s.config.MaxReplyBytes + 1<<20

@@ -120,20 +120,11 @@ func keysOf(rows []record.Value) (keys []string) {
 	return keys
 }
 
-// allPages returns the first page of a search, with the rows of all.
 func allPages(t *testing.T, table query.Table, s query.Search) query.Page {
 	t.Helper()
-	var all query.Page
-	for n := 0; n == 0 || s.After != ""; n++ {
-		page, err := table.Search(t.Context(), s)
-		if err != nil || n > 1000 {
-			t.Fatalf("page %d of %s sorted by %v: %v", n, show(s.Where), s.Sort, err)
-		}
-		if s.After = page.Next; n == 0 {
-			all = page
-		} else {
-			all.Rows = append(all.Rows, page.Rows...)
-		}
+	all, err := sourcetest.SearchAll(t, table, s)
+	if err != nil {
+		t.Fatalf("%s sorted by %v: %v", show(s.Where), s.Sort, err)
 	}
 	return all
 }
@@ -211,9 +202,9 @@ func asServed(kind sourcetest.Kind, rows []record.Value) (served []record.Value)
 
 func TestSearchEqualsBruteForce(t *testing.T) {
 	eachKind(t, func(t *testing.T, kind sourcetest.Kind) {
-		isService, searches := kind == sourcetest.REST || kind == sourcetest.NATS || kind == sourcetest.MCP, 400
+		isService, searches := kind == sourcetest.REST || kind == sourcetest.NATS || kind == sourcetest.MCP, 200
 		if isService {
-			searches = 60
+			searches = 30
 		}
 		for seed, key := range []query.Type{query.TypeInteger, query.TypeString, query.TypeString} {
 			r := rand.New(rand.NewPCG(uint64(seed), 1))

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -123,4 +124,40 @@ func must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// Secret stands for data in tests: Fails checks that no error holds it.
+const Secret = "patrick"
+
+// Fails checks that err says want, and does not quote Secret or an address.
+func Fails(t testing.TB, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(strings.ToLower(err.Error()), Secret) || strings.Contains(err.Error(), "127.0.0.1") {
+		t.Errorf("got the error %q; want a value-free one with %q", err, want)
+	}
+}
+
+// Finds checks the rows that have an id in the column "id".
+func Finds(t testing.TB, table query.Table, id, want string) {
+	t.Helper()
+	if got, err := Lookup(t, table, "id", id); got != want || err != nil {
+		t.Errorf("id %q:\n got %s, %v\nwant %s", id, got, err, want)
+	}
+}
+
+// SearchAll returns the first page of a search, with the rows of all its pages.
+func SearchAll(t testing.TB, table query.Table, s query.Search) (all query.Page, err error) {
+	for n := 0; err == nil && (n == 0 || s.After != ""); n++ {
+		var page query.Page
+		page, err = table.Search(t.Context(), s)
+		if s.After = page.Next; n == 0 {
+			all = page
+		} else {
+			all.Rows = append(all.Rows, page.Rows...)
+		}
+		if n > 10_000 {
+			t.Fatal("the pages never end")
+		}
+	}
+	return all, err
 }

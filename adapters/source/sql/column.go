@@ -68,7 +68,7 @@ type column struct {
 	narrow   bool     // native cannot be compared with text outside ASCII
 	loose    bool     // a boolean that can hold other integers
 	nestable bool     // its type is JSON or an array
-	specials []string // numbers that JSON lacks, which are released as text
+	specials []string // values that are no number or date, such as NaN, and are released as text
 	affinity affinity
 	hashed   bool // a lookup is certain to use a unique index
 }

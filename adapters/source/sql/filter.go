@@ -88,6 +88,8 @@ func (s *statement) compare(c *column, f query.Filter) condition {
 	}
 	pivot, ok := c.nearest(operand)
 	switch {
+	case ok && c.class.temporal():
+		return s.around(c, f, pivot)
 	case ok:
 		return s.withSpecials(c, f, s.around(c, f, pivot))
 	case c.class.numeric() && !record.IsNumber(operand) && f.Operator == query.Ne:

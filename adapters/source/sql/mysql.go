@@ -49,6 +49,9 @@ func (d mysql) column(def definition, declared query.Column) *column {
 		c.text = "CONVERT(" + c.native + " USING utf8mb4)"
 		c.bytes = "CAST(" + c.text + " AS BINARY)"
 	}
+	if c.class == classDate {
+		c.specials = []string{"0000-00-00"}
+	}
 	c.narrow = c.class == classText && def.collation == "narrow"
 	c.kind = c.class.kind()
 	return c

@@ -43,7 +43,9 @@ func (c *column) members(ids []string) []cell {
 				values = append(values, cell{storedInteger, []byte(id)})
 			}
 		default:
-			if pivot, ok := c.nearest(id); ok {
+			if slices.Contains(c.specials, id) {
+				values = append(values, textCell(id))
+			} else if pivot, ok := c.nearest(id); ok {
 				if v, _ := c.released(pivot); record.ID(v) == id {
 					values = append(values, pivot)
 				}

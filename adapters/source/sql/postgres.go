@@ -51,6 +51,9 @@ func (d postgres) column(def definition, declared query.Column) *column {
 	if declared.Document && c.nestable {
 		c.read = "to_json(" + name + ")"
 	}
+	if c.class.temporal() {
+		c.specials = []string{"infinity", "-infinity"}
+	}
 	switch {
 	case c.text == "":
 	case c.narrow:

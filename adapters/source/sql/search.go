@@ -265,7 +265,7 @@ func (s *statement) misplaced(c *column) string {
 	switch {
 	case c.loose:
 		return c.native + " NOT IN (0, 1)"
-	case c.specials != nil:
+	case c.specials != nil && c.class.numeric():
 		return s.dialect.in(s, c, []cell{textCell("-Infinity")})
 	case c.class == classDynamic:
 		return "(" + c.bytes + " >= x'' OR " + c.bytes + " IN (9e999, -9e999))"

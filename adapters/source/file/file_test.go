@@ -1,0 +1,183 @@
+package file_test
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+	"golang.org/x/text/encoding/unicode"
+
+	"scrim/adapters/source"
+	"scrim/adapters/source/sourcetest"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
+)
+
+func readAll(t *testing.T, name, content string, layout query.Layout, sort ...query.Sort) (string, error) {
+	table := sourcetest.Table(t, sourcetest.File(t, name, []byte(content)), source.Location{}, layout)
+	all, err := sourcetest.SearchAll(t, table, query.Search{Limit: 10, Sort: sort})
+	return sourcetest.JSON(all.Rows), err
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	const clean = "id,name,zip\n1,\"Zoë, Z\",012\n2,,345\n"
+	const want = `[{"id":1,"name":"Zoë, Z","zip":"012"},{"id":2,"name":null,"zip":"345"}]`
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for name, content := range map[string]string{
+		"clean": clean, "byte order mark": "\uFEFF" + clean, "UTF-16": utf16,
+		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
+		"semicolons":      "id;name;zip\n1;Zoë, Z;012\n2;;345",
+		"tabs":            "id\tname\tzip\n1\tZoë, Z\t012\n2\t\t345\n",
+		"comma and space": "id, name, zip\n1, \"Zoë, Z\", 012\n2, , 345\n",
+		"sep line":        "sep=:\nid:name:zip\n1:Zoë, Z:012\n2::345\n",
+		"title":           "Our \"best\" customers\n,,\n" + clean,
+		"empty rows":      strings.ReplaceAll(clean, "\n", "\n\n,,\n"),
+		"header":          strings.Replace(clean, "id,name,zip", "ID,Name,ZIP ", 1),
+		"empty columns":   strings.ReplaceAll(clean, "\n", ",,\n"),
+		"joined exports":  strings.Replace(clean, "2,,", "id,name,zip\n2,,", 1),
+		"totals":          clean + "Total,,357\n",
+		"ids of a frame":  "id,name,zip\n1.0,\"Zoë, Z\",012\n2.0,,345\n",
+	} {
+		if got, err := readAll(t, "a.csv", content, sourcetest.Layout("id", "name", "zip")); got != want {
+			t.Errorf("%s: %s, %v", name, got, err)
+		}
+		s := sourcetest.Open(t, sourcetest.File(t, "a.csv", []byte(content)))
+		if d, err := s.Describe(t.Context(), source.Location{}); len(d.Columns) != 3 || len(d.Unique) != 2 || !strings.EqualFold(d.Columns[2].Name, "zip") {
+			t.Errorf("%s, with nothing declared: %+v, %v", name, d, err)
+		}
+	}
+}
+
+func TestColumnsAreReadInOneNotation(t *testing.T) {
+	for _, c := range []struct {
+		declared         query.Type
+		first, second    string
+		want, orderError string
+	}{
+		{"", "1.10", "2", `1.10 2`, ""},
+		{"", "007", "8", `"007" "8"`, ""},
+		{"", "612 345 678", "+353", `"612 345 678" "+353"`, ""},
+		{"", `5" nail`, "ann ", `"5\" nail" "ann "`, ""},
+		{"", "1.234,5", "(0,5)", `1234.5 -0.5`, ""},
+		{"", "1,234.5", "1,234", `1234.5 1234`, ""},
+		{"", "1,234", "7", `"1,234" "7"`, "decimal mark"},
+		{"", "1.234", "7", `"1.234" "7"`, "decimal mark"},
+		{"", "TRUE", "false", `true false`, ""},
+		{"", "01/02/2024", "31/01/2024 9:30", `"2024-02-01" "2024-01-31T09:30:00"`, ""},
+		{"", "01/02/2024", "1/31/2024", `"2024-01-02" "2024-01-31"`, ""},
+		{"", "01/02/2024", "03/04/2024", `"01/02/2024" "03/04/2024"`, "day and month"},
+		{query.TypeString, "1,5", "2", `"1,5" "2"`, ""},
+		{query.TypeInteger, "1 234", " 2", `1234 2`, ""},
+		{query.TypeDate, "19081209", "3 Jan 2024", `"1908-12-09" "2024-01-03"`, ""},
+		{query.TypeBoolean, "Yes", "0", `true false`, ""},
+	} {
+		layout, content := sourcetest.Layout("id", "v"), "id;v\n1;"+c.first+"\n2;"+c.second+"\n"
+		layout.Columns[1].Type = c.declared
+		got, err := readAll(t, "a.csv", content, layout)
+		if got = strings.NewReplacer(`[{"id":1,"v":`, "", `},{"id":2,"v":`, " ", "}]", "").Replace(got); got != c.want {
+			t.Errorf("%q and %q: got %s, %v; want %s", c.first, c.second, got, err, c.want)
+		}
+		if _, err = readAll(t, "a.csv", content, layout, query.Sort{Field: "v"}); c.orderError != "" || err != nil {
+			sourcetest.Fails(t, err, c.orderError)
+		}
+	}
+}
+
+func TestFaultsNameTheLineAndNoValue(t *testing.T) {
+	layout := sourcetest.Layout("id", "name", "n")
+	layout.Columns[2].Type = query.TypeNumber
+	for _, c := range [][3]string{
+		{"a.csv", "id,name,n\n1,Murphy, Patrick,2\n", "line 2: has 4 cells"},
+		{"a.csv", "id,name,n\n1,a,2\n\n2,Patrick", "line 4: has 2 cells"},
+		{"a.csv", "id,name,n\n1,\"Patrick,2\n2,b,3\n", "line 2: a quoted cell"},
+		{"a.csv", "id,name,n\n1,Patrick \xe9,2\n", `line 2: column "name" is not UTF-8`},
+		{"a.csv", "id,name,n\n1,a,1\n2,a,Patrick\n", `line 3: column "n" is declared number`},
+		{"a.csv", "id,name,n\n1,a,\"1,234\"\n", `line 2: column "n" leaves the decimal mark open`},
+		{"a.csv", "id,name,n,name\n", `line 1: the header has the column "name" twice`},
+		{"a.csv", "title\nid,n\n", `line 2: the header has no column "name"`},
+		{"a.csv", "1,Patrick,2\n", "no header"},
+		{"a.csv", "", "empty"},
+		{"a.jsonl", "{\"id\":1}\n\n{\"id\":2,\"name\":\"Patrick", "line 3: not valid JSON"},
+		{"a.jsonl", `{"id":1,"patrick":1,"patrick":2}`, "line 1: " + record.ErrDuplicateKey.Error()},
+		{"a.jsonl", "[\n{\"id\":1}]", "line 1: begins a JSON array"},
+		{"a.jsonl", `{"ID":"patrick"}`, `line 1: has no key "id"`},
+		{"a.xlsx", "id,name,n\n", "not a readable .xlsx"},
+	} {
+		_, err := readAll(t, c[0], c[1], layout)
+		sourcetest.Fails(t, err, c[2])
+	}
+	_, err := sourcetest.Open(t, sourcetest.File(t, "a.csv", []byte("a1,patrick@example.org\n"))).Describe(t.Context(), source.Location{})
+	sourcetest.Fails(t, err, "looks like data")
+}
+
+func TestDocumentsAreWholeAndSearchableInside(t *testing.T) {
+	const first, second = `{"id":1,"a":{"tags":["x","y","x"]},"undeclared":1.10}`, `{"id":2,"a":{"tags":["y"]}}`
+	table := sourcetest.Table(t, sourcetest.File(t, "a.jsonl", []byte(second+"\r\n"+first)), source.Location{}, sourcetest.Layout("id", "a"))
+	if got, err := sourcetest.Lookup(t, table, "a.tags[]", "y"); got != "["+first+","+second+"]" {
+		t.Errorf("lookup: %s, %v", got, err)
+	}
+	page, err := table.Search(t.Context(), query.Search{Limit: 5, Where: query.Filter{Operator: query.Eq, Field: "a.tags", Value: record.StringValue("x")}})
+	if got := sourcetest.JSON(page.Rows); got != "["+first+"]" {
+		t.Errorf("search: %s, %v", got, err)
+	}
+}
+
+func TestAChangedFileIsNeverServedStale(t *testing.T) {
+	c := sourcetest.File(t, "a.csv", []byte("id,name\n1,Ann\n2,Bo\n"))
+	table := sourcetest.Table(t, c, source.Location{}, sourcetest.Layout("id", "name"))
+	page, err := table.Search(t.Context(), query.Search{Limit: 1})
+	if err = errors.Join(err, os.WriteFile(c.Path, []byte("id,name\n1,Amy\n2,Bo\n"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	sourcetest.Finds(t, table, "1", `[{"id":1,"name":"Amy"}]`)
+	_, err = table.Search(t.Context(), query.Search{Limit: 1, After: page.Next})
+	sourcetest.Fails(t, err, "changed during the search")
+
+	if err := os.WriteFile(c.Path, []byte("id,name\n1,Amy\n2"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, err = sourcetest.Lookup(t, table, "id", "1")
+	sourcetest.Fails(t, err, "line 3")
+	if err := os.Remove(c.Path); err != nil {
+		t.Fatal(err)
+	}
+	_, err = sourcetest.Lookup(t, table, "id", "1")
+	sourcetest.Fails(t, err, "does not exist")
+}
+
+func TestWorkbooks(t *testing.T) {
+	const sheet = "People"
+	book := excelize.NewFile()
+	_, err := book.NewSheet(sheet)
+	names := []string{"id", "day", "at", "clock", "zip", "price", "team"}
+	errs := []error{
+		err, book.SetCellStr("Sheet1", "A1", "A cover"), book.SetCellStr(sheet, "A1", "A title"), book.SetSheetRow(sheet, "B3", &names),
+		book.SetSheetRow(sheet, "B4", &[]any{1, 32874, time.Date(2024, 3, 1, 9, 30, 0, 0, time.UTC), 0.5, 1234, nil, "red"}),
+		book.SetCellDefault(sheet, "G4", "0.10000000000000001"), book.SetCellInt(sheet, "B5", 2), book.MergeCell(sheet, "H4", "H5"),
+	}
+	for cell, code := range map[string]string{"C4": `dd\.mm\.yyyy`, "E4": "h:mm", "F4": "00000", "G4": `[Red]0.0" days"`} {
+		style, err := book.NewStyle(&excelize.Style{CustomNumFmt: &code})
+		errs = append(errs, err, book.SetCellStyle(sheet, cell, cell, style))
+	}
+	read := func(errs ...error) (string, error) {
+		content, err := book.WriteToBuffer()
+		if err = errors.Join(append(errs, err)...); err != nil {
+			t.Fatal(err)
+		}
+		if found, err := sourcetest.Open(t, sourcetest.File(t, "a.xlsx", content.Bytes())).Locations(t.Context()); err != nil || found[0].Sheet != sheet {
+			t.Errorf("sheets: %v, %v", found, err)
+		}
+		return readAll(t, "a.xlsx", content.String(), sourcetest.Layout(names...))
+	}
+	const want = `[{"id":1,"day":"1990-01-01","at":"2024-03-01T09:30:00","clock":"12:00:00","zip":"01234","price":0.1,"team":"red"},` +
+		`{"id":2,"day":null,"at":null,"clock":null,"zip":null,"price":null,"team":"red"}]`
+	if got, err := read(errs...); got != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+	_, err = book.NewSheet("Copy")
+	_, err = read(err, book.SetSheetRow("Copy", "A1", &names))
+	sourcetest.Fails(t, err, "several sheets")
+}
