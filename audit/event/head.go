@@ -32,8 +32,8 @@ func ParseHead(line []byte) (Head, error) {
 	n := s.until(`,"n":`, ',')
 	h.time = s.until(`"time":"`, '"')
 	h.Call = s.until(`,"call":"`, '"')
-	h.Stage = known(s.until(`,"stage":"`, '"'), Authorize, Fetch, Correlate, Scrub, Validate, Gateway, Operator)
-	h.Outcome = known(s.until(`,"outcome":"`, '"'), OK, Refused, Abandoned)
+	h.Stage = knownStage(s.until(`,"stage":"`, '"'))
+	h.Outcome = knownOutcome(s.until(`,"outcome":"`, '"'))
 	h.rest = s.rest
 	var err error
 	h.N, err = strconv.ParseUint(string(n), 10, 64)
@@ -96,6 +96,12 @@ func (s *scanner) until(prefix string, end byte) []byte {
 	s.failed = true
 	return nil
 }
+
+func knownStage(text []byte) Stage {
+	return known(text, Authorize, Fetch, Correlate, Scrub, Validate, Gateway, Operator)
+}
+
+func knownOutcome(text []byte) Outcome { return known(text, OK, Refused, Abandoned) }
 
 func known[T ~string](text []byte, names ...T) T {
 	for _, name := range names {
