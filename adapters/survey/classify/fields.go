@@ -1,0 +1,110 @@
+package classify
+
+import (
+	"slices"
+
+	"scrim/pipeline/policy"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
+)
+
+// A Field is a column, or a path to scalars in a document, with a sample.
+type Field struct {
+	Path   policy.Path
+	Type   query.Type
+	Hint   string // more words about it, such as an API's format
+	Values []record.Value
+}
+
+// Name returns the last name in the field's path.
+func (f *Field) Name() string {
+	for _, step := range slices.Backward(f.Path) {
+		if step != policy.Each {
+			return step
+		}
+	}
+	return ""
+}
+
+// A shape is all that was seen at one place in some documents.
+type shape struct {
+	seen, objects int
+	scalars       []record.Value
+	element       *shape
+	names         []string
+	members       map[string]*shape
+}
+
+func (s *shape) add(v record.Value) {
+	s.seen++
+	switch v.Kind() {
+	case record.Absent, record.Null:
+	case record.Array:
+		if s.element == nil {
+			s.element = new(shape)
+		}
+		for _, item := range v.Items() {
+			s.element.add(item)
+		}
+	case record.Object:
+		if s.objects++; s.members == nil {
+			s.members = map[string]*shape{}
+		}
+		for i, key := range v.Keys() {
+			if s.members[key] == nil {
+				s.names, s.members[key] = append(s.names, key), new(shape)
+			}
+			s.members[key].add(v.Items()[i])
+		}
+	default:
+		s.scalars = append(s.scalars, v)
+	}
+}
+
+// KeysAreData reports whether the keys of some objects behave as data does:
+// there are several, and hardly any is a known word or comes twice.
+func KeysAreData(keys []string, times func(key string) int, objects int) bool {
+	once := 0
+	for _, key := range keys {
+		if times(key) == 1 && !read(key).has(anySense) {
+			once++
+		}
+	}
+	return objects > 2 && once > 2 && 2*once > len(keys)
+}
+
+// isMap reports whether an object's keys are not the names of fields.
+func (s *shape) isMap() bool {
+	return s.names == nil || slices.ContainsFunc(s.names, func(key string) bool { return !Printable(key) }) ||
+		KeysAreData(s.names, func(key string) int { return s.members[key].seen }, s.objects)
+}
+
+// Fields lists the paths to scalars in some values that lie at a path. Irregular
+// are the places that cannot be declared: those of more than one shape, and
+// objects whose keys are data.
+func Fields(at policy.Path, values []record.Value) (fields []*Field, irregular []policy.Path) {
+	var root shape
+	for _, v := range values {
+		root.add(v)
+	}
+	var walk func(s *shape, path policy.Path)
+	walk = func(s *shape, path policy.Path) {
+		path = slices.Clip(path)
+		switch mixed := s.scalars != nil && (s.element != nil || s.members != nil) || s.element != nil && s.members != nil; {
+		case mixed || s.members != nil && s.isMap() || len(path) >= record.MaxDepth-1:
+			irregular = append(irregular, path)
+		case s.element != nil && s.element.seen == 0: // of unknown shape, so a declaration could refuse calls
+			irregular = append(irregular, path)
+		case s.element != nil:
+			walk(s.element, append(path, policy.Each))
+		case s.members != nil:
+			for _, name := range s.names {
+				walk(s.members[name], append(path, name))
+			}
+		default:
+			fields = append(fields, &Field{Path: path, Values: s.scalars})
+		}
+	}
+	walk(&root, at)
+	return fields, irregular
+}

@@ -1,0 +1,300 @@
+package classify
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"scrim/pipeline/normalise"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
+)
+
+// A Verdict is how a field should be declared.
+type Verdict struct {
+	Spec policy.FieldSpec
+	// Advice tells the operator how to open the field further. It holds no value.
+	Advice string
+	// Qualifiers counts the words that set the field apart from others of its
+	// namespace: none for phone, one for work_phone. Lesser marks a fax or a middle name.
+	Qualifiers int
+	Lesser     bool
+}
+
+// The namespaces that have no rules of their own.
+const (
+	City    normalise.Namespace = "CITY"
+	Country normalise.Namespace = "COUNTRY"
+)
+
+// identifiers is in order of precedence: an email_address is no street.
+var identifiers = []struct {
+	sense     sense
+	class     policy.Class
+	namespace normalise.Namespace
+}{
+	{government, policy.GovernmentID, "GOVERNMENT_ID"},
+	{card, policy.Financial, "CARD_NUMBER"},
+	{bank, policy.Financial, "BANK_ACCOUNT"},
+	{ip, policy.Contact, "IP_ADDRESS"},
+	{email, policy.Contact, normalise.Email},
+	{phone, policy.Contact, normalise.Phone},
+	{postcode, policy.Address, "POSTCODE"},
+	{city, policy.Address, City},
+	{province, policy.Address, "STATE"},
+	{country, policy.Address, Country},
+	{house, policy.Address, "HOUSE_NUMBER"},
+	{street, policy.Address, normalise.Address},
+	{firstName, policy.PII, normalise.PersonFirstName},
+	{lastName, policy.PII, normalise.PersonLastName},
+	{birth, policy.PII, normalise.DateOfBirth},
+	{handle, policy.PII, ""},
+}
+
+func classed(class policy.Class, advice string) Verdict {
+	return Verdict{Spec: policy.FieldSpec{Class: class}, Advice: advice}
+}
+
+var (
+	public   = classed(policy.Public, "")
+	unsure   = classed(policy.Confidential, "unsure; write PUBLIC if it says nothing about a person")
+	freeText = classed(policy.Confidential, "free text; write FREE_TEXT to release it with the personal data found in it replaced")
+)
+
+// Judge proposes a declaration for one of the table's fields.
+func (t *Table) Judge(f *Field) Verdict {
+	c := t.columns[f]
+	s := t.subjectOf(c)
+	impersonal := s == aThing || s == aDealing
+	switch {
+	case c.words.has(credential), c.sample.sense() == credential && !c.own.has(id|code):
+		return classed(policy.Credential, "")
+	case c.words.has(special) && !c.own.has(identifying), c.words.has(bodily) && !impersonal,
+		s != aThing && c.sample.share(c.sample.telling, 30) && !c.words.has(identifying|label|prose|person|organisation):
+		return classed(policy.SpecialCategory, "")
+	}
+	if v, ok := t.identifier(c, s); ok {
+		return v
+	}
+	if v, ok := t.named(c, s); ok {
+		return v
+	}
+	switch harmless := t.harmless(c, s); {
+	case c.words.has(moneyOfPeople):
+		return classed(policy.Financial, "")
+	case c.words.has(trait):
+		return classed(policy.PII, "")
+	case harmless && c.sample.personal() != "":
+		return classed(policy.Confidential, "its sample seems to hold "+c.sample.personal()+"; write PUBLIC if that is wrong")
+	case harmless:
+		return public
+	case s == aSecret && !c.own.has(id):
+		return classed(policy.Credential, "")
+	case s == aCondition && !(c.own.has(id) && c.own.has(nouns)):
+		return classed(policy.SpecialCategory, "")
+	case c.own.has(sum|price) && (s == aLedger || s == aPerson):
+		return classed(policy.Financial, "write PUBLIC to release it, or add action: generalise for its order of size")
+	case c.own.has(id) && c.sample.prose == 0:
+		return Opaque(cmp.Or(Stem(f.Name()), t.name.without(neutral).String()))
+	case c.textual() && (c.own.has(prose|title) && s != aPerson || c.own.has(prose) || c.sample.share(c.sample.prose, 20)):
+		return freeText
+	}
+	return unsure
+}
+
+// Opaque is the verdict on the identifier of something that is no entity here.
+func Opaque(stem string) Verdict {
+	namespace := normalise.Namespace(strings.ToUpper(strings.TrimPrefix(stem+"_id", "_")))
+	return Verdict{
+		Spec:   policy.FieldSpec{Class: policy.Confidential, Namespace: namespace, Action: policy.Tokenise},
+		Advice: "an identifier; write {ref: ENTITY} if it is an entity's key",
+	}
+}
+
+func (c *column) timed() bool {
+	return c.Type == query.TypeDate || c.Type == query.TypeDateTime || c.sample.share(c.sample.dates, 100)
+}
+
+func (c *column) boolean() bool {
+	return c.Type == query.TypeBoolean || len(c.Values) > 0 && c.Values[0].Kind() == record.Bool
+}
+
+func (c *column) numeric() bool {
+	return c.Type == query.TypeInteger || c.Type == query.TypeNumber || c.sample.share(c.sample.numbers, 100)
+}
+
+func (c *column) textual() bool { return !c.timed() && !c.numeric() && !c.boolean() }
+
+// identifierSense looks at the sample, then the column's own name, and for a
+// name such as "number" at the objects and the table around it.
+func (t *Table) identifierSense(c *column, s subject) sense {
+	if sampled := c.sample.sense() & identifying; sampled != 0 && (sampled == email || !c.own.has(identifying)) &&
+		(sampled&(email|bank) != 0 || s != aThing && !c.own.has(code|thing|dealing)) {
+		return sampled
+	}
+	var found sense
+	around := append([]phrase{t.name}, c.parents...)
+	for p := c.own; ; p, around = around[len(around)-1], around[:len(around)-1] {
+		for _, w := range p {
+			if found |= w.sense & identifying; w.sense&state != 0 && t.hasPlace && !p.has(dealing|ledger|encounter) {
+				found |= province
+			}
+			if w.sense&(ledger|state) == ledger && c.own.has(id) && c.own.only(id) && len(around) > 0 && !strings.EqualFold(c.Name(), "id") {
+				found |= bank // account.number
+			}
+		}
+		generic := c.own.only(label|value|id|street) && !strings.EqualFold(c.Name(), "id")
+		if found&^street != 0 || !generic || len(around) == 0 || len(c.parents) > 0 && len(around) == 1 {
+			return found
+		}
+	}
+}
+
+func (t *Table) identifier(c *column, s subject) (Verdict, bool) {
+	found := t.identifierSense(c, s)
+	if found == 0 || c.boolean() || c.timed() && found&birth == 0 {
+		return Verdict{}, false
+	}
+	if c.own.has(aboutIt) && c.sample.sense() == 0 {
+		return unsure, true
+	}
+	if s == aThing && found&^(city|province|country) == 0 && !c.words.has(person) {
+		return public, true // of a shop or an airport
+	}
+	for _, kind := range identifiers {
+		if found&kind.sense == 0 {
+			continue
+		}
+		v := t.personal(c, s, kind.class, kind.namespace)
+		switch kind.sense {
+		case email:
+			v.Spec.Search = policy.SearchExact
+		case birth:
+			v.Spec.Layout, v.Advice = layout(c.Values), "action: generalise gives the year"
+		case handle:
+			v.Spec.Namespace = normalise.Namespace(strings.ToUpper(c.words.with(handle).String()))
+		}
+		return v, true
+	}
+	return Verdict{}, false
+}
+
+// personal tokenises a value, or pseudonymises a name, and says whose it is.
+func (t *Table) personal(c *column, s subject, class policy.Class, namespace normalise.Namespace) Verdict {
+	v := Verdict{Spec: policy.FieldSpec{Class: class, Namespace: namespace, Action: policy.Tokenise}, Lesser: c.own.has(second)}
+	v.Qualifiers = len(c.words.without(identifying | state | label | id | value | neutral | moment | nouns))
+	// In a table of customers, customer_name and contact.email are the customer's own.
+	others := slices.DeleteFunc(c.words.with(person), func(w word) bool {
+		return slices.Contains(t.name, w) || t.subject == aPerson && slices.Contains(selves, w.text)
+	})
+	if len(others) > 0 {
+		v.Spec.About = c.words.without(identifying | state | label | id | value | neutral | moment).String()
+	}
+	if namespace.Person() {
+		v.Spec.Action, v.Advice = "", "add search: exact to let agents find a name that they know"
+		if t.subject != aPerson && v.Spec.About == "" {
+			v.Spec.About = cmp.Or(c.words.without(identifying|label|neutral).String(), "person")
+		} else if v.Qualifiers > 0 && v.Spec.About == "" && c.words.has(label|firstName|lastName) && s == aPerson && t.hasOwnName(c) {
+			v.Spec.About = c.words.without(identifying | label | neutral).String()
+		}
+	}
+	return v
+}
+
+// selves are the words by which a table of people speaks of its own subject.
+var selves = strings.Fields("person customer cust client contact user usr employee emp member patient student holder accountholder profile")
+
+// hasOwnName reports whether a column other than c plainly names the table's subject.
+func (t *Table) hasOwnName(c *column) bool {
+	for _, other := range t.columns {
+		if other != c && other.words.has(label|firstName|lastName) && !other.words.has(title) && other.words.only(label|firstName|lastName) {
+			return true
+		}
+	}
+	return false
+}
+
+// named recognises the names of people and organisations.
+func (t *Table) named(c *column, s subject) (Verdict, bool) {
+	labelled := c.own.has(label) && !c.own.has(title) || c.own.only(value) && c.words.has(label)
+	bare := c.words.only(label | value)
+	switch {
+	case !c.textual() || c.own.has(id|code|prose) || c.sample.share(c.sample.prose, 20):
+	case c.own.has(organisation) && c.own.only(organisation|label|person) && !(t.subject == anOrganisation && c.own.has(person)),
+		labelled && c.own.only(label) && (s == anOrganisation || s == aLedger && bare && !c.sample.people()):
+		v := t.personal(c, s, policy.PII, normalise.OrganisationName)
+		return v, true
+	case labelled && s == aPerson && bare && t.hasFirst != t.hasLast:
+		if t.hasFirst { // prénom and nom
+			return t.personal(c, s, policy.PII, normalise.PersonLastName), true
+		}
+		return t.personal(c, s, policy.PII, normalise.PersonFirstName), true
+	case labelled && (c.own.has(person) || s == aPerson && !c.own.has(thing|category|tier)),
+		c.own.has(person) && c.own.only(person|stamp) && (c.sample.values == 0 || c.sample.names+c.sample.maybeNames > 0),
+		c.sample.people() && c.sample.share(c.sample.names, 50) && (s != aThing || c.sample.share(c.sample.maybeNames, 60)):
+		if s == aThing || t.name.has(credit) {
+			return classed(policy.Confidential, "may name people; write PUBLIC if these are published credits or no names at all"), true
+		}
+		return t.personal(c, s, policy.PII, normalise.PersonName), true
+	}
+	return Verdict{}, false
+}
+
+// harmless reports whether a name says that its column is impersonal in this kind of table.
+func (t *Table) harmless(c *column, s subject) bool {
+	name, text := c.own, c.textual()
+	// A list of choices is short, and its words say nothing of health or family.
+	choice := c.sample.prose == 0 && (s == aThing || c.sample.values <= 40 && c.sample.telling+c.sample.traits == 0)
+	plainly := func(s sense) bool { return name.has(s) && name.only(s|nouns|moment|id) }
+	switch {
+	case name.has(id) && name.has(person|organisation|ledger), text && name.has(prose) && !name.has(status|category|label|id):
+		return false
+	case plainly(stamp) && (c.timed() || c.sample.values == 0 && !name.has(person)):
+		return true
+	case plainly(status|state) && choice:
+		return s != aCondition || c.boolean()
+	case plainly(tier) && choice:
+		return s != aCondition && s != aSecret
+	}
+	dated := c.timed() || name.has(moment) && (c.numeric() || c.sample.values == 0 || c.sample.share(c.sample.numbers+c.sample.dates, 100))
+	ofThing := name.has(thing) && !name.has(person) && name.only(thing|label|category|id|code|dealing)
+	switch s {
+	case aThing:
+		return !name.has(person) && (!text && (!name.has(id) || name.only(id|code|nouns) || t.repeatsName(name)) && name.has(anySense) || dated ||
+			name.has(label|code|category|status|tier|quantity|price) || ofThing || name.has(id) && (name.only(id) || t.repeatsName(name)))
+	case aDealing:
+		return dated || !text && name.has(quantity|price|sum|bodily) || name.has(price|sum|quantity) && c.sample.prose == 0 && name.only(price|sum|quantity|nouns) ||
+			name.has(status|category|tier) && choice && !name.has(person) || ofThing || name.has(code) ||
+			name.has(id) && name.only(id|dealing) && (name.has(dealing) || !strings.HasPrefix(name.String(), "ref"))
+	case aLedger:
+		return dated && name.only(moment|nouns|status|stamp|value) || plainly(category) && choice
+	case anEncounter:
+		return dated && name.only(moment|nouns|status|stamp) && !name.has(person)
+	case aPerson, anOrganisation:
+		return name.has(person|organisation) && plainly(category) && name.has(aboutIt) && choice
+	}
+	return s == unknown && ofThing && name.has(label|code) && !t.name.has(guarded)
+}
+
+// repeatsName reports whether a name is the table's own with "id" added.
+func (t *Table) repeatsName(name phrase) bool {
+	return name.without(id|neutral).String() == t.name.without(id|neutral).String()
+}
+
+// layout returns the order of day and month, if the sample settles it and some value needs it.
+func layout(values []record.Value) string {
+	fits := func(layout string) bool {
+		return !slices.ContainsFunc(values, func(v record.Value) bool {
+			_, ok := normalise.Date(v.Reveal(), normalise.Form{Layout: layout})
+			return !ok && v.Reveal() != ""
+		})
+	}
+	switch dayFirst, monthFirst := fits("DD/MM/YYYY"), fits("MM/DD/YYYY"); {
+	case fits("") || dayFirst == monthFirst:
+		return ""
+	case dayFirst:
+		return "DD/MM/YYYY"
+	}
+	return "MM/DD/YYYY"
+}

@@ -1,0 +1,203 @@
+package classify
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"scrim/pipeline/detect"
+	"scrim/pipeline/normalise"
+	"scrim/pipeline/record"
+)
+
+var scanner = sync.OnceValue(func() *detect.Scanner {
+	s, _ := detect.New(detect.Config{}) // only patterns can be at fault
+	return s
+})
+
+func find(text string) []detect.Span { return scanner().Find(nil, text, detect.Personal, nil, 0) }
+
+const (
+	mostScanned    = 300  // distinct values of one field
+	longestScanned = 2000 // bytes of one value
+	proseWords     = 8
+)
+
+// evidence counts what the distinct values of a field look like.
+type evidence struct {
+	values, numbers, dates int
+	prose, telling         int // long texts; those with a word such as "diabetes"
+	traits                 int // those with a word such as "married"
+	names, maybeNames      int // with a listed name; of several words that could all be one
+	holding, being         map[detect.Kind]int
+}
+
+func examine(values []record.Value) evidence {
+	e := evidence{holding: map[detect.Kind]int{}, being: map[detect.Kind]int{}}
+	seen := map[string]bool{"": true}
+	for _, v := range values {
+		text := strings.TrimSpace(v.Reveal())
+		if !seen[text] && e.values < mostScanned {
+			seen[text] = true
+			e.add(strings.ToValidUTF8(text[:min(len(text), longestScanned)], ""), v.Kind())
+		}
+	}
+	return e
+}
+
+func (e *evidence) add(text string, kind record.Kind) {
+	e.values++
+	if _, ok := normalise.Date(text, normalise.Form{}); ok && kind == record.String && len(text) < 36 && !record.IsNumber(text) {
+		e.dates++
+		return
+	}
+	if kind != record.String || record.IsNumber(text) && text[0] != '+' {
+		e.numbers++
+	}
+	words := strings.Fields(text)
+	if len(words) > proseWords {
+		e.prose++
+	} else if p := listed(text); p.has(special | specialValue) {
+		e.telling++
+	} else if p.has(trait) {
+		e.traits++
+	}
+	var kinds []detect.Kind
+	named := false
+	for _, span := range find(text) {
+		whole := 2*(span.End-span.Start) > len(text)
+		if !slices.Contains(kinds, span.Kind) {
+			kinds = append(kinds, span.Kind)
+			e.holding[span.Kind]++
+		}
+		if whole {
+			e.being[span.Kind]++
+		}
+		if parts := strings.Fields(text[span.Start:span.End]); span.Kind == detect.KindPerson {
+			named = named || (len(parts) > 1 || len(words) == 1) && slices.ContainsFunc(parts, isListedName)
+			if len(parts) > 1 && len(parts) == len(words) {
+				e.maybeNames++
+			}
+		}
+	}
+	if named || len(words) <= 3 && isTitledName(words) {
+		e.names++
+	}
+}
+
+func listed(text string) (p phrase) {
+	for _, part := range Split(text) {
+		folded := normalise.Fold(part)
+		p = append(p, word{folded, vocabulary()[folded]})
+	}
+	return p
+}
+
+// isListedName relies on the detector having only its lists to go by for one
+// word in lower case. With capitals, it would take any rare word for a name.
+func isListedName(text string) bool {
+	return slices.ContainsFunc(find(strings.ToLower(text)), func(s detect.Span) bool { return s.Kind == detect.KindPerson })
+}
+
+// isTitledName recognises "SMITH, J" and others that are no sentence's idea of a name.
+func isTitledName(words []string) bool {
+	return len(words) > 1 && (strings.HasSuffix(words[0], ",") && isListedName(words[0]) || normalise.Title(normalise.Fold(strings.TrimSuffix(words[0], "."))) && isListedName(words[len(words)-1]))
+}
+
+// share reports whether n is at least this percentage of the values.
+func (e evidence) share(n, percent int) bool { return n > 0 && 100*n >= percent*e.values }
+
+var senseOfKind = []struct {
+	kind  detect.Kind
+	sense sense
+	what  string
+}{
+	{detect.KindSecret, credential, "secrets"},
+	{detect.KindEmail, email, "e-mail addresses"},
+	{detect.KindIBAN, bank, "bank accounts"},
+	{detect.KindCard, card, "card numbers"},
+	{detect.KindNationalID, government, "national identifiers"},
+	{detect.KindIP, ip, "IP addresses"},
+	{detect.KindPhone, phone, "phone numbers"},
+	{detect.KindAddress, street, "street addresses"},
+}
+
+// sense returns what most of the values are, whatever their column is called.
+func (e evidence) sense() sense {
+	for _, k := range senseOfKind {
+		if e.share(e.being[k.kind], 60) && e.prose == 0 && (k.sense != phone || e.numbers < e.values) {
+			return k.sense
+		}
+	}
+	return 0
+}
+
+func (e evidence) people() bool {
+	return e.share(e.names, 35) && (e.names > 1 || e.maybeNames > 0 && e.values < 3) || e.values > 2 && e.share(e.maybeNames, 75)
+}
+
+// personal names the personal data among the values, or is "". Titles and codes
+// now and then look like a name, a phone or a street, so those need a share.
+func (e evidence) personal() string {
+	for _, k := range senseOfKind {
+		percent := 0
+		switch {
+		case e.numbers == e.values && k.sense != card:
+			continue
+		case k.sense == email || k.sense == bank:
+		case k.sense == card && e.numbers == e.values:
+			percent = 60
+		default:
+			percent = 25
+		}
+		if e.share(e.holding[k.kind], percent) {
+			return k.what
+		}
+	}
+	if e.people() {
+		return "people's names"
+	}
+	return ""
+}
+
+// Personal says what personal data a sample of one field seems to hold, such as
+// "e-mail addresses", or is "".
+func Personal(values []record.Value) string { return examine(values).personal() }
+
+var dataInName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`@.*\.|\d{5}|\d[-/. ]\d+[-/. ]\d|[[:xdigit:]]{16}|\pC`)
+})
+
+// Printable reports whether a document's key is plainly a field's name. Keys
+// can be data too, as in {"ann@example.com": …}.
+func Printable(key string) bool {
+	if len(key) > 80 || dataInName().MatchString(key) || !strings.ContainsFunc(key, unicode.IsLetter) {
+		return false
+	}
+	p := read(key)
+	if !slices.ContainsFunc(p, func(w word) bool { return w.sense == 0 }) {
+		return true
+	}
+	e := examine([]record.Value{record.StringValue(key)})
+	return len(e.holding) == 0 && !slices.ContainsFunc(p, func(w word) bool { return w.sense == 0 && isListedName(w.text) }) ||
+		p.has(anySense) && e.names == 0 && len(e.holding) == e.holding[detect.KindPerson]
+}
+
+// Headings reports whether a file's first row names its columns, and is not
+// itself somebody's record.
+func Headings(names []string) bool {
+	data, known := 0, 0
+	for _, name := range names {
+		switch e := examine([]record.Value{record.StringValue(name)}); {
+		case e.holding[detect.KindEmail] > 0:
+			return false
+		case !Printable(name):
+			data++
+		case read(name).has(^neutral):
+			known++
+		}
+	}
+	return data == 0 || known > 0 && (known >= data || known > 1)
+}

@@ -1,0 +1,245 @@
+package classify
+
+import (
+	_ "embed"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"scrim/pipeline/normalise"
+)
+
+// A sense is a set of the sections of words.txt.
+type sense uint64
+
+const (
+	person sense = 1 << iota
+	clinical
+	credit // named in public, as a rule
+	organisation
+	thing
+	dealing
+	ledger
+	encounter
+
+	credential
+	special
+	bodily // special when said of a person
+	specialValue
+	government
+	bank
+	card
+	moneyOfPeople
+	ip
+	email
+	phone
+	postcode
+	city
+	province
+	state // a place beside an address, and otherwise a status
+	country
+	street
+	house
+	birth
+	firstName
+	lastName
+	handle
+	trait
+	prose
+	second // marks the lesser of two fields of one namespace
+
+	label
+	title
+	status
+	tier
+	category
+	quantity
+	price
+	sum
+	stamp
+	moment
+	id
+	code
+	value
+	above   // a row of the same table
+	aboutIt // says something of a value, as in phone_type
+	neutral
+
+	anySense    = ^sense(0)
+	nouns       = person | organisation | thing | dealing | ledger | encounter
+	place       = postcode | city | province | country | street | house
+	identifying = government | bank | card | ip | email | phone | place | birth | firstName | lastName | handle
+	guarded     = identifying | credential | special | moneyOfPeople | trait
+)
+
+var sections = map[string]sense{
+	"person": person, "clinical": clinical, "credit": credit, "organisation": organisation, "thing": thing, "dealing": dealing, "ledger": ledger,
+	"encounter": encounter, "credential": credential, "special": special, "bodily": bodily, "special-value": specialValue,
+	"government": government, "bank": bank, "card": card, "money-of-people": moneyOfPeople, "ip": ip, "email": email, "phone": phone,
+	"postcode": postcode, "city": city, "province": province, "state": state, "country": country, "street": street, "house": house,
+	"birth": birth, "first-name": firstName, "last-name": lastName, "handle": handle, "trait": trait, "prose": prose, "second": second,
+	"label": label, "title": title, "status": status, "tier": tier, "category": category, "quantity": quantity, "price": price,
+	"sum": sum, "stamp": stamp, "time": moment, "id": id, "code": code, "value": value, "above": above, "about-it": aboutIt, "neutral": neutral,
+}
+
+//go:embed words.txt
+var wordList string
+
+var vocabulary = sync.OnceValue(func() map[string]sense {
+	words := map[string]sense{}
+	var current sense
+	for line := range strings.Lines(wordList) {
+		switch line[0] {
+		case '#':
+		case '[':
+			current = 0
+			for heading := range strings.FieldsSeq(strings.Trim(line, "[]\r\n")) {
+				current |= sections[heading]
+			}
+		default:
+			for text := range strings.FieldsSeq(line) {
+				words[normalise.Fold(text)] |= current
+			}
+		}
+	}
+	return words
+})
+
+var wordPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\p{Lu}+)(\p{Lu}[\p{Ll}\pM]{2,})|\p{Lu}*[\p{Ll}\pM]+|[\p{Lu}\pM]+|[\pL\pM]+|\pN+`)
+})
+
+// Split cuts a name into words at punctuation, capitals and digits.
+func Split(name string) (words []string) {
+	for _, m := range wordPattern().FindAllStringSubmatch(name, -1) {
+		if m[1] != "" { // IPAddress
+			words = append(words, m[1], m[2])
+		} else {
+			words = append(words, m[0])
+		}
+	}
+	return words
+}
+
+// A word is in its listed form, or has no sense.
+type word struct {
+	text  string
+	sense sense
+}
+
+// A phrase is the words of a name.
+type phrase []word
+
+var plurals = [][2]string{{"s", ""}, {"es", ""}, {"ies", "y"}, {"es", "is"}, {"n", ""}, {"en", ""}, {"e", ""}, {"ed", ""}, {"ped", ""}, {"ren", ""}}
+
+func lookUp(text string) word {
+	if s := vocabulary()[text]; s != 0 {
+		return word{text, s}
+	}
+	for _, ending := range plurals {
+		if stem, ok := strings.CutSuffix(text, ending[0]); ok && (len(stem) > 3 || ending[0] == "s" && len(stem) > 1) {
+			if s := vocabulary()[stem+ending[1]]; s != 0 {
+				return word{stem + ending[1], s}
+			}
+		}
+	}
+	return word{text: text}
+}
+
+// read takes a name apart, joining "first name" and splitting "kundennummer".
+func read(name string) (p phrase) {
+	parts := Split(name)
+	for i := range parts {
+		parts[i] = normalise.Fold(parts[i])
+	}
+	for len(parts) > 0 {
+		n := min(len(parts), 3)
+		for n > 1 && lookUp(strings.Join(parts[:n], "")).sense == 0 {
+			n--
+		}
+		w := lookUp(strings.Join(parts[:n], ""))
+		if parts = parts[n:]; w.sense != 0 || len(w.text) > longestCompound {
+			p = append(p, w)
+		} else if pieces := segment(w.text); pieces != nil {
+			p = append(p, pieces...)
+		} else {
+			p = append(p, word{w.text, senseInside(w.text)})
+		}
+	}
+	return p
+}
+
+const longestCompound = 48 // bytes
+
+// segment spells text with listed words, or returns nil.
+func segment(text string) phrase {
+	from := make([]phrase, len(text)+1)
+	from[len(text)] = phrase{}
+	for i := len(text) - 2; i >= 0; i-- {
+		for end := len(text); end >= i+2 && from[i] == nil; end-- {
+			w := lookUp(text[i:end])
+			if from[end] != nil && w.sense != 0 && (len(w.text) > 3 || w.sense&(id|person) != 0 && len(w.text) > 2 || end == len(text) && w.sense&id != 0) {
+				from[i] = append(phrase{w}, from[end]...)
+			}
+		}
+	}
+	return from[0]
+}
+
+// senseInside finds a reason for care in a word that is otherwise unknown.
+func senseInside(text string) (s sense) {
+	for i := range len(text) {
+		for end := i + 5; end <= len(text); end++ {
+			s |= vocabulary()[text[i:end]] & guarded
+		}
+	}
+	return s
+}
+
+func (p phrase) has(s sense) bool {
+	return slices.ContainsFunc(p, func(w word) bool { return w.sense&s != 0 })
+}
+
+// only reports whether every word has one of the senses, or none to speak of.
+func (p phrase) only(s sense) bool {
+	return !slices.ContainsFunc(p, func(w word) bool { return w.sense&(s|neutral) == 0 && len(w.text) > 1 })
+}
+
+func (p phrase) without(s sense) phrase {
+	return slices.DeleteFunc(slices.Clone(p), func(w word) bool { return w.sense&s != 0 })
+}
+
+func (p phrase) with(s sense) phrase {
+	return slices.DeleteFunc(slices.Clone(p), func(w word) bool { return w.sense&s == 0 })
+}
+
+func (p phrase) String() string {
+	texts := make([]string, len(p))
+	for i, w := range p {
+		texts[i] = w.text
+	}
+	return strings.Join(texts, "_")
+}
+
+// Stem returns what a name is about, in a form that is the same for customer_id,
+// idCustomer and tbl_Customers. It is "" for a bare id.
+func Stem(name string) string { return read(name).without(id | neutral).String() }
+
+// IsID reports whether a name is that of an identifier.
+func IsID(name string) bool {
+	p := read(name)
+	return p.has(id|code) && !p.has(phone|place)
+}
+
+// IsAbove reports whether a name, such as manager_id, is that of another row of its own table.
+func IsAbove(name string) bool {
+	p := read(name)
+	return p.has(above) && p.only(above|id)
+}
+
+// IsLabel reports whether a name is just "name" or "title", perhaps with whose.
+func IsLabel(name string) bool {
+	p := read(name)
+	return p.has(label) && p.only(label|nouns)
+}

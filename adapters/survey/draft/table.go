@@ -1,0 +1,235 @@
+package draft
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"scrim/adapters/source"
+	"scrim/adapters/source/driver"
+	"scrim/adapters/source/spec"
+	"scrim/adapters/survey/classify"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
+)
+
+const sampleRows = 1000
+
+// A table is one table, view, sheet, file or API resource: a record in the making.
+type table struct {
+	origin *origin
+	at     source.Location
+	name   string
+	// documented is an API resource's path as its document has it.
+	documented string
+	driver.Description
+	rows []record.Value
+
+	fields    []*field
+	judge     *classify.Table
+	key       []*field
+	documents bool // it can hold fields that the sample does not show
+	remarks   []string
+	entity    *entity
+}
+
+// A field is a column or path, with how it will be declared.
+type field struct {
+	*classify.Field
+	classify.Verdict
+	target *entity // of a ref
+	unread bool    // a key that is not released
+}
+
+func (t *table) String() string {
+	if t.at.Table == "" && t.at.Sheet == "" && t.at.Path == "" {
+		return t.origin.name
+	}
+	return t.origin.name + "." + t.name
+}
+
+func (t *table) declared() []*field {
+	return slices.DeleteFunc(slices.Clone(t.fields), func(f *field) bool { return f.unread })
+}
+
+// column returns the scalar at the top of a row that has this name, or nil.
+func (t *table) column(name string) *field {
+	if i := slices.IndexFunc(t.fields, func(f *field) bool { return len(f.Path) == 1 && f.Path[0] == name }); i >= 0 {
+		return t.fields[i]
+	}
+	return nil
+}
+
+var unnamedSheet = regexp.MustCompile(`(?i)^(sheet|tabelle|feuil|hoja|foglio|blad|planilha|data|export) ?\d*$`)
+
+// readCatalog adds every table of a database or file. One that cannot be used
+// is left out with a note, unless it is the only one.
+func (d *draft) readCatalog(ctx context.Context, o *origin) error {
+	if err := o.open(ctx); err != nil {
+		return err
+	}
+	locations, err := o.source.Locations(ctx)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, at := range locations {
+		t := &table{origin: o, at: at, name: cmp.Or(at.Table, at.Sheet)}
+		if o.live.Type == spec.File && (t.name == "" || unnamedSheet.MatchString(t.name)) {
+			t.name = baseName(o.live.Path)
+		}
+		switch err := t.read(ctx); {
+		case err == nil:
+			d.tables = append(d.tables, t)
+		case ctx.Err() != nil || len(locations) == 1:
+			return err
+		default:
+			failures = append(failures, fmt.Errorf("%s was left out: %w", cmp.Or(at.Table, at.Sheet), err))
+			d.note("%s: %v", o.name, failures[len(failures)-1])
+		}
+	}
+	if len(locations) == 0 {
+		return errors.New("has no table that this user may read; check the database's name and the user's grants")
+	} else if len(failures) == len(locations) {
+		return errors.Join(failures...)
+	}
+	return nil
+}
+
+func (t *table) read(ctx context.Context) (err error) {
+	if t.Description, err = t.origin.source.Describe(ctx, t.at); err != nil {
+		return err
+	}
+	if t.rows, err = t.origin.source.Sample(ctx, t.at, sampleRows); err != nil {
+		return err
+	}
+	file := t.origin.live.Type == spec.File
+	t.documents = file && spec.FormatOf(t.origin.live.Path) == spec.JSONLines
+	if file && !t.documents && !classify.Headings(columnNames(t.Columns)) {
+		return errors.New("its first row looks like data; add a row that names the columns")
+	}
+	lines := t.documents
+	for _, c := range t.Columns {
+		if c.Name == "" || lines && !classify.Printable(c.Name) {
+			t.remark("A field with no name, or with a name that looks like data, is left out.")
+		} else {
+			t.addColumn(c, file)
+		}
+	}
+	t.classify()
+	return t.chooseKey()
+}
+
+func columnNames(columns []driver.Column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+func (t *table) remark(text string) {
+	if !slices.Contains(t.remarks, text) {
+		t.remarks = append(t.remarks, text)
+	}
+}
+
+func (t *table) addColumn(c driver.Column, file bool) {
+	values := make([]record.Value, len(t.rows))
+	for i, row := range t.rows {
+		values[i] = row.At(c.Name)
+	}
+	fields, irregular := classify.Fields(policy.Path{c.Name}, values)
+	switch whole := len(fields) == 0 || len(fields[0].Path) == 1; {
+	case c.Document && whole && !file:
+		// A database gives a column's JSON as text when nothing is declared inside it.
+		t.fields = append(t.fields, &field{
+			Field:   &classify.Field{Path: policy.Path{c.Name}},
+			Verdict: classify.Verdict{Spec: policy.FieldSpec{Class: policy.Confidential}, Advice: "JSON or an array; declare the paths inside it to release them"},
+		})
+		return
+	case c.Document && whole:
+		fields, irregular = nil, []policy.Path{{c.Name}}
+	case whole && len(fields) == 1:
+		fields[0].Type = c.Type
+	default:
+		t.documents = true
+	}
+	for _, f := range fields {
+		if len(f.Path) > 1 && len(f.Values) == 0 { // always null, so its shape is unknown
+			irregular = append(irregular, f.Path)
+		} else if !slices.Contains(f.Path, "") {
+			t.fields = append(t.fields, &field{Field: f})
+		}
+	}
+	for _, path := range irregular {
+		t.remark(fmt.Sprintf("%s is left out: it is empty, changes shape, or has keys that look like data.", path))
+	}
+}
+
+// classify judges the fields that have no class yet.
+func (t *table) classify() {
+	samples := make([]*classify.Field, len(t.fields))
+	for i, f := range t.fields {
+		samples[i] = f.Field
+	}
+	t.judge = classify.NewTable(t.name, samples)
+	for _, f := range t.fields {
+		if f.Spec.Class == "" {
+			f.Verdict = t.judge.Judge(f.Field)
+		}
+	}
+}
+
+// ids returns a field's distinct sampled values, as keys are compared.
+func (f *field) ids() []string {
+	var ids []string
+	for _, v := range f.Values {
+		if id := record.ID(v); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(ids)))
+}
+
+// find returns the rows that have these keys, by key. The table's key must be one field.
+func (t *table) find(ctx context.Context, ids []string) (map[string]record.Value, error) {
+	key, rows := t.key[0].Path, t.rows
+	found := map[string]record.Value{}
+	index := func() {
+		for _, row := range rows {
+			if id := record.ID(row.At(key...)); slices.Contains(ids, id) {
+				found[id] = row
+			}
+		}
+	}
+	if index(); len(found) == len(ids) || len(rows) < sampleRows || t.origin.live.Type == spec.REST {
+		return found, nil
+	}
+	layout := query.Layout{Key: []string{key.Column()}}
+	for _, c := range t.Columns {
+		if t.column(c.Name) != nil && !c.Document {
+			layout.Columns = append(layout.Columns, query.Column{Name: c.Name})
+		}
+	}
+	whole, err := t.origin.source.Table(t.at, layout)
+	if err == nil {
+		rows, err = whole.Lookup(query.Patient(ctx), []query.Match{{Field: key.Column(), IDs: ids}}, 100*sampleRows)
+	}
+	if err != nil && !errors.Is(err, query.ErrTooManyRows) {
+		return nil, fmt.Errorf("%s: %w", t, err)
+	}
+	index()
+	return found, nil
+}
+
+// isOwnID reports whether a name is "id", or the table's own name with "id".
+func (t *table) isOwnID(name string) bool {
+	stem := classify.Stem(name)
+	return classify.IsID(name) && (stem == "" || strings.Contains("_"+classify.Stem(t.name)+"_", "_"+stem+"_"))
+}
