@@ -45,7 +45,7 @@ func (t *table) Search(ctx context.Context, s query.Search) (query.Page, error) 
 	if err != nil {
 		return query.Page{}, err
 	}
-	page := query.Page{Rows: ownRows(rows, variants, at.Spelling)}
+	page := query.Page{Rows: ownRows(rows, variants, at.Spelling), Unique: t.at.Search.Complete}
 	if !more {
 		at = position{Spelling: at.Spelling + 1}
 	}
@@ -121,7 +121,7 @@ func spellings(v record.Value) []record.Value {
 		return []record.Value{driver.Scalar(v.Kind(), record.ID(v))}
 	}
 	var all []record.Value
-	for _, text := range record.Spellings(record.ID(v)) {
+	for _, text := range driver.Spellings(record.ID(v)) {
 		all = append(all, record.StringValue(text))
 	}
 	return all

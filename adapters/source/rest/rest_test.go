@@ -1,8 +1,10 @@
 package rest_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -178,4 +180,53 @@ func TestPaging(t *testing.T) {
 	if _, err := open(t, c, byID).Search(t.Context(), query.Search{}); !errors.Is(err, query.ErrSearchUnsupported) {
 		t.Errorf("a search with none declared: %v", err)
 	}
+}
+
+func TestConnectionsAreKeptUntilTheyBreak(t *testing.T) {
+	var opened atomic.Int32
+	hanging := make(chan struct{})
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		id := strings.TrimPrefix(r.URL.Path, "/c/")
+		switch id {
+		case "none":
+			http.NotFound(w, r)
+			return
+		case "hints":
+			w.WriteHeader(http.StatusEarlyHints)
+		case "chunked":
+			w.(http.Flusher).Flush()
+		case "cut":
+			w.Header().Set("Content-Length", "100")
+		case "hang":
+			close(hanging)
+			<-r.Context().Done()
+		}
+		_, _ = fmt.Fprintf(w, `{"id":%q}`, id)
+	}))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			opened.Add(1)
+		}
+	}
+	server.Start()
+	defer server.Close() // which waits for the hanging request to be given up
+	table := open(t, source.Config{Type: spec.REST, URL: server.URL}, byID)
+	sourcetest.Finds(t, table, "none", "[]")
+	for _, id := range []string{"hints", "chunked", "plain"} {
+		sourcetest.Finds(t, table, id, `[{"id":"`+id+`"}]`)
+	}
+	if opened.Load() != 1 {
+		t.Errorf("%d connections for four requests in turn", opened.Load())
+	}
+	server.CloseClientConnections()
+	sourcetest.Finds(t, table, "again", `[{"id":"again"}]`)
+	_, err := sourcetest.Lookup(t, table, "id", "cut")
+	sourcetest.Fails(t, err, "closed the connection")
+
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { <-hanging; cancel() }()
+	if _, err := table.Lookup(ctx, []query.Match{{Field: "id", IDs: []string{"hang"}}}, 1); !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled request: %v", err)
+	}
+	sourcetest.Finds(t, table, "after", `[{"id":"after"}]`)
 }

@@ -17,8 +17,12 @@ import (
 )
 
 func eachKind(t *testing.T, test func(*testing.T, sourcetest.Kind)) {
+	eachOf(t, sourcetest.Kinds, test)
+}
+
+func eachOf(t *testing.T, kinds []sourcetest.Kind, test func(*testing.T, sourcetest.Kind)) {
 	t.Parallel()
-	for _, kind := range sourcetest.Kinds {
+	for _, kind := range kinds {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			test(t, kind)

@@ -1,7 +1,10 @@
 package sourcetest_test
 
 import (
+	"database/sql"
+	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -87,10 +90,7 @@ var preambles = map[sourcetest.Kind][]string{
 // TestNativeTypes holds each database's own types to their released form, as
 // values, as ids and in searches, read from a table and from a declared query.
 func TestNativeTypes(t *testing.T) {
-	eachKind(t, func(t *testing.T, kind sourcetest.Kind) {
-		if natives[kind] == nil {
-			return
-		}
+	eachOf(t, slices.Collect(maps.Keys(natives)), func(t *testing.T, kind sourcetest.Kind) {
 		r := rand.New(rand.NewPCG(3, 3))
 		names, columns := []string{"id"}, []string{"id int PRIMARY KEY"}
 		for i, n := range natives[kind] {
@@ -140,4 +140,21 @@ func TestNativeTypes(t *testing.T) {
 		}
 		checkSearches(t, r, table, all, 100)
 	})
+}
+
+func TestPostgresInAnotherEncoding(t *testing.T) {
+	c, _ := sourcetest.Database(t, sourcetest.Postgres, "DROP DATABASE IF EXISTS latin", "CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
+	c.DSN += "&dbname=latin"
+	db, err := sql.Open("pgx", c.DSN+"&client_encoding=UTF8")
+	if err == nil {
+		_, err = db.Exec(`CREATE TABLE t (id text PRIMARY KEY, name text); INSERT INTO t VALUES ('zoë', 'É'), ('zoe', 'e'), ('Zoë', NULL)`)
+	}
+	if err = errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	table := sourcetest.Table(t, c, source.Location{Table: "t"}, sourcetest.Layout("id", "name"))
+	sourcetest.Finds(t, table, "zoë", `[{"id":"zoë","name":"É"}]`)
+	sourcetest.Finds(t, table, "😀", `[]`)
+	rows := sourcetest.Rows(t, `[{"id":"zoë","name":"É"},{"id":"zoe","name":"e"},{"id":"Zoë","name":null}]`)
+	checkSearches(t, rand.New(rand.NewPCG(5, 5)), table, rows, 200)
 }

@@ -216,3 +216,26 @@ func TestSearchEqualsBruteForce(t *testing.T) {
 		}
 	})
 }
+
+func TestTheLargestFilters(t *testing.T) {
+	eachKind(t, func(t *testing.T, kind sourcetest.Kind) {
+		table := serve(t, kind, people(t, query.TypeInteger, `[{"id":1,"name":"éééé7","team":7},{"id":2,"name":"b","team":1000}]`))
+		for _, c := range []struct {
+			join, test query.Operator
+			field      string
+			want       int
+		}{{query.Or, query.Eq, "team", 1}, {query.And, query.Ne, "team", 2}, {query.Or, query.Eq, "name", 1}, {query.And, query.NotContains, "name", 2}} {
+			where := query.Filter{Operator: c.join}
+			for i := range 1000 {
+				operand := record.NumberValue(strconv.Itoa(i))
+				if c.field == "name" {
+					operand = record.StringValue("éééé" + operand.Reveal())
+				}
+				where.Conditions = append(where.Conditions, query.Filter{Operator: c.test, Field: c.field, Value: operand})
+			}
+			if found := keysOf(allPages(t, table, query.Search{Where: where, Limit: 5}).Rows); !slices.Contains(found, strconv.Itoa(c.want)) {
+				t.Errorf("an %s of 1,000 tests of %s found %q", c.join, c.field, found)
+			}
+		}
+	})
+}

@@ -26,6 +26,7 @@ type Search struct {
 
 	Envelope   string            `yaml:"envelope,omitempty" doc:"Where in the reply the list is, such as data.items."`
 	Parameters map[string]string `yaml:"parameters,omitempty" doc:"For each field that the source can test for equality, the name of its parameter."`
+	Complete   bool              `yaml:"complete,omitempty" doc:"The list gives each record whole and no key twice, so records need not be read again one by one."`
 
 	Paging        Paging `yaml:"paging,omitempty" enum:"none,offset,page,cursor,link" doc:"How to get the next page: offset, page, cursor, link (the default for REST) or none."`
 	PageParameter string `yaml:"page-parameter,omitempty" doc:"The parameter that takes the offset, page number or cursor (default: offset, page or cursor)."`

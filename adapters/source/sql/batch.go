@@ -130,6 +130,10 @@ func (b *batcher) run(due *batch) {
 	defer close(due.done)
 	defer due.cancel()
 	rows, key, err := b.read(due.ctx, due.ids, due.limit)
+	if err != nil && !driver.IsLocal(err) && due.ctx.Err() == nil {
+		// One broken connection would otherwise count as many failures, and open the breaker.
+		rows, key, err = b.read(due.ctx, due.ids, due.limit)
+	}
 	due.rows, due.err = make(map[string][]record.Value, len(rows)), err
 	for i, row := range rows {
 		id := record.ID(row.Items()[key])

@@ -64,13 +64,13 @@ type column struct {
 	text   string // the released text, where SQL can produce it
 	bytes  string // the same, compared by code point
 
-	required bool
-	narrow   bool     // native cannot be compared with text outside ASCII
-	loose    bool     // a boolean that can hold other integers
-	nestable bool     // its type is JSON or an array
-	specials []string // values that are no number or date, such as NaN, and are released as text
-	affinity affinity
-	hashed   bool // a lookup is certain to use a unique index
+	required  bool
+	narrow    bool     // native cannot be compared with text outside ASCII
+	loose     bool     // a boolean that can hold other integers
+	nestable  bool     // its type is JSON or an array
+	specials  []string // values that are no number or date, such as NaN, and are released as text
+	affinity  affinity
+	uniqueKey bool // a lookup is certain to use a unique index
 }
 
 // storage is how a driver delivered a cell, or is to bind one.
@@ -166,9 +166,6 @@ func (c *column) appendTime(dst, text []byte) []byte {
 		return append(dst, text...)
 	}
 	clock := text[day+1:]
-	if c.class == classInstant {
-		clock = bytes.TrimSuffix(clock, []byte("+00"))
-	}
 	if c.class != classDynamic && bytes.IndexByte(clock, '.') > 0 { // MySQL pads the fraction to the column's precision
 		clock = bytes.TrimSuffix(bytes.TrimRight(clock, "0"), []byte("."))
 	}

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"scrim/adapters/source/driver"
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
 )
@@ -21,15 +22,14 @@ func (s *statement) where(p *plan, f query.Filter) condition {
 		}
 		return s.dialect.test(s, c, f)
 	}
+	var parts []condition
 	if f.Operator != query.Or {
-		all := always
 		for _, part := range f.Conditions {
-			all = both(all, s.where(p, part))
+			parts = append(parts, s.where(p, part))
 		}
-		return all
+		return allOf(parts)
 	}
 	// Fetch asks for many ids of one field as an OR, which is one list here.
-	var parts []condition
 	ids := map[string][]string{}
 	for _, part := range f.Conditions {
 		if part.Operator == query.Is && p.column(part.Field) != nil {
@@ -56,7 +56,7 @@ func (s *statement) identifies(c *column, ids []string) condition {
 	case classText:
 		var texts []string
 		for _, id := range ids {
-			texts = append(texts, record.Spellings(id)...)
+			texts = append(texts, driver.Spellings(id)...)
 		}
 		return s.isText(c, texts)
 	}

@@ -13,7 +13,7 @@ import (
 
 // chunk is the most ids of one field in one statement, well inside every
 // database's limit on parameters.
-const chunk = 1000
+const chunk = 500
 
 // Lookup implements query.Table.
 func (t *table) Lookup(ctx context.Context, by []query.Match, limit int) ([]record.Value, error) {
@@ -99,7 +99,7 @@ func (t *table) readKeys(ctx context.Context, ids []string, limit int) (rows []r
 	if len(values) == 0 {
 		return nil, key, nil
 	}
-	c.hashed = true
+	c.uniqueKey = true
 	s := statement{dialect: t.db.dialect}
 	text, args := s.finish(p.selection + " WHERE " + s.dialect.in(&s, &c, values))
 	r, err := t.read(ctx, p, text, args, math.MaxInt)

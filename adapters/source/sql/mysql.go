@@ -45,12 +45,14 @@ func (d mysql) column(def definition, declared query.Column) *column {
 	if c.class == classInteger && (declared.Type == query.TypeBoolean || flag && declared.Type == "") {
 		c.class, c.loose = classBool, true
 	}
-	if c.class == classText || c.class == classDate || c.class == classInteger && !strings.Contains(def.native, "zerofill") {
+	switch c.class {
+	case classText:
 		c.text = "CONVERT(" + c.native + " USING utf8mb4)"
 		c.bytes = "CAST(" + c.text + " AS BINARY)"
-	}
-	if c.class == classDate {
-		c.specials = []string{"0000-00-00"}
+	case classInteger: // the sum drops ZEROFILL's padding
+		c.text = "CONVERT(" + c.native + " + 0 USING utf8mb4)"
+	case classDate:
+		c.text, c.specials = "CONVERT("+c.native+" USING utf8mb4)", []string{"0000-00-00"}
 	}
 	c.narrow = c.class == classText && def.collation == "narrow"
 	c.kind = c.class.kind()

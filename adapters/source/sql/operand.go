@@ -10,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 
+	"scrim/adapters/source/driver"
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
 )
@@ -23,7 +24,7 @@ func (c *column) members(ids []string) []cell {
 	for _, id := range ids {
 		switch c.class {
 		case classText:
-			for _, text := range record.Spellings(id) {
+			for _, text := range driver.Spellings(id) {
 				if storable(text) {
 					values = append(values, textCell(text))
 				}

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -40,7 +41,9 @@ func (d postgres) column(def definition, declared query.Column) *column {
 		c.native, c.read = name+"::numeric", name+"::numeric"
 	case "numeric", "float4", "float8":
 		c.specials = []string{"NaN", "Infinity", "-Infinity"}
-	case "bool", "bytea", "timestamp", "timestamptz":
+	case "timestamptz": // the session keeps the database's zone, on which views may rely
+		c.read = name + " AT TIME ZONE 'UTC'"
+	case "bool", "bytea", "timestamp":
 	case "inet":
 		c.text = "abbrev(" + name + ")"
 		c.native, c.read = c.text, c.text
@@ -85,6 +88,9 @@ func postgresText(c *column, v cell) string {
 	if c.class == classBinary {
 		return `\x` + hex.EncodeToString(v.Data)
 	}
+	if c.class == classInstant && !slices.Contains(c.specials, string(v.Data)) {
+		return string(v.Data) + " +00"
+	}
 	return string(v.Data)
 }
 
@@ -110,10 +116,10 @@ func (postgres) in(s *statement, c *column, values []cell) string {
 	parameter := s.bind(string(array))
 	if cast := postgresType(c, values...); cast != "" {
 		parameter += cast + "[]"
-	} else if c.hashed && c.read == c.native && c.class == classText {
+	} else if c.uniqueKey && c.read == c.native && c.class == classText {
 		parameter += "::text[]"
 	}
-	if _, cast, typed := strings.Cut(parameter, "::"); c.hashed && typed {
+	if _, cast, typed := strings.Cut(parameter, "::"); c.uniqueKey && typed {
 		// Hiding the array's length lets PostgreSQL keep one plan instead of planning each batch.
 		parameter = "(SELECT " + parameter + ")::" + cast
 	}

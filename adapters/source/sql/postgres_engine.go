@@ -33,7 +33,7 @@ func openPostgres(c spec.Config) (*Database, error) {
 	params["application_name"] = cmp.Or(params["application_name"], "scrim")
 	fixed := map[string]string{
 		"default_transaction_read_only": "on", "client_encoding": "UTF8",
-		"timezone": "UTC", "datestyle": "ISO", "intervalstyle": "iso_8601",
+		"datestyle": "ISO", "intervalstyle": "iso_8601",
 	}
 	maps.DeleteFunc(params, func(name, _ string) bool { return fixed[strings.ToLower(name)] != "" })
 	maps.Copy(params, fixed)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"scrim/adapters/source/driver"
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
 )
@@ -128,18 +129,18 @@ func (d sqlite) numbers(s *statement, c *column, f query.Filter) condition {
 func (d sqlite) texts(s *statement, c *column, f query.Filter) condition {
 	operand := f.Value.Reveal()
 	_, isTime := query.Instant(operand)
-	blobs := exactly(c.bytes + " >= x''")
+	blobs := exactly("likelihood(" + c.bytes + " >= x'', 0.0)") // or the planner would expect many, and scan
 	switch {
 	case c.affinity == affinityNumeric && record.IsNumber(operand) && (f.Value.Kind() == record.Number || f.Operator == query.Eq):
 		return never // text that reads as a number was stored as one
 	case f.Value.Kind() == record.Number:
 		return exactly(c.bytes + " >= ''")
-	case isTime && (f.Operator == query.Gt || f.Operator == query.Ge):
+	case isTime && (f.Operator == query.Gt || f.Operator == query.Ge || c.affinity != affinityText):
 		return s.nearTime(c, f)
 	case isTime:
 		return anyOf(s.nearTime(c, f), blobs)
 	case f.Operator == query.Eq:
-		return s.among(c, c.stored(forms(operand)))
+		return s.among(c, c.stored(driver.Forms(operand)))
 	case c.affinity != affinityText || c.kind != query.TypeString || !isASCII(operand) || !storable(operand):
 		return unknown
 	case f.Operator == query.Gt || f.Operator == query.Ge:
@@ -177,7 +178,7 @@ func (s *statement) identifiesDynamic(c *column, ids []string) condition {
 		if whole && c.affinity == affinityNumeric && n > -1<<53 && n < 1<<53 {
 			continue
 		}
-		values = append(values, c.stored(record.Spellings(id))...)
+		values = append(values, c.stored(driver.Spellings(id))...)
 		if f, err := strconv.ParseFloat(id, 64); err == nil && c.affinity != affinityText && record.IsNumber(id) {
 			values = append(values, floatCell(f))
 		}

@@ -65,20 +65,42 @@ func both(a, b condition) condition {
 	return condition{a.sql + " AND " + b.sql, exact}
 }
 
-// anyOf joins conditions in one flat list, which databases nest less deeply than pairs.
 func anyOf(conditions ...condition) condition {
-	var parts []string
-	exact := true
-	for _, c := range conditions {
-		if c != never {
-			parts, exact = append(parts, c.sql), exact && c.exact
+	return balanced(conditions, never, func(a, b condition) condition {
+		switch {
+		case a == never:
+			return b
+		case b == never:
+			return a
 		}
-	}
-	if len(parts) == 0 {
-		return never
-	}
-	return condition{"(" + strings.Join(parts, " OR ") + ")", exact}
+		return condition{"(" + a.sql + " OR " + b.sql + ")", a.exact && b.exact}
+	})
 }
+
+func allOf(conditions []condition) condition {
+	return balanced(conditions, always, func(a, b condition) condition {
+		c := both(a, b)
+		if c != never && c.sql != always.sql {
+			c.sql = "(" + c.sql + ")"
+		}
+		return c
+	})
+}
+
+// balanced joins conditions as a shallow tree, since databases limit the depth of an expression.
+func balanced(conditions []condition, empty condition, join func(a, b condition) condition) condition {
+	switch len(conditions) {
+	case 0:
+		return empty
+	case 1:
+		return conditions[0]
+	}
+	half := len(conditions) / 2
+	return join(balanced(conditions[:half], empty, join), balanced(conditions[half:], empty, join))
+}
+
+// fits reports whether c stays inside every database's limit on parameters, with room for a cursor.
+func (c condition) fits() bool { return strings.Count(c.sql, "\x00")/2 <= 30_000 }
 
 // list writes "(a, b, c)". Its length is rounded up to a power of two, by
 // repeating the last item, so that few distinct statements need preparing.

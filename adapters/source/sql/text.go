@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"scrim/adapters/source/driver"
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
 )
@@ -17,31 +18,6 @@ func storable(text string) bool { return utf8.ValidString(text) && !strings.Cont
 
 func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
-}
-
-// forms returns text with each accented letter composed and decomposed, in every
-// combination while those are few, and otherwise all one way or the other.
-func forms(text string) []string {
-	const most = 64
-	all := []string{""}
-	for rest := norm.NFC.String(text); rest != ""; {
-		end := norm.NFC.NextBoundaryInString(rest, true)
-		letter, decomposed := rest[:end], norm.NFD.String(rest[:end])
-		for i, start := range all {
-			all[i] = start + letter
-			if decomposed != letter {
-				all = append(all, start+decomposed)
-			}
-		}
-		if rest = rest[end:]; len(all) > most {
-			all = []string{norm.NFC.String(text), norm.NFD.String(text)}
-			break
-		}
-	}
-	if !slices.Contains(all, text) {
-		all = append(all, text)
-	}
-	return all
 }
 
 // isText tests for one of texts, first in the column's own collation, which an
@@ -77,14 +53,14 @@ func (s *statement) compareText(c *column, f query.Filter) condition {
 	switch {
 	case f.Value.Kind() == record.Number && f.Operator == query.Eq:
 		// Any other way to write the number has a point, an exponent or a minus before zero.
-		other := c.text + " LIKE '%.%' OR LOWER(" + c.text + ") LIKE '%e%' OR " + c.text + " LIKE '-0'"
+		other := "(" + c.text + " LIKE '%.%' OR LOWER(" + c.text + ") LIKE '%e%' OR " + c.text + " LIKE '-0')"
 		return anyOf(s.isText(c, []string{record.Reduce(operand)}), condition{sql: other})
 	case f.Value.Kind() == record.Number, !storable(operand):
 		return c.held(false)
 	case f.Operator == query.Eq:
-		return s.isText(c, forms(operand))
+		return s.isText(c, driver.Forms(operand))
 	}
-	same := s.texts(c, forms(operand))
+	same := s.texts(c, driver.Forms(operand))
 	if f.Operator == query.Ne {
 		return exactly(c.bytes + " NOT IN " + same)
 	}
@@ -102,11 +78,14 @@ func (s *statement) compareText(c *column, f query.Filter) condition {
 func (s *statement) nearTime(c *column, f query.Filter) condition {
 	t, _ := query.Instant(f.Value.Reveal())
 	low, high, ok := days(t)
-	test := c.held(false)
-	if ok && (f.Operator == query.Eq || f.Operator == query.Gt || f.Operator == query.Ge) {
+	if !ok || f.Operator == query.Ne {
+		return c.held(false)
+	}
+	test := unknown
+	if f.Operator == query.Eq || f.Operator == query.Gt || f.Operator == query.Ge {
 		test = both(test, exactly(c.bytes+" >= "+s.dialect.text(s, c, low)))
 	}
-	if ok && (f.Operator == query.Eq || f.Operator == query.Lt || f.Operator == query.Le) {
+	if f.Operator == query.Eq || f.Operator == query.Lt || f.Operator == query.Le {
 		test = both(test, exactly(c.bytes+" < "+s.dialect.text(s, c, high)))
 	}
 	return test

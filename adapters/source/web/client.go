@@ -3,6 +3,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,6 +25,8 @@ type Client struct {
 	Base *url.URL
 
 	transport *http.Transport
+	direct    *direct     // in place of transport for Get, where there is neither TLS nor a proxy
+	host      string      // the Host header
 	header    http.Header // shared by all requests, and never changed
 	tokens    *tokens
 	notBefore atomic.Int64 // from Retry-After, in Unix nanoseconds
@@ -39,18 +42,19 @@ func New(c spec.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	dialer := &net.Dialer{Timeout: 10 * time.Second}
 	client := &Client{
 		Base:   base,
 		header: http.Header{"Accept": {"application/json"}, "User-Agent": {"scrim"}},
 		transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			DialContext:         dialer.DialContext,
 			TLSClientConfig:     trust,
 			TLSHandshakeTimeout: 10 * time.Second,
 			ForceAttemptHTTP2:   true,
 			DisableCompression:  true,
 			MaxIdleConnsPerHost: c.Concurrency,
-			IdleConnTimeout:     90 * time.Second,
+			IdleConnTimeout:     idleLife,
 		},
 	}
 	signer := http.Request{Header: client.header}
@@ -64,6 +68,11 @@ func New(c spec.Config) (*Client, error) {
 	for name, value := range c.Headers {
 		client.header.Set(name, strings.TrimSpace(value))
 	}
+	client.host = cmp.Or(client.header.Get("Host"), base.Host)
+	client.header.Del("Host")
+	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: base}); base.Scheme == "http" && proxy == nil && err == nil {
+		client.direct = &direct{address: net.JoinHostPort(base.Hostname(), cmp.Or(base.Port(), "80")), dialer: dialer}
+	}
 	if c.OAuth != nil {
 		client.tokens = newTokens(*c.OAuth, client.transport)
 	}
@@ -71,7 +80,12 @@ func New(c spec.Config) (*Client, error) {
 }
 
 // Close drops idle connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() {
+	c.transport.CloseIdleConnections()
+	if c.direct != nil {
+		c.direct.close()
+	}
+}
 
 // RoundTrip sends one request with the source's headers, if it is for the source's origin.
 func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -81,15 +95,16 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 			own.Header[name] = values
 		}
 	}
-	return c.send(own)
+	return c.send(c.transport, own)
 }
 
-func (c *Client) send(request *http.Request) (*http.Response, error) {
+func (c *Client) send(via http.RoundTripper, request *http.Request) (*http.Response, error) {
 	if u := request.URL; u.Scheme != c.Base.Scheme || u.Host != c.Base.Host && origin(u) != origin(c.Base) {
 		return nil, driver.Localf("the source pointed to another host, which is never followed; check url")
 	}
+	request.Host = c.host
 	if c.tokens == nil {
-		return c.transport.RoundTrip(request)
+		return via.RoundTrip(request)
 	}
 	token, err := c.tokens.get(request.Context())
 	if err != nil {
@@ -97,7 +112,7 @@ func (c *Client) send(request *http.Request) (*http.Response, error) {
 	}
 	request.Header = request.Header.Clone()
 	token.SetAuthHeader(request)
-	response, err := c.transport.RoundTrip(request)
+	response, err := via.RoundTrip(request)
 	if err == nil && response.StatusCode == http.StatusUnauthorized {
 		c.tokens.forget(token)
 	}
@@ -112,12 +127,16 @@ func origin(u *url.URL) string {
 // token that was refused, and honours Retry-After while ctx leaves time to.
 func (c *Client) Get(ctx context.Context, u *url.URL) (*http.Response, error) {
 	const maxAttempts = 6
+	var via http.RoundTripper = c.transport
+	if c.direct != nil {
+		via = c.direct
+	}
 	for attempt := 1; ; attempt++ {
 		if err := c.wait(ctx); err != nil {
 			return nil, err
 		}
 		request := http.Request{Method: http.MethodGet, URL: u, Header: c.header}
-		response, err := c.send(request.WithContext(ctx))
+		response, err := c.send(via, request.WithContext(ctx))
 		if err != nil || response.StatusCode < http.StatusMultipleChoices || attempt == maxAttempts {
 			return response, err
 		}
