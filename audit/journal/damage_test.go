@@ -1,0 +1,246 @@
+package journal_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"scrim/audit/audittest"
+	"scrim/audit/bundle"
+	"scrim/audit/event"
+	"scrim/audit/journal"
+	"scrim/audit/tree"
+	"scrim/audit/verify"
+	"scrim/broker/brokertest"
+)
+
+// A harm damages a log of 20 events, each in its own segment, and returns what verification must say.
+type harm func(s *site, restoreOlder func()) (verify.Kind, int64)
+
+var harms = map[string]harm{
+	"older copy": func(_ *site, restoreOlder func()) (verify.Kind, int64) {
+		restoreOlder()
+		return verify.Truncated, 10
+	},
+	"byte flipped": func(s *site, _ func()) (verify.Kind, int64) {
+		s.flip(lines(s.t, s)[12])
+		return verify.Damaged, 12
+	},
+	"last byte flipped": func(s *site, _ func()) (verify.Kind, int64) {
+		s.flip(lines(s.t, s)[19])
+		return "", 19 // the broker drops the message, or keeps it unreadable
+	},
+	"stream deleted": func(s *site, _ func()) (verify.Kind, int64) {
+		check(s.t, s.broker.JetStream().DeleteStream(s.t.Context(), journal.EventStream))
+		return verify.Truncated, 0
+	},
+	"store deleted": func(s *site, _ func()) (verify.Kind, int64) {
+		s.stop()
+		check(s.t, os.RemoveAll(filepath.Join(s.state, "jetstream")))
+		s.start()
+		return verify.Truncated, 0
+	},
+	"head purged": func(s *site, _ func()) (verify.Kind, int64) {
+		check(s.t, s.stream(journal.EventStream).Purge(s.t.Context(), jetstream.WithPurgeSequence(4)))
+		return verify.Damaged, 0
+	},
+}
+
+// harmed returns a damaged site, and its lines and a bundle from before.
+func harmed(t *testing.T, do harm) (*site, []string, *bundle.Bundle) {
+	s := newSite(t)
+	check(t, s.EnsurePolicy(t.Context(), "tester", []byte(audittest.Policy)))
+	for range 4 {
+		check(t, s.Append(t.Context(), action()))
+	}
+	s.calls(1)
+	restoreOlder := s.snapshot()
+	s.calls(2)
+	before, b := lines(t, s), s.export()
+	kind, index := do(s, restoreOlder)
+	if p := must(s.Verify(t.Context(), verify.Options{}))(t).Problem; p == nil || p.Index != index || kind != "" && p.Kind != kind {
+		t.Fatalf("got problem %#v, want %s at %d", p, kind, index)
+	}
+	s.refuses()
+	return s, before, b
+}
+
+func TestDamageIsMendedFromABundle(t *testing.T) {
+	for name, do := range harms {
+		t.Run(name, func(t *testing.T) {
+			s, before, b := harmed(t, do)
+			s.stop()
+			s.start().refuses()
+			if r := must(s.Recover(t.Context(), journal.RecoverOptions{Bundle: b}))(t); !r.Rebuilt || r.Losses != nil {
+				t.Fatalf("got %+v", r)
+			}
+			if after := lines(t, s); !slices.Equal(after[:len(after)-1], before) || !strings.Contains(after[len(before)], string(event.Recovered)) {
+				t.Errorf("got %d lines, not the %d from before and one more", len(after), len(before))
+			}
+			s.calls(1)
+			_, earlier, err := b.Manifest(must(s.Keys())(t))
+			if check(t, err); !s.verifies(verify.Options{Earlier: earlier}).Extends {
+				t.Error("the mended log does not extend the old one")
+			}
+			must(s.Policy(t.Context(), event.PolicyDigest([]byte(audittest.Policy))))(t)
+		})
+	}
+}
+
+func TestLossIsRecordedForGood(t *testing.T) {
+	for name, do := range harms {
+		t.Run(name, func(t *testing.T) {
+			s, before, b := harmed(t, do)
+			ctx, keys := t.Context(), must(s.Keys())(t)
+			if _, err := s.Recover(ctx, journal.RecoverOptions{}); !errors.Is(err, journal.ErrLoss) {
+				t.Fatalf("got %v, want ErrLoss", err)
+			}
+			s.refuses()
+			at := must(s.Verify(ctx, verify.Options{}))(t).Problem.Index
+			if r := must(s.Recover(ctx, journal.RecoverOptions{AcceptLoss: true}))(t); !slices.Equal(r.Losses, []int64{at}) {
+				t.Fatalf("got %+v, want a loss at %d", r, at)
+			}
+			if after := lines(t, s); name == "byte flipped" && !(slices.Equal(after[:12], before[:12]) && slices.Equal(after[13:20], before[13:])) {
+				t.Error("more than the damaged event was lost")
+			}
+			s.stop()
+			s.start().calls(5)
+			live, exported := s.verifies(verify.Options{}), must(s.export().Verify(ctx, keys, verify.Options{}))(t)
+			if len(live.Losses) != 1 || !exported.OK || len(exported.Losses) != 1 || exported.Checkpoint.Losses != 1 {
+				t.Errorf("the loss does not show: %+v, %+v", live, exported)
+			}
+			_, earlier, err := b.Manifest(keys)
+			if check(t, err); must(s.Verify(ctx, verify.Options{Earlier: earlier}))(t).OK {
+				t.Error("a checkpoint over the lost events still passes")
+			}
+		})
+	}
+}
+
+func TestEventsAfterTheBundleAreKept(t *testing.T) {
+	s := newSite(t)
+	s.calls(2)
+	b := s.export()
+	s.calls(2)
+	before := lines(t, s)
+	s.flip(before[9])
+	must(s.Recover(t.Context(), journal.RecoverOptions{Bundle: b}))(t)
+	if after := lines(t, s); !slices.Equal(after[:len(after)-1], before) {
+		t.Errorf("got %d lines, want %d and one more", len(after), len(before))
+	}
+}
+
+func TestSoundLogIsLeftAlone(t *testing.T) {
+	s := newSite(t)
+	s.calls(1)
+	if r := must(s.Recover(t.Context(), journal.RecoverOptions{Bundle: s.export(), AcceptLoss: true}))(t); r.Rebuilt || len(lines(t, s)) != 5 {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestBundleIsLoadedIntoANewBroker(t *testing.T) {
+	s := newSite(t)
+	s.calls(2)
+	b, moved := s.export(), &site{t: t, state: t.TempDir()}
+	check(t, s.broker.Keys().WriteCopy(filepath.Join(moved.state, filepath.Base(s.broker.Keys().Path()))))
+	must(moved.start().Recover(t.Context(), journal.RecoverOptions{Bundle: b}))(t)
+	if !moved.verifies(verify.Options{Earlier: must(s.Checkpoint(t.Context()))(t)}).Extends {
+		t.Error("the moved log does not extend the old one")
+	}
+}
+
+func TestDamageFarFromTheEndStopsAppendsOnceSeen(t *testing.T) {
+	s := newSite(t)
+	s.calls(1)
+	s.fill(4 * tree.TileSize)
+	s.flip(lines(t, s)[2])
+	s.fails(verify.Damaged, 2)
+	s.refuses()
+	s.stop()
+	s.start().refuses()
+}
+
+func TestMessagesThatScrimDidNotWrite(t *testing.T) {
+	for name, forge := range map[string]func(*nats.Msg){
+		"unsealed": func(m *nats.Msg) { m.Header = nil },
+		"edited":   func(m *nats.Msg) { m.Data = []byte(strings.Replace(string(m.Data), `"n":3`, `"n":6`, 1)) },
+		"repeated": func(*nats.Msg) {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.calls(1)
+			stored := must(s.stream(journal.EventStream).GetMsg(t.Context(), 3))(t)
+			m := &nats.Msg{Subject: stored.Subject, Data: stored.Data, Header: nats.Header{"Scrim-Segment": stored.Header["Scrim-Segment"]}}
+			forge(m)
+			must(s.broker.JetStream().PublishMsg(t.Context(), m))(t)
+			s.refuses()
+			s.fails(verify.Forged, 5)
+			must(s.Recover(t.Context(), journal.RecoverOptions{AcceptLoss: name != "repeated"}))(t)
+			s.calls(1)
+			if r := s.verifies(verify.Options{}); r.Calls != 2 {
+				t.Errorf("got %+v", r)
+			}
+		})
+	}
+}
+
+func TestUnsignedEventsLostUnderARunningProcess(t *testing.T) {
+	s := newSite(t)
+	s.calls(1)
+	config := s.stream(journal.EventStream).CachedInfo().Config
+	signer := must(s.Signer())(t)
+	anchor := must(os.ReadFile(filepath.Join(s.state, "checkpoint.txt")))(t)
+	must(s.Checkpoint(t.Context()))(t)
+	// Everything stored is put back as it was before the call.
+	check(t, errors.Join(s.broker.JetStream().DeleteStream(t.Context(), journal.EventStream), s.broker.JetStream().DeleteStream(t.Context(), journal.TreeStream)))
+	check(t, os.WriteFile(filepath.Join(s.state, "checkpoint.txt"), anchor, 0o600))
+	must(s.broker.JetStream().CreateStream(t.Context(), config))(t)
+	s.refuses()
+	if c, _, err := s.LastCheckpoint(t.Context()); err != nil || c.Size != 5 || c.Origin != signer.Origin() {
+		t.Errorf("what the process had seen was not anchored: %+v, %v", c, err)
+	}
+	s.fails(verify.Truncated, 0)
+}
+
+func forgeCheckpoint(s *site) {
+	other := must(open(s.t, brokertest.Open(s.t), journal.Options{}).Checkpoint(s.t.Context()))(s.t)
+	must(s.broker.JetStream().Publish(s.t.Context(), "scrim.tree.checkpoint", fmt.Appendf(nil, `{"v":1,"checkpoint":%q}`, other.Note)))(s.t)
+}
+
+// FuzzSegment stores any message in the event stream. It must never come to be signed.
+func FuzzSegment(f *testing.F) {
+	b := brokertest.Open(f)
+	j := open(f, b, journal.Options{})
+	check(f, errors.Join(j.Append(f.Context(), action()), j.Close()))
+	stream := must(b.JetStream().Stream(f.Context(), journal.EventStream))(f)
+	genuine := must(stream.GetMsg(f.Context(), 1))(f)
+	f.Add(genuine.Header.Get("Scrim-Segment"), genuine.Data, false)
+	f.Add("1 0 00000000 x", []byte("{}\n\n"), true)
+	f.Add("", []byte{}, false)
+	f.Fuzz(func(t *testing.T, seal string, body []byte, asPrune bool) {
+		check(t, b.JetStream().DeleteStream(t.Context(), journal.EventStream))
+		must(b.JetStream().CreateStream(t.Context(), stream.CachedInfo().Config))(t)
+		subject := genuine.Subject
+		if asPrune {
+			subject = "scrim.audit.pruned"
+		}
+		for _, m := range []*nats.Msg{
+			{Subject: genuine.Subject, Data: genuine.Data, Header: nats.Header{"Scrim-Segment": genuine.Header["Scrim-Segment"]}},
+			{Subject: subject, Data: body, Header: nats.Header{"Scrim-Segment": {seal}}},
+		} {
+			if _, err := b.JetStream().PublishMsg(t.Context(), m); err != nil {
+				return // the broker itself refuses it
+			}
+		}
+		if r := must(j.Verify(t.Context(), verify.Options{}))(t); r.OK {
+			t.Errorf("it verifies: %+v", r)
+		}
+	})
+}

@@ -1,0 +1,180 @@
+package journal_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"scrim/audit/audittest"
+	"scrim/audit/bundle"
+	"scrim/audit/event"
+	"scrim/audit/journal"
+	"scrim/audit/verify"
+	"scrim/broker"
+	"scrim/broker/brokertest"
+)
+
+// A site is a state folder with one process on it, which can be stopped and started.
+type site struct {
+	*journal.Journal
+	t       *testing.T
+	state   string
+	broker  *broker.Broker
+	options journal.Options
+}
+
+func newSite(t *testing.T) *site {
+	t.Parallel()
+	return (&site{t: t, state: t.TempDir()}).start()
+}
+
+func (s *site) start() *site {
+	s.broker = brokertest.Join(s.t, s.state)
+	s.Journal = open(s.t, s.broker, s.options)
+	return s
+}
+
+func (s *site) stop() {
+	check(s.t, s.Close())
+	s.broker.Close()
+}
+
+func open(t testing.TB, b *broker.Broker, options journal.Options) *journal.Journal {
+	t.Helper()
+	j := must(journal.Open(t.Context(), b, options))(t)
+	t.Cleanup(func() { _ = j.Close() })
+	return j
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](v T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return v
+	}
+}
+
+func action() *event.Event { return event.NewAction("tester", "tested", nil) }
+
+// calls appends released calls one event at a time, so each is a segment.
+func (s *site) calls(n int) {
+	s.t.Helper()
+	for range n {
+		events := audittest.Released(rand.New(rand.NewPCG(1, 1)))
+		events[0].Policy = event.PolicyDigest([]byte(audittest.Policy))
+		check(s.t, audittest.Append(s.t.Context(), s.Journal, events))
+	}
+}
+
+func (s *site) fill(events int) {
+	s.t.Helper()
+	check(s.t, audittest.Fill(s.t.Context(), s.broker, audittest.Options{Events: events, Span: time.Hour}))
+}
+
+func lines(t testing.TB, log event.Log) (all []string) {
+	t.Helper()
+	for batch, err := range log.Batches(t.Context()) {
+		check(t, err)
+		for _, line := range batch.Lines {
+			all = append(all, string(line))
+		}
+	}
+	return all
+}
+
+func (s *site) verifies(options verify.Options) *verify.Report {
+	s.t.Helper()
+	r := must(s.Verify(s.t.Context(), options))(s.t)
+	if !r.OK {
+		s.t.Fatalf("the log does not verify: %v", r.Problem)
+	}
+	return r
+}
+
+func (s *site) fails(kind verify.Kind, index int64) {
+	s.t.Helper()
+	if p := must(s.Verify(s.t.Context(), verify.Options{}))(s.t).Problem; p == nil || p.Kind != kind || p.Index != index {
+		s.t.Fatalf("got problem %#v, want %s at %d", p, kind, index)
+	}
+}
+
+// refuses requires that nothing is appended or signed.
+func (s *site) refuses() {
+	s.t.Helper()
+	_, signed := s.Checkpoint(s.t.Context())
+	for what, err := range map[string]error{"Checkpoint": signed, "Append": s.Append(s.t.Context(), action()), "Healthy": s.Healthy()} {
+		if !errors.Is(err, journal.ErrUnavailable) {
+			s.t.Fatalf("%s: got %v, want ErrUnavailable", what, err)
+		}
+	}
+}
+
+func (s *site) stream(name string) jetstream.Stream {
+	return must(s.broker.JetStream().Stream(s.t.Context(), name))(s.t)
+}
+
+func (s *site) export() *bundle.Bundle {
+	s.t.Helper()
+	ctx, dir := s.t.Context(), s.t.TempDir()
+	last := must(s.Checkpoint(ctx))(s.t)
+	w := must(bundle.Create(dir, bundle.Scope{}))(s.t)
+	check(s.t, errors.Join(s.Fill(ctx, w, journal.Contents{Lines: s.Batches(ctx), Last: last, History: true}), w.Close()))
+	return must(bundle.Open(dir))(s.t)
+}
+
+// snapshot copies the broker's store, and returns what puts the copy back.
+func (s *site) snapshot() (restore func()) {
+	store, kept := filepath.Join(s.state, "jetstream"), s.t.TempDir()
+	s.stop()
+	check(s.t, os.CopyFS(kept, os.DirFS(store)))
+	s.start()
+	return func() {
+		s.stop()
+		check(s.t, errors.Join(os.RemoveAll(store), os.CopyFS(store, os.DirFS(kept))))
+		s.start()
+	}
+}
+
+// flip changes one byte of a stored line while the process is stopped.
+func (s *site) flip(line string) {
+	s.stop()
+	flipped := false
+	check(s.t, filepath.WalkDir(filepath.Join(s.state, "jetstream"), func(path string, _ fs.DirEntry, err error) error {
+		data, _ := os.ReadFile(path)
+		if at := bytes.Index(data, []byte(line)); at >= 0 {
+			data[at+len(line)-5] ^= 1
+			flipped = true
+			return os.WriteFile(path, data, 0o600)
+		}
+		return err
+	}))
+	if !flipped {
+		s.t.Fatal("the line is in no file")
+	}
+	s.start()
+}
+
+// eventually waits for something that the journal does in the background.
+func eventually(t *testing.T, done func() bool) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for tick := time.Tick(10 * time.Millisecond); !done(); <-tick {
+		check(t, ctx.Err())
+	}
+}
