@@ -21,9 +21,10 @@ const (
 // Whatever becomes of it is recorded, or else the answer is AUDIT_UNAVAILABLE.
 func (s *Shared) Call(ctx context.Context, request Request) Reply {
 	call := &Call{ID: event.NewID(), Request: request}
-	deadline := time.Now().Add(CallTimeout)
+	began := time.Now()
+	deadline := began.Add(CallTimeout)
 	if request.Job != "" {
-		deadline = time.Now().Add(JobTimeout)
+		deadline = began.Add(JobTimeout)
 	}
 	var reply Reply
 	err := send(call.carry, func(body []byte) error {
@@ -34,15 +35,23 @@ func (s *Shared) Call(ctx context.Context, request Request) Reply {
 		return wire.Decode(string(answer), reply.carry)
 	})
 	if err != nil {
-		e := &event.Event{Call: call.ID, Outcome: event.Abandoned, Principal: request.Caller.Principal}
+		e := &event.Event{Call: call.ID, Outcome: event.Abandoned, Principal: request.Caller.Principal, Tool: request.tool()}
 		if errors.Is(err, broker.ErrFull) {
 			e.Outcome = event.Refused // it was never sent
-		}
-		if t := tool.Called(request.Method, request.Name); t != nil {
-			e.Tool = string(t.Name)
 		}
 		reply = s.close(ctx, e, s.refusal(ctx, call, err)).reply()
 	}
 	reply.Receipt.Call = call.ID
+	if len(s.Observers) > 0 {
+		s.observe(Step{Event: &event.Event{Call: call.ID, Stage: event.Gateway, Tool: request.tool()}, Code: reply.Code, Began: began})
+	}
 	return reply
+}
+
+// tool returns the catalogue's name for what was called, and nothing for a name that it lacks.
+func (r *Request) tool() string {
+	if t := tool.Called(r.Method, r.Name); t != nil {
+		return string(t.Name)
+	}
+	return ""
 }

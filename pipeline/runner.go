@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -39,6 +40,8 @@ type Shared struct {
 	Lane    *broker.Lane
 	Journal Journal
 	Log     zerolog.Logger
+
+	Observers []Observer
 }
 
 // OpenLane returns the lane of the policy with this digest.
@@ -57,6 +60,7 @@ type Stage interface {
 // Serve runs a stage on the lane until its worker is stopped.
 func (s *Shared) Serve(stage Stage) (*broker.Worker, error) {
 	r := &runner{Shared: s, stage: stage, position: slices.Index(event.Stages[:], stage.Name())}
+	r.sparing = s.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Second})
 	return s.Lane.Serve(string(stage.Name()), r.handle)
 }
 
@@ -64,6 +68,7 @@ type runner struct {
 	*Shared
 	stage    Stage
 	position int
+	sparing  zerolog.Logger // for what an outage does to every call
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -77,7 +82,7 @@ func send(layout func(*wire.Codec), use func([]byte) error) error {
 }
 
 func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
-	call := &Call{ID: d.Call}
+	call, step := &Call{ID: d.Call}, Step{Began: r.now()}
 	e := &event.Event{Call: d.Call, Stage: r.stage.Name(), Outcome: event.OK}
 	if d.Attempt > 1 || e.Stage == event.Fetch {
 		e.Attempt = d.Attempt
@@ -89,15 +94,17 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	if refusal != nil {
 		e.Outcome, e.Code = event.Refused, refusal.Code
 	}
+	step.Event, step.Code, step.Decided = e, e.Code, r.now()
 
 	// The commit point. Before it, a crash leaves a call that is delivered again;
 	// after it, one that may be recorded twice. Nothing moves on unrecorded.
 	if err := r.Journal.Append(context.WithoutCancel(ctx), e); err != nil {
-		r.Log.Error().Err(err).Str("call", call.ID).Str("stage", string(e.Stage)).Msg("call refused: its event was not stored")
-		refusal = &Refusal{Code: event.AuditUnavailable}
+		r.sparing.Error().Err(err).Str("call", call.ID).Str("stage", string(e.Stage)).Msg("call refused: its event was not stored")
+		refusal, step.Code = &Refusal{Code: event.AuditUnavailable}, event.AuditUnavailable
 	} else {
 		r.Log.Debug().Str("call", call.ID).Str("stage", string(e.Stage)).Str("outcome", string(e.Outcome)).Str("code", string(e.Code)).Msg("stage recorded")
 	}
+	r.observe(step)
 
 	if refusal == nil {
 		if refusal = r.refusal(ctx, call, r.passOn(ctx, d, call)); refusal == nil {
@@ -107,7 +114,7 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	}
 	reply := refusal.reply()
 	if err := send(reply.carry, d.Answer); err != nil {
-		r.Log.Warn().Err(err).Str("call", call.ID).Msg("a refusal was not delivered")
+		r.sparing.Warn().Err(err).Str("call", call.ID).Msg("a refusal was not delivered")
 	}
 }
 
