@@ -13,6 +13,7 @@ import (
 	"scrim/adapters/gateway"
 	"scrim/adapters/identity"
 	"scrim/adapters/source"
+	"scrim/adapters/telemetry"
 	"scrim/audit/journal"
 	"scrim/broker"
 	"scrim/pipeline/policy"
@@ -29,6 +30,7 @@ type File struct {
 	LocalCaller *LocalCaller                  `yaml:"local-caller" doc:"Whom scrim stdio and scrim call act as."`
 	Auth        identity.Config               `yaml:"auth" doc:"The OpenID provider of HTTP callers. Leave out for the built-in issuer."`
 	Audit       journal.Config                `yaml:"audit" doc:"Checkpoints and storage of the audit log."`
+	Telemetry   telemetry.Config              `yaml:"telemetry" doc:"Prometheus metrics and OpenTelemetry traces. Both are off by default."`
 }
 
 // Entity is a policy's entity, with where its records are.

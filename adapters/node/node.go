@@ -12,8 +12,10 @@ import (
 
 	"scrim/adapters/config"
 	"scrim/adapters/operator"
+	"scrim/adapters/telemetry"
 	"scrim/audit/journal"
 	"scrim/broker"
+	"scrim/pipeline"
 	"scrim/pipeline/cases"
 	"scrim/pipeline/job"
 	"scrim/pipeline/oversight"
@@ -37,6 +39,8 @@ type Options struct {
 	Log zerolog.Logger
 	// ShareLanes is for a process that runs only some of the stages.
 	ShareLanes bool
+	// Reloads brings a process that listens each new configuration.
+	Reloads <-chan Reload
 }
 
 // A Node is the state that outlives any one configuration.
@@ -49,6 +53,11 @@ type Node struct {
 	Overseer *oversight.Overseer
 	Tasks    *task.Store
 	Jobs     *job.Store
+
+	reloads   <-chan Reload
+	metrics   *telemetry.Metrics // nil unless configured
+	tracer    *telemetry.Tracer  // likewise
+	observers []pipeline.Observer
 }
 
 // Connect opens only the broker, which is all that reading the audit log needs.
@@ -62,7 +71,7 @@ func Open(ctx context.Context, cfg *config.Config, options Options) (*Node, erro
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{Config: cfg, Log: options.Log, Broker: b}
+	n := &Node{Config: cfg, Log: options.Log, Broker: b, reloads: options.Reloads}
 	var opening errgroup.Group
 	opening.Go(func() (err error) {
 		n.Journal, err = journal.Open(ctx, b, journal.Options{Config: cfg.Audit, Log: options.Log})
@@ -72,10 +81,29 @@ func Open(ctx context.Context, cfg *config.Config, options Options) (*Node, erro
 	opening.Go(func() (err error) { n.Overseer, err = oversight.Open(ctx, b); return err })
 	opening.Go(func() (err error) { n.Tasks, err = task.Open(ctx, b); return err })
 	opening.Go(func() (err error) { n.Jobs, err = job.Open(ctx, b); return err })
-	if err := opening.Wait(); err != nil {
+	if err = opening.Wait(); err == nil {
+		err = n.observe(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil
+}
+
+// observe starts the telemetry that the configuration asks for.
+func (n *Node) observe(ctx context.Context) (err error) {
+	cfg := n.Config.Telemetry
+	if cfg.Metrics != "" {
+		n.metrics = telemetry.NewMetrics(Version(), n.Broker, n.Journal)
+		n.observers = append(n.observers, n.metrics)
+	}
+	if cfg.Traces.URL != "" {
+		if n.tracer, err = telemetry.NewTracer(ctx, cfg.Traces, Version(), n.Log); err != nil {
+			return err
+		}
+		n.observers = append(n.observers, n.tracer)
+	}
+	return nil
 }
 
 // Operator returns the actions that people take, checked against the policy in force.
@@ -85,6 +113,9 @@ func (n *Node) Operator(current func() *policy.Policy) *operator.Operator {
 
 // Close signs a last checkpoint and disconnects. Stop every Service first.
 func (n *Node) Close() (err error) {
+	if n.tracer != nil {
+		n.tracer.Close()
+	}
 	if n.Jobs != nil {
 		n.Jobs.Close()
 	}

@@ -5,9 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 
 	"scrim/adapters/config"
 	"scrim/adapters/gateway"
@@ -25,6 +30,9 @@ import (
 	"scrim/pipeline/validate"
 )
 
+// drainTime is how long calls that nobody waits for may hold up a shutdown.
+const drainTime = 3 * time.Second
+
 // A Service is one configuration at work: its lane, and those of its stages that
 // this process runs. Its Call sends a request through all five.
 type Service struct {
@@ -33,8 +41,11 @@ type Service struct {
 	Node    *Node
 	Sources *Sources // none, unless it runs fetch
 
-	policy  *policyFirst
-	workers []*broker.Worker
+	principal string
+	stages    []event.Stage
+	policy    *policyFirst
+	workers   []*broker.Worker
+	stopping  sync.Once
 }
 
 // Start records a configuration's policy under the principal's name, and runs the
@@ -49,10 +60,17 @@ func (n *Node) Start(ctx context.Context, cfg *config.Config, principal string, 
 		return nil, err
 	}
 	digest := event.PolicyDigest(document)
-	s := &Service{Config: cfg, Node: n, policy: &policyFirst{Journal: n.Journal, principal: principal, document: document}}
+	s := &Service{Config: cfg, Node: n, principal: principal, stages: stages}
+	s.policy = &policyFirst{Journal: n.Journal, principal: principal, document: document}
+	if !n.Broker.Embedded() {
+		s.policy.joined = event.NewAction(principal, event.Joined, map[string]string{
+			"durability": string(n.Broker.Durability()), "replicas": strconv.Itoa(n.Broker.Replicas()),
+			"stages": strings.Trim(fmt.Sprint(stages), "[]"), "version": Version(),
+		})
+	}
 	s.Shared = &pipeline.Shared{
 		Policy: cfg.Policy, Digest: digest, Scanner: scanner, Cases: n.Cases,
-		Lane: pipeline.OpenLane(n.Broker, digest), Journal: s.policy, Log: n.Log,
+		Lane: pipeline.OpenLane(n.Broker, digest), Journal: s.policy, Log: n.Log, Observers: n.observers,
 	}
 	s.Sources = new(Sources)
 	if slices.Contains(stages, event.Fetch) {
@@ -85,12 +103,29 @@ func (n *Node) Start(ctx context.Context, cfg *config.Config, principal string, 
 
 // Stop lets the calls that this process has taken finish, stage by stage, until ctx ends.
 func (s *Service) Stop(ctx context.Context) (err error) {
-	for _, w := range s.workers {
-		if w != nil {
-			err = errors.Join(err, w.Drain(ctx))
+	s.stopping.Do(func() {
+		for _, w := range s.workers {
+			if w != nil {
+				err = errors.Join(err, w.Drain(ctx))
+			}
 		}
+		err = errors.Join(err, s.Sources.Close())
+	})
+	return err
+}
+
+// Drain is Stop for when this process's own callers have their answers. It waits
+// as long as a call may take only where others may have sent some.
+func (s *Service) Drain() {
+	patience := drainTime
+	if s.Lane.Shared() {
+		patience = pipeline.CallTimeout
 	}
-	return errors.Join(err, s.Sources.Close())
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if err := s.Stop(ctx); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		s.Log.Warn().Err(err).Msg("stopping")
+	}
 }
 
 // Ready says why a call would be refused now, whoever made it.
@@ -107,24 +142,24 @@ func (s *Service) Ready(ctx context.Context) error {
 
 // Gateway returns an MCP server in front of the service. Close it before the node.
 func (s *Service) Gateway() *gateway.Gateway {
+	var refusals pipeline.Journal = s.Node.Journal
+	if metrics := s.Node.metrics; metrics != nil {
+		refusals = metrics.Refusals(refusals)
+	}
 	return gateway.New(gateway.Options{
-		Pipeline: s, Journal: s.Node.Journal, Tools: tool.Definitions(), Instructions: tool.Instructions, Version: Version(), Log: s.Log,
+		Pipeline: s, Journal: refusals, Tools: tool.Definitions(), Instructions: tool.Instructions, Version: Version(), Log: s.Log,
 	})
 }
 
 // Jobs returns the runner of the service's background jobs.
 func (s *Service) Jobs() job.Runner { return job.Runner{Shared: s.Shared, Store: s.Node.Jobs} }
 
-// WithJobs runs background jobs for as long as serve does.
-func (s *Service) WithJobs(ctx context.Context, serve func() error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		s.Jobs().Run(ctx)
-	}()
-	defer func() { cancel(); <-done }()
-	return serve()
+// runJobs runs background jobs until stop, which hands back those under way.
+func (s *Service) runJobs() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { s.Jobs().Run(ctx) })
+	return func() { cancel(); running.Wait() }
 }
 
 // policyFirst stores a policy in the log before any decision that names it.
@@ -132,16 +167,33 @@ type policyFirst struct {
 	*journal.Journal
 	principal string
 	document  []byte
-	stored    atomic.Bool
+	joined    *event.Event // is stored with it, unless nil
+
+	storing singleflight.Group
+	stored  atomic.Bool
 }
 
 func (p *policyFirst) store(ctx context.Context) error {
 	if p.stored.Load() {
 		return nil
 	}
-	if err := p.EnsurePolicy(ctx, p.principal, p.document); err != nil {
+	select {
+	case result := <-p.storing.DoChan("", func() (any, error) { return nil, p.storeOnce(context.WithoutCancel(ctx)) }):
+		return result.Err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (p *policyFirst) storeOnce(ctx context.Context) error {
+	err := p.EnsurePolicy(ctx, p.principal, p.document)
+	if err == nil && p.joined != nil {
+		err = p.Journal.Append(ctx, p.joined)
+	}
+	if err != nil {
 		return fmt.Errorf("recording the policy: %w", err)
 	}
+	p.joined = nil
 	p.stored.Store(true)
 	return nil
 }

@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -67,6 +68,30 @@ func (o *Operator) RevokeTokens(ctx context.Context, who Actor) ([]Key, error) {
 		}
 		err := ring.Destroy(keyring.Tokens, older...)
 		return o.keys([]keyring.Purpose{keyring.Tokens}), err
+	})
+}
+
+// holders lists the keys that each kind of holder of a copy does without.
+var holders = map[string][]keyring.Purpose{
+	"signer":  nil,
+	"gateway": {keyring.Checkpoints},
+	"stage":   {keyring.Checkpoints, keyring.Tokens},
+	"auditor": {keyring.Checkpoints, keyring.Tokens, keyring.Envelopes, keyring.Wrapping},
+}
+
+// CopyKeys writes a new keyring file with only the keys that a holder needs, and returns those.
+func (o *Operator) CopyKeys(ctx context.Context, who Actor, holder, path string) ([]Key, error) {
+	return do(ctx, o, who, "keys.copy", operators, func(a *act) ([]Key, error) {
+		without, known := holders[holder]
+		if !known {
+			return nil, refuse(event.InvalidArguments, "a copy is for one of %v", slices.Sorted(maps.Keys(holders)))
+		}
+		a.note("for", holder)
+		if err := a.record(ctx); err != nil {
+			return nil, err
+		}
+		kept := slices.DeleteFunc(keyring.Purposes(), func(p keyring.Purpose) bool { return slices.Contains(without, p) })
+		return o.keys(kept), o.parts.Broker.Keys().WriteCopy(path, without...)
 	})
 }
 

@@ -12,5 +12,17 @@ const (
 	Lost Action = "audit.lost"
 )
 
+// Actions on an installation.
+const (
+	// Joined records that a process began to serve on an outside broker, and how it knows that the broker syncs.
+	Joined Action = "broker.joined"
+	// Reloaded records that a process went from one policy to another.
+	Reloaded Action = "configuration.reloaded"
+	// BackedUp records that all stored state was copied out.
+	BackedUp Action = "state.backed-up"
+	// Restored records that the stored state was loaded from a backup.
+	Restored Action = "state.restored"
+)
+
 // System is the principal of what Scrim does on its own.
 const System = "scrim"

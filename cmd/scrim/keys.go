@@ -41,7 +41,19 @@ func keysCommand(a *app) *cobra.Command {
 		func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) ([]operator.Key, error) {
 			return o.RevokeTokens(ctx, who)
 		}, a.printNewKeys)
-	return family("keys", "List and rotate the keyring's keys", list, rotate, revoke)
+
+	duplicate := acting(a, &cobra.Command{
+		Use: "copy HOLDER FILE", Short: "Write a keyring with only the keys that another machine needs", Args: cobra.ExactArgs(2),
+		Long: "Writes a new keyring file for one of these holders:\n\n" +
+			"  signer    every key\n" +
+			"  gateway   all but the key that signs checkpoints\n" +
+			"  stage     as for a gateway, without the key of the built-in token issuer\n" +
+			"  auditor   what checks the live log; it opens no call, case or pseudonym",
+		Example: "  scrim keys copy stage keyring-stage.json",
+	}, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) ([]operator.Key, error) {
+		return o.CopyKeys(ctx, who, args[0], args[1])
+	}, a.printKeys)
+	return family("keys", "List, rotate and copy the keyring's keys", list, rotate, revoke, duplicate)
 }
 
 func (a *app) printKeys(keys []operator.Key) {

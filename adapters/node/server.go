@@ -1,0 +1,156 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"scrim/adapters/gateway"
+	"scrim/adapters/identity"
+)
+
+const (
+	// readyFor is how long an answer of /readyz stands, so that strangers cannot keep the broker busy.
+	readyFor     = 250 * time.Millisecond
+	readyTimeout = 2 * time.Second
+)
+
+// A server answers HTTP under whichever configuration is in force.
+type server struct {
+	withGateway bool
+	current     atomic.Pointer[front]
+	retiring    sync.WaitGroup
+	stale       atomic.Bool // a reload was asked for, and is not in force
+	giveWay     func()      // calls off a reload that still waits
+
+	checking rate.Sometimes
+	unready  atomic.Pointer[error]
+}
+
+// A front is a service with its HTTP handler.
+type front struct {
+	*Service
+	handler  http.Handler
+	requests atomic.Int64 // in progress
+	close    func()       // for when there are none, and no more can come
+}
+
+// Listen listens until ctx ends, and then until the requests in progress are
+// answered: for MCP if withGateway is set, and otherwise only for health checks.
+// It calls listening with the URL of the MCP endpoint. A reload replaces the
+// service with another, which Listen also stops.
+func (s *Service) Listen(ctx context.Context, withGateway bool, listening func(url string)) error {
+	listener, err := gateway.Listen(s.Config.Gateway)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	srv := &server{withGateway: withGateway, giveWay: func() {}, checking: rate.Sometimes{Interval: readyFor}}
+	first, err := srv.open(s)
+	if err != nil {
+		return err
+	}
+	srv.current.Store(first)
+
+	ctx, cancel := context.WithCancel(ctx)
+	closing, closed := context.WithCancel(context.WithoutCancel(ctx))
+	var reloading sync.WaitGroup
+	defer func() {
+		cancel()
+		reloading.Wait()
+		closed()
+		last := srv.current.Load()
+		last.close()
+		last.Drain()
+		srv.retiring.Wait()
+	}()
+	stopTelemetry, err := srv.report(s.Node)
+	if err != nil {
+		return err
+	}
+	defer stopTelemetry()
+	reloading.Go(func() { srv.followReloads(ctx, closing) })
+	listening(s.Config.Gateway.URL(listener.Addr()))
+	return gateway.Serve(ctx, listener, srv, s.Log)
+}
+
+// open makes a front, which runs background jobs from now on.
+func (srv *server) open(s *Service) (*front, error) {
+	if !srv.withGateway {
+		return &front{Service: s, handler: gateway.Health(srv.ready), close: func() {}}, nil
+	}
+	verifier, err := identity.NewVerifier(s.Config.Auth, s.Node.Broker.Keys(), s.Config.Policy.Claims())
+	if err != nil {
+		return nil, err
+	}
+	release, err := s.Lane.Hold()
+	if err != nil {
+		return nil, err
+	}
+	g, stopJobs := s.Gateway(), s.runJobs()
+	mux := g.Handler(s.Config.Gateway, verifier, srv.ready)
+	return &front{Service: s, handler: mux, close: func() { stopJobs(); g.Close(); release() }}, nil
+}
+
+func (srv *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	f := srv.enter()
+	defer f.requests.Add(-1)
+	f.handler.ServeHTTP(w, r)
+}
+
+// enter counts a request. A front that has been replaced, and counts none, never gets another.
+func (srv *server) enter() *front {
+	for {
+		f := srv.current.Load()
+		if f.requests.Add(1); srv.current.Load() == f {
+			return f
+		}
+		f.requests.Add(-1)
+	}
+}
+
+// ready logs each new reason, since /readyz gives none.
+func (srv *server) ready(ctx context.Context) error {
+	s := srv.current.Load().Service
+	if err := s.Node.Journal.Healthy(); err != nil {
+		return err
+	}
+	srv.checking.Do(func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readyTimeout)
+		defer cancel()
+		err := s.Ready(ctx)
+		if before := srv.unready.Swap(&err); err != nil && (before == nil || *before == nil || (*before).Error() != err.Error()) {
+			s.Log.Warn().Err(err).Msg("not ready")
+		}
+	})
+	return *srv.unready.Load()
+}
+
+// report serves /metrics, if there are any. They have an address of their own
+// because they name the sources, and show what all callers are doing.
+func (srv *server) report(n *Node) (stop func(), err error) {
+	if n.metrics == nil {
+		return func() {}, nil
+	}
+	listener, err := net.Listen("tcp", n.Config.Telemetry.Metrics)
+	if err != nil {
+		return nil, fmt.Errorf("%w; stop what is using the address, or change telemetry.metrics", err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	n.metrics.Flag("scrim_ready", "Whether /readyz says that calls are served.", func() bool { return srv.ready(ctx) == nil })
+	n.metrics.Flag("scrim_configuration_stale", "Whether the last reload was rejected, or still waits for a stage.", srv.stale.Load)
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := gateway.Serve(ctx, listener, n.metrics.Handler(), n.Log); err != nil {
+			n.Log.Error().Err(err).Msg("metrics are no longer served")
+		}
+	})
+	n.Log.Info().Stringer("address", listener.Addr()).Msg("metrics are at /metrics")
+	return func() { cancel(); serving.Wait() }, nil
+}
