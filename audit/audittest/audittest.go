@@ -64,7 +64,8 @@ func Fill(ctx context.Context, b *broker.Broker, o Options) (err error) {
 			events := o.Call(random)
 			done += len(events)
 			if first := events[0]; first.Stage == event.Authorize {
-				first.Policy, first.Deadline = cmp.Or(first.Policy, digest), now().Add(5*time.Minute).UTC()
+				// By the real clock, or another process on this log would close the call as dead.
+				first.Policy, first.Deadline = cmp.Or(first.Policy, digest), time.Now().Add(5*time.Minute).UTC()
 			}
 			round.Go(func() error { return Append(ctx, j, events) })
 		}

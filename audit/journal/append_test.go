@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"math/rand/v2"
 	"net"
 	"net/url"
 	"path/filepath"
@@ -225,24 +224,4 @@ func TestPolicyIsStoredOnce(t *testing.T) {
 	if s.EnsurePolicy(t.Context(), "tester", []byte(`{"a": 1}`)) == nil {
 		t.Error("a document that would be stored under another digest was taken")
 	}
-}
-
-// BenchmarkAppend stores the five events of a call, from 64 callers, with the follower at work.
-func BenchmarkAppend(b *testing.B) {
-	j := open(b, brokertest.Open(b), journal.Options{})
-	var left atomic.Int64
-	left.Store(int64(b.N))
-	var all errgroup.Group
-	b.ReportAllocs()
-	b.ResetTimer()
-	for range 64 {
-		events := audittest.Released(rand.New(rand.NewPCG(1, 1)))
-		all.Go(func() (err error) {
-			for err == nil && left.Add(-1) >= 0 {
-				err = audittest.Append(b.Context(), j, events)
-			}
-			return err
-		})
-	}
-	check(b, errors.Join(all.Wait(), j.Close()))
 }

@@ -22,6 +22,10 @@ import (
 	"scrim/broker/brokertest"
 )
 
+var check, lines = audittest.Check, audittest.Lines
+
+func must[T any](v T, err error) func(testing.TB) T { return audittest.Must(v, err) }
+
 // A site is a state folder with one process on it, which can be stopped and started.
 type site struct {
 	*journal.Journal
@@ -54,21 +58,6 @@ func open(t testing.TB, b *broker.Broker, options journal.Options) *journal.Jour
 	return j
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](v T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return v
-	}
-}
-
 func action() *event.Event { return event.NewAction("tester", "tested", nil) }
 
 // calls appends released calls one event at a time, so each is a segment.
@@ -84,17 +73,6 @@ func (s *site) calls(n int) {
 func (s *site) fill(events int) {
 	s.t.Helper()
 	check(s.t, audittest.Fill(s.t.Context(), s.broker, audittest.Options{Events: events, Span: time.Hour}))
-}
-
-func lines(t testing.TB, log event.Log) (all []string) {
-	t.Helper()
-	for batch, err := range log.Batches(t.Context()) {
-		check(t, err)
-		for _, line := range batch.Lines {
-			all = append(all, string(line))
-		}
-	}
-	return all
 }
 
 func (s *site) verifies(options verify.Options) *verify.Report {

@@ -1,0 +1,251 @@
+package index_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"scrim/audit/audittest"
+	"scrim/audit/event"
+	"scrim/audit/index"
+)
+
+var check = audittest.Check
+
+func must[T any](v T, err error) func(testing.TB) T { return audittest.Must(v, err) }
+
+// A model answers queries the slow way, from all the events.
+type model struct {
+	events      []*event.Event
+	first, last map[string]*event.Event // last is the final event, or the latest of an open call
+	order       []string                // of the calls' last events
+}
+
+func newModel(t *testing.T, log event.Log) *model {
+	m := &model{first: map[string]*event.Event{}, last: map[string]*event.Event{}}
+	for _, line := range audittest.Lines(t, log) {
+		e := must(event.Decode([]byte(line)))(t)
+		if m.events = append(m.events, e); m.first[e.Call] == nil {
+			m.first[e.Call] = e
+		}
+		if before := m.last[e.Call]; before == nil || outcome(before) == index.Running {
+			m.last[e.Call] = e
+		}
+	}
+	for _, e := range slices.Backward(m.events) {
+		if m.last[e.Call] == e && e.Stage != event.Operator {
+			m.order = append(m.order, e.Call)
+		}
+	}
+	return m
+}
+
+func outcome(last *event.Event) event.Outcome {
+	if last.Outcome == event.OK && last.Stage != event.Validate {
+		return index.Running
+	}
+	return last.Outcome
+}
+
+func selects(f index.Filter, first *event.Event, at time.Time, outcome event.Outcome, code event.Code) bool {
+	is := func(want, have string) bool { return want == "" || want == have }
+	return is(f.Call, first.Call) && is(f.Principal, first.Principal) && is(f.Case, first.Case) && is(f.Tool, first.Tool) &&
+		is(string(f.Outcome), string(outcome)) && is(string(f.Code), string(code)) && !at.Before(f.Since) && (f.Until.IsZero() || at.Before(f.Until))
+}
+
+func (m *model) checkCalls(t *testing.T, x *index.Index, f index.Filter) {
+	t.Helper()
+	want := slices.DeleteFunc(slices.Clone(m.order), func(id string) bool {
+		return !selects(f, m.first[id], m.first[id].Time, outcome(m.last[id]), m.last[id].Code)
+	})
+	var got []string
+	for search := (index.Search{Filter: f, Limit: 1500}); ; {
+		page := must(x.Calls(t.Context(), search))(t)
+		for _, c := range page.Calls {
+			got = append(got, c.ID)
+		}
+		if search.Before = page.Next; page.Next == 0 {
+			break
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("%+v: got %d calls, want %d", f, len(got), len(want))
+	}
+}
+
+func (m *model) checkEvents(t *testing.T, x *index.Index, f index.Filter, last int) {
+	t.Helper()
+	var got, want []int64
+	for i, e := range m.events {
+		if selects(f, m.first[e.Call], e.Time, e.Outcome, e.Code) {
+			want = append(want, int64(i))
+		}
+	}
+	if last > 0 {
+		want = want[max(0, len(want)-last):]
+	}
+	entries, _, err := x.Search(t.Context(), f, last)
+	check(t, err)
+	for entry, err := range entries {
+		check(t, err)
+		got = append(got, entry.Index)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("%+v, last %d: got %d events, want %d", f, last, len(got), len(want))
+	}
+}
+
+func (m *model) checkStats(t *testing.T, s *index.Stats, ofCase string) {
+	t.Helper()
+	type counted struct{ calls, refused, notFound, byBot, legacyDown, inconsistent int64 }
+	want, got := make([]counted, len(s.Periods)), make([]counted, len(s.Periods))
+	for _, e := range m.events {
+		if e.Time.Before(s.Since) || !e.Time.Before(s.Until) || ofCase != "" && m.first[e.Call].Case != ofCase {
+			continue
+		}
+		c := &want[e.Time.Sub(s.Periods[0].Start)/s.Step]
+		add := func(to *int64, when bool) {
+			if when {
+				*to += int64(max(e.Count, 1))
+			}
+		}
+		ends := m.last[e.Call] == e && e.Stage != event.Operator && outcome(e) != index.Running
+		add(&c.calls, ends)
+		add(&c.refused, ends && e.Outcome == event.Refused)
+		add(&c.notFound, ends && e.Code == event.NotFound)
+		add(&c.byBot, ends && m.first[e.Call].Principal == "quality-bot")
+		add(&c.legacyDown, e.Read != nil && e.Read.Partial)
+		add(&c.inconsistent, e.Agreement != nil && e.Agreement.Comparisons[1].Kinds[0] == event.Inconsistent)
+	}
+	var total int64
+	for i, p := range s.Periods {
+		pair := index.Disagreement{Finding: index.Finding{Comparison: "EMAIL", Kind: event.Inconsistent}, A: "crm", B: "legacy"}
+		got[i] = counted{p.Calls(), p.Refused, p.Refusals[event.NotFound], p.Principals["quality-bot"].Calls(), p.Sources["legacy"].Down(), p.Disagreements[pair]}
+		total += p.Calls()
+	}
+	if !slices.Equal(got, want) || total != s.Total.Calls() || total == 0 {
+		t.Errorf("from %v by %v:%s", s.Since, s.Step, cmp.Diff(want, got, cmp.AllowUnexported(counted{})))
+	}
+}
+
+func TestQueriesAgreeWithReadingEverything(t *testing.T) {
+	t.Parallel()
+	log, ctx, now := audittest.Open(t, audittest.Options{}), t.Context(), time.Now()
+	stage := func(call string, stage event.Stage, outcome event.Outcome) {
+		e := &event.Event{Call: call, Stage: stage, Outcome: outcome}
+		if stage == event.Authorize {
+			e.Principal = "patient"
+		}
+		check(t, log.Journal.Append(ctx, e))
+	}
+	// Calls that straddle a block's end: one slow, one delivered again, one that never ends.
+	for _, call := range []string{"slow", "again", "open"} {
+		stage(call, event.Authorize, event.OK)
+	}
+	stage("again", event.Gateway, event.Abandoned)
+	check(t, audittest.Fill(ctx, log.Broker, audittest.Options{Events: 18_000, Span: 5 * 24 * time.Hour}))
+	must(log.Index.Policies(ctx))(t) // so that the rest is taken in by an index under way
+	stage("slow", event.Fetch, event.Refused)
+	stage("again", event.Fetch, event.OK)
+
+	m := newModel(t, log.Journal)
+	since, until := now.Add(-71*time.Hour), now.Add(-190*time.Minute)
+	filters := []index.Filter{
+		{}, {Principal: "patient"}, {Principal: "patient", Outcome: event.Refused}, {Principal: "nobody"}, {Outcome: index.Running},
+		{Case: "CASE-7"}, {Tool: "getRecord", Outcome: event.OK, Principal: "quality-bot"}, {Code: event.NotFound, Since: since, Until: until},
+		{Call: "again"}, {Call: m.events[16384].Call},
+	}
+	for _, f := range filters {
+		m.checkCalls(t, log.Index, f)
+		m.checkEvents(t, log.Index, f, 0)
+	}
+	m.checkEvents(t, log.Index, index.Filter{}, 30)
+	m.checkEvents(t, log.Index, index.Filter{Case: "CASE-7"}, 25)
+	for _, step := range []time.Duration{0, 7 * time.Minute, time.Hour, 24 * time.Hour} {
+		m.checkStats(t, must(log.Index.Stats(ctx, time.Time{}, time.Time{}, step))(t), "")
+		m.checkStats(t, must(log.Index.Stats(ctx, since, until, step))(t), "")
+	}
+	m.checkStats(t, must(must(log.Index.Select(ctx, index.Filter{Case: "CASE-7"}))(t).Stats(ctx))(t), "CASE-7")
+
+	// Another process reads the same file, and builds it again when it is damaged.
+	files := must(filepath.Glob(filepath.Join(log.Broker.StateDir(), "index", "*", "*.zip")))(t)
+	if len(files) != 1 {
+		t.Fatalf("got %v", files)
+	}
+	other := index.Open(log.Broker, log.Journal.Log)
+	m.checkEvents(t, other, filters[1], 0)
+	data := must(os.ReadFile(files[0]))(t)
+	data[len(data)/2] ^= 1
+	check(t, os.WriteFile(files[0], data[:len(data)-30], 0o600))
+	m.checkCalls(t, other, filters[5])
+	m.checkCalls(t, log.Index, filters[5])
+}
+
+func TestPoliciesOutliveAPrune(t *testing.T) {
+	t.Parallel()
+	log, ctx := audittest.Open(t, audittest.Options{Events: 100, Span: 48 * time.Hour}), t.Context()
+	before := must(log.Index.Policies(ctx))(t)
+	if len(before) != 1 || before[0].Calls < 10 || before[0].Principal != "operator" || !before[0].FirstUsed.Before(before[0].LastUsed) {
+		t.Fatalf("got %+v", before)
+	}
+	must(log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir(), nil))(t)
+	want := []index.PolicyUse{{Digest: before[0].Digest, Loaded: before[0].Loaded, Principal: "operator"}}
+	if diff := cmp.Diff(want, must(log.Index.Policies(ctx))(t), cmpopts.EquateEmpty()); diff != "" {
+		t.Error(diff)
+	}
+	if page := must(log.Index.Calls(ctx, index.Search{Actions: true, Limit: 1}))(t); page.Calls[0].Action != event.Pruned {
+		t.Errorf("got %+v", page)
+	}
+}
+
+func TestFollowKnowsWhoseCallAnEventIs(t *testing.T) {
+	t.Parallel()
+	log := audittest.Open(t, audittest.Options{})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	check(t, log.Journal.Append(ctx, &event.Event{Call: "mine", Stage: event.Authorize, Outcome: event.OK, Case: "C"}))
+	_, arriving, err := log.Index.Search(ctx, index.Filter{Case: "C"}, 0)
+	check(t, err)
+	for _, call := range []string{"other", "mine"} {
+		check(t, log.Journal.Append(ctx, &event.Event{Call: call, Stage: event.Fetch, Outcome: event.Refused, Code: event.NotFound}))
+	}
+	for entry, err := range arriving {
+		if check(t, err); entry.Event.Call != "mine" || entry.Summary() != "NOT_FOUND case=C" {
+			t.Errorf("got %s: %s", entry.Line, entry.Summary())
+		}
+		cancel()
+	}
+}
+
+func TestLatencyQuantiles(t *testing.T) {
+	h := index.Histogram{40: 90, 60: 10} // 1.02 to 1.22 ms, and 33 to 39 ms
+	if median, tail := h.Quantile(0.5), h.Quantile(0.95); median.Microseconds()/100 != 11 || tail.Milliseconds() != 35 || (index.Histogram{}).Quantile(0.5) != 0 {
+		t.Errorf("got %v and %v", median, tail)
+	}
+}
+
+func TestParsePeriod(t *testing.T) {
+	now := time.Date(2027, 3, 10, 12, 0, 0, 0, time.UTC)
+	for text, want := range map[string]string{
+		"2027-01-31": "2027-01-31 00:00", " 2027-01-31 09:30 ": "2027-01-31 09:30", "2027-01-31t09:30:00+02:00": "2027-01-31 07:30",
+		"2027-01-31 09:30:00.123Z": "2027-01-31 09:30", "NOW": "2027-03-10 12:00", "90m": "2027-03-10 10:30", "7D": "2027-03-03 12:00",
+	} {
+		if got, err := index.ParseTime(text, now); err != nil || got.Format("2006-01-02 15:04") != want {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+	if since, until, err := index.ParsePeriod("2027-01-31", "2027-01-31", now); err != nil || until.Sub(since) != 24*time.Hour {
+		t.Errorf("one day: got %v to %v, %v", since, until, err)
+	}
+	for _, bad := range [][2]string{{"01/02/2027", ""}, {"", "-3h"}, {"1h", "2h"}, {"7", ""}} {
+		if _, _, err := index.ParsePeriod(bad[0], bad[1], now); err == nil {
+			t.Errorf("%q was taken", bad)
+		}
+	}
+}
