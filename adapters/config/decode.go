@@ -15,9 +15,6 @@ import (
 	"scrim/pipeline/policy"
 )
 
-// maxValues stops a file whose aliases multiply without end.
-const maxValues = 2_000_000
-
 // A decoder fills structs from YAML nodes. The library's own decoding cannot
 // keep the order of keys, offer the nearest valid one, or leave a secret out of
 // its errors.
@@ -27,7 +24,6 @@ type decoder struct {
 	verbatim  bool // leave ${…} and paths as they are written
 
 	tag          reflect.StructTag // of the key being read
-	values       int
 	faults       []error
 	sourceFaults []error
 }
@@ -48,12 +44,7 @@ func (d *decoder) faultAt(at []string, problem string) {
 }
 
 func (d *decoder) decode(n *yaml.Node, v reflect.Value, at []string) {
-	if d.values++; d.values == maxValues {
-		d.fault(n, at, "the file's aliases expand to too many values")
-	}
-	if n = resolve(n); d.values >= maxValues {
-		return
-	}
+	n = resolve(n)
 	switch t := v.Type(); {
 	case t.Kind() == reflect.Pointer:
 		// An empty section is still there: "entities:" alone grants none, not all.

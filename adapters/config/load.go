@@ -79,7 +79,8 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 	case 0:
 		return nil, errors.New("the file is empty; it needs sources, entities and security-policy")
 	case 1:
-		return documents[0], nil
+		_, err := measure(documents[0], map[*yaml.Node]int{})
+		return documents[0], err
 	}
 	return nil, fmt.Errorf("line %d: a second YAML document starts here; remove the --- above it", documents[1].Line)
 }
@@ -90,6 +91,7 @@ func (c *Config) check(d *decoder) {
 	d.section(c.Broker.Validate(), "broker")
 	d.section(c.Auth.Validate(), "auth")
 	d.section(c.Audit.Validate(), "audit")
+	d.section(c.Telemetry.Validate(), "telemetry")
 	_, err := detect.New(c.Spec.Detect)
 	d.section(err, "detect")
 	if len(d.sourceFaults) == 0 {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -15,6 +16,32 @@ func resolve(n *yaml.Node) *yaml.Node {
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+// maxValues stops a file whose aliases multiply without end.
+const maxValues = 2_000_000
+
+// measure counts the values in n once its aliases are expanded. sizes remembers
+// them, and has 0 for the nodes that n lies inside.
+func measure(n *yaml.Node, sizes map[*yaml.Node]int) (int, error) {
+	size, seen := sizes[resolve(n)]
+	if seen && size == 0 {
+		return 0, fmt.Errorf("line %d: an alias refers to something that holds it", n.Line)
+	} else if seen {
+		return size, nil
+	}
+	n, size = resolve(n), 1
+	sizes[n] = 0
+	for _, inner := range n.Content {
+		more, err := measure(inner, sizes)
+		if size += more; err != nil {
+			return 0, err
+		} else if size > maxValues {
+			return 0, fmt.Errorf("line %d: aliases expand to more than %d values", n.Line, maxValues)
+		}
+	}
+	sizes[n] = size
+	return size, nil
+}
 
 type pair struct{ key, value *yaml.Node }
 
@@ -33,9 +60,7 @@ func pairs(mapping *yaml.Node) []pair {
 			bases = value.Content
 		}
 		for _, base := range bases {
-			if base = resolve(base); base != mapping {
-				merged = append(merged, pairs(base)...)
-			}
+			merged = append(merged, pairs(resolve(base))...)
 		}
 	}
 	var all []pair

@@ -3,6 +3,7 @@ package tool
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,14 +25,22 @@ var ErrTooManyMatches = errors.New("the JSONPath selects too much")
 // ParsePath reads a JSONPath, unless it is invalid or could be very slow: it
 // may descend twice, and a filter may look back at the root for one node only.
 func ParsePath(text string) (*jsonpath.Path, bool) {
-	_, again, _ := strings.Cut(strings.TrimPrefix(text, "$"), "$")
-	again, _, _ = strings.Cut(again, " ")
-	if len(text) > maxPathBytes || strings.Count(text, "..") > 2 || strings.Contains(again, "..") || strings.ContainsAny(again, "*?:") {
+	if len(text) > maxPathBytes {
 		return nil, false
 	}
 	path, err := jsonpath.Parse(text)
-	return path, err == nil
+	if err != nil {
+		return nil, false
+	}
+	bare := literals.ReplaceAllString(text, "a")
+	return path, strings.Count(bare, "..") <= 2 && !plural.MatchString(bare[1:])
 }
+
+var (
+	literals = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'`)
+	// plural finds a query from the root that goes on, after any single steps, to select several nodes.
+	plural = regexp.MustCompile(`\$(\s*(\.[\pL\pN_]+|\[\s*(a|-?\d+)\s*\]))*\s*(\.[.*]|\[[^\]]*[*?:,])`)
+)
 
 // A node is a value of the reply, and the same value as the library takes it.
 type node struct {

@@ -1,0 +1,73 @@
+package tool
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"scrim/pipeline/record"
+)
+
+// Some clients refuse a whole server for one schema that uses more than this.
+func TestSchemasKeepToWhatEveryClientAccepts(t *testing.T) {
+	var check func(at string, schema record.Value)
+	check = func(at string, schema record.Value) {
+		kind := schema.At("type")
+		if schema.Kind() != record.Object || kind.Kind() == record.Array || (kind.Reveal() == "array") != schema.At("items").Held() {
+			t.Errorf("%s is %s", at, record.AppendJSON(nil, schema))
+		}
+		for i, keyword := range schema.Keys() {
+			switch inner := schema.Items()[i]; keyword {
+			case "items", "additionalProperties":
+				check(at+"[]", inner)
+			case "properties":
+				for j, name := range inner.Keys() {
+					check(at+"."+name, inner.Items()[j])
+				}
+			default:
+				if !slices.Contains([]string{"type", "description", "required", "enum"}, keyword) {
+					t.Errorf("%s uses %s", at, keyword)
+				}
+			}
+		}
+	}
+	for _, d := range Definitions() {
+		for _, text := range [][]byte{d.Input, d.Output} {
+			schema, err := record.Parse(text)
+			if err != nil || schema.At("type").Reveal() != "object" || d.Description == "" {
+				t.Errorf("%s: %v in %s", d.Name, err, text)
+			}
+			check(d.Name, schema)
+		}
+	}
+}
+
+func TestJSONPathKeepsDigitsAndOrder(t *testing.T) {
+	document, _ := record.Parse([]byte(`{"z": {"n": 9007199254740993}, "m": [{"n": 1.10}, {"n": 2}], "a": {"n": null}}`))
+	for text, want := range map[string]string{
+		`$..n`: `[9007199254740993,1.10,2,null]`, `$.*.n`: `[9007199254740993,null]`, `$.m[::-1].n`: `[2,1.10]`,
+		`$.m[?@.n == $.m[1].n]`: `[{"n":2}]`, `$['a','z'].n`: `[null,9007199254740993]`, `$.q`: `[]`,
+	} {
+		path, ok := ParsePath(text)
+		if !ok {
+			t.Fatalf("%s is refused", text)
+		}
+		if got, err := AppendMatches(nil, path, document); string(got) != want {
+			t.Errorf("%s gives %s, %v", text, got, err)
+		}
+	}
+}
+
+func TestAJSONPathCannotBlowUp(t *testing.T) {
+	for _, text := range []string{`$..*..*..*`, `$[?$..a]`, `$[?@.a == $.b && count($ .*) > 1]`, "$" + strings.Repeat(".a", 512)} {
+		if _, ok := ParsePath(text); ok {
+			t.Errorf("%.40s is accepted", text)
+		}
+	}
+	document, _ := record.Parse([]byte(strings.Repeat("[", 30) + strings.Repeat("]", 30)))
+	path, _ := ParsePath("$" + strings.Repeat("[0,0,0,0]", 29))
+	if _, err := AppendMatches(nil, path, document); !errors.Is(err, ErrTooManyMatches) {
+		t.Errorf("got %v", err)
+	}
+}
