@@ -41,9 +41,15 @@ func TestOversightBudgetAtItsValueAndOneOver(t *testing.T) {
 
 func TestOversightTwoProcessesShareOneBudget(t *testing.T) {
 	h := overseen(t, "records-per-case: 150")
+	spendOverseenBudget(t, h, h.Stdio(), h.Stdio())
+}
+
+// spendOverseenBudget has two agents ask at once for more than CASE-1's 150 records.
+func spendOverseenBudget(t *testing.T, h *product.Home, agents ...*product.Client) {
+	t.Helper()
 	var released atomic.Int64
 	var calling sync.WaitGroup
-	for _, agent := range []*product.Client{h.Stdio(), h.Stdio()} {
+	for _, agent := range agents {
 		for range 4 {
 			calling.Go(func() {
 				for range 30 {

@@ -47,7 +47,11 @@ var overseenValues = []string{"cust-4471", "Quillfeather", "old.example", "new.e
 // overseen makes a folder with three customers, and these limits.
 func overseen(t *testing.T, limits string) *product.Home {
 	t.Parallel()
-	h := product.NewHome(t, overseenConfig+"limits: {"+limits+"}\n")
+	return overseenWith(t, "limits: {"+limits+"}\n")
+}
+
+func overseenWith(t *testing.T, more string) *product.Home {
+	h := product.NewHome(t, overseenConfig+more)
 	h.Write("crm.csv", "id,name,email,status\ncust-4471,Orla Quillfeather,orla@old.example,ACTIVE\ncust-4472,Ben Okafor,ben@old.example,ACTIVE\ncust-4473,Mei Tanaka,mei@old.example,ACTIVE\n")
 	h.Write("billing.csv", "id,email\ncust-4471,orla@new.example\n")
 	return h
