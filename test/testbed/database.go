@@ -1,3 +1,4 @@
+// Package testbed starts the real servers that tests run against, on loopback.
 package testbed
 
 import (

@@ -168,15 +168,16 @@ var seed = maphash.MakeSeed()
 // bucket is the same for any two values that are equal under EQ or IS.
 func (x *index) bucket(v record.Value) int {
 	text := v.Reveal()
-	if t, ok := query.Instant(text); ok {
+	switch t, isTime := query.Instant(text); {
+	case isTime:
 		text = strconv.FormatInt(t.Unix(), 10)
-	} else if record.IsNumber(text) {
+	case record.IsNumber(text):
 		text = record.Reduce(text)
-	} else if strings.EqualFold(text, "true") {
+	case strings.EqualFold(text, "true"):
 		text = "1"
-	} else if strings.EqualFold(text, "false") {
+	case strings.EqualFold(text, "false"):
 		text = "0"
-	} else {
+	default:
 		text = record.ID(v)
 	}
 	return int(maphash.String(seed, text) % uint64(len(x.starts)-1))

@@ -21,6 +21,13 @@ import (
 
 var errWorkbook = driver.Localf("the file is not a readable .xlsx workbook: it is damaged, encrypted, too large or of another format; save it again as .xlsx")
 
+// survive turns a panic of the library on a damaged workbook, which could quote a cell, into an error.
+func survive(err *error) {
+	if recover() != nil {
+		*err = errWorkbook
+	}
+}
+
 func openWorkbook(path string) (*excelize.File, error) {
 	data, err := readBytes(path)
 	if err != nil {
@@ -52,6 +59,7 @@ func firstRows(book *excelize.File, sheet string) (lines []line) {
 
 // sheets lists the visible sheets that hold a table, as a cover of one column does not.
 func sheets(path string) (locations []spec.Location, err error) {
+	defer survive(&err)
 	book, err := openWorkbook(path)
 	if err != nil {
 		return nil, err
@@ -86,7 +94,8 @@ func findSheet(book *excelize.File, wanted string, b *builder) (sheet string, be
 	return sheet, best, err
 }
 
-func readWorkbook(path, wanted string, b *builder) error {
+func readWorkbook(path, wanted string, b *builder) (err error) {
+	defer survive(&err)
 	book, err := openWorkbook(path)
 	if err != nil {
 		return err
@@ -154,7 +163,7 @@ type sheet struct {
 func (s sheet) cell(column, row int, raw string) (record.Value, error) {
 	number, err := strconv.ParseFloat(raw, 64)
 	if err != nil && raw != "" {
-		return record.StringValue(raw), nil //nolint:nilerr // it is text
+		return record.StringValue(raw), nil
 	}
 	name, _ := excelize.CoordinatesToCellName(column, row)
 	kind, err := s.book.GetCellType(s.name, name)

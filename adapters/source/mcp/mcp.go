@@ -23,14 +23,14 @@ import (
 type Server struct {
 	config spec.Config
 	client *web.Client // nil for a command
-	link   *remote.Link[*session]
-	slots  driver.Slots
+	*remote.Link[*session]
+	slots driver.Slots
 }
 
 // Open neither connects nor starts the command.
 func Open(c spec.Config, slots driver.Slots) (s *Server, err error) {
 	s = &Server{config: c, slots: slots}
-	s.link = remote.NewLink(s.connect, (*session).alive, (*session).close)
+	s.Link = remote.NewLink(s.connect, (*session).alive, (*session).close)
 	if c.URL != "" {
 		s.client, err = web.New(c)
 	}
@@ -43,19 +43,12 @@ func (s *Server) Table(at spec.Location, layout query.Layout) (query.Table, erro
 	return remote.NewTable(&service{s, at, arguments}, at, layout, s.slots), err
 }
 
-// Ping implements driver.Driver.
-func (s *Server) Ping(ctx context.Context) error {
-	_, err := s.link.Get(ctx)
-	return err
-}
-
 // Close implements driver.Driver.
 func (s *Server) Close() error {
-	s.link.Close()
 	if s.client != nil {
-		s.client.Close()
+		defer s.client.Close()
 	}
-	return nil
+	return s.Link.Close()
 }
 
 type service struct {
@@ -75,7 +68,7 @@ func (s *service) List(ctx context.Context, r remote.Request) (remote.Reply, err
 
 // call runs a tool. A failure whose text holds notFound, if that is set, is no data.
 func (s *Server) call(ctx context.Context, tool string, arguments []remote.Parameter, notFound string) (record.Value, error) {
-	session, err := s.link.Get(ctx)
+	session, err := s.Get(ctx)
 	if err != nil {
 		return record.Value{}, err
 	}
@@ -89,7 +82,7 @@ func (s *Server) call(ctx context.Context, tool string, arguments []remote.Param
 	params := &sdk.CallToolParams{Name: tool, Arguments: jsontext.Value(remote.Object(arguments))}
 	result, err := session.call(ctx, params)
 	if errors.Is(err, sdk.ErrSessionMissing) { // the server has restarted, or dropped an idle session
-		if session, err = s.link.Get(ctx); err == nil {
+		if session, err = s.Get(ctx); err == nil {
 			result, err = session.call(ctx, params)
 		}
 	}

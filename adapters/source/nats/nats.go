@@ -24,7 +24,7 @@ import (
 
 // A Server is one NATS source.
 type Server struct {
-	link     *remote.Link[*gonats.Conn]
+	*remote.Link[*gonats.Conn]
 	slots    driver.Slots
 	maxBytes int
 }
@@ -61,20 +61,8 @@ func (s *Server) Table(at spec.Location, layout query.Layout) (query.Table, erro
 	return remote.NewTable(&service{s, at, arguments}, at, layout, s.slots), err
 }
 
-// Ping implements driver.Driver.
-func (s *Server) Ping(ctx context.Context) error {
-	_, err := s.link.Get(ctx)
-	return err
-}
-
-// Close implements driver.Driver.
-func (s *Server) Close() error {
-	s.link.Close()
-	return nil
-}
-
 func (s *Server) request(ctx context.Context, subject string, arguments []remote.Parameter) (record.Value, error) {
-	conn, err := s.link.Get(ctx)
+	conn, err := s.Get(ctx)
 	if err != nil {
 		return record.Value{}, err
 	}

@@ -84,12 +84,19 @@ func (l *Link[T]) end(a *attempt[T]) {
 	}
 }
 
+// Ping connects, unless already connected.
+func (l *Link[T]) Ping(ctx context.Context) error {
+	_, err := l.Get(ctx)
+	return err
+}
+
 // Close ends the connection for good.
-func (l *Link[T]) Close() {
+func (l *Link[T]) Close() error {
 	l.mu.Lock()
 	l.cancel()
 	last := l.current
 	l.current = nil
 	l.mu.Unlock()
 	l.end(last)
+	return nil
 }

@@ -113,7 +113,7 @@ func (r *resource) Get(ctx context.Context, key []string) (record.Value, error) 
 	if slices.ContainsFunc(key, climbs) {
 		return record.Value{}, nil
 	}
-	response, err := r.api.client.Get(ctx, r.url(r.path.Expand(key, url.PathEscape), r.query.Expand(key, url.QueryEscape))) //nolint:bodyclose // Discard or read closes it
+	response, err := r.api.client.Get(ctx, r.url(r.path.Expand(key, url.PathEscape), r.query.Expand(key, url.QueryEscape)))
 	if err != nil {
 		return record.Value{}, err
 	}
@@ -138,7 +138,7 @@ func (r *resource) List(ctx context.Context, request remote.Request) (reply remo
 			return reply, err
 		}
 	}
-	response, err := r.api.client.Get(ctx, u) //nolint:bodyclose // read closes it
+	response, err := r.api.client.Get(ctx, u)
 	if err != nil {
 		return reply, err
 	}

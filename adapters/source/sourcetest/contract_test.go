@@ -106,7 +106,7 @@ func TestTextKeys(t *testing.T) {
 			{"id":"a/b?x=1#%2F","name":"e","team":1},{"id":"q\"\\,{'","name":"f","team":1},{"id":"K","name":"g","team":1}]`))
 		for id, want := range map[string]string{
 			"42": "a", "042": "b", "zoë": "c", "0e3b4c1a-1111-4222-8333-abcdefabcdef": "d", "a/b?x=1#%2F": "e", `q"\,{'`: "f", "K": "g",
-			"k": "", "K ": "", "zoe": "", "4_": "", "%": "", "..": "", "😀": "", "K\x00": "",
+			"k": "", "K  ": "", "zoe": "", "4_": "", "%": "", "..": "", "😀": "", "K\x00": "",
 		} {
 			expect(t, table, want, match("id", id))
 			expect(t, table, want, match("id", id, "none"))

@@ -2,7 +2,7 @@ package sql
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"sync"
 
 	"scrim/adapters/source/driver"
@@ -58,12 +58,12 @@ func (b *batcher) lookup(ctx context.Context, id string, limit int) ([]record.Va
 		return nil, ctx.Err()
 	}
 	if err := joined.err; err != nil {
-		if len(joined.ids) > 1 && (driver.IsLocal(err) || errors.Is(err, query.ErrTooManyRows)) {
+		if len(joined.ids) > 1 && driver.IsLocal(driver.Explain(err)) {
 			return b.alone(ctx, id, limit) // the fault may lie in another caller's rows
 		}
 		return nil, err
 	}
-	return within(joined.rows[id], limit)
+	return within(slices.Clone(joined.rows[id]), limit) // another caller may have asked for the same id
 }
 
 func (b *batcher) alone(ctx context.Context, id string, limit int) ([]record.Value, error) {
@@ -130,7 +130,7 @@ func (b *batcher) run(due *batch) {
 	defer close(due.done)
 	defer due.cancel()
 	rows, key, err := b.read(due.ctx, due.ids, due.limit)
-	if err != nil && !driver.IsLocal(err) && due.ctx.Err() == nil {
+	if err != nil && !driver.IsLocal(driver.Explain(err)) && due.ctx.Err() == nil {
 		// One broken connection would otherwise count as many failures, and open the breaker.
 		rows, key, err = b.read(due.ctx, due.ids, due.limit)
 	}

@@ -116,7 +116,7 @@ func (c *column) render(dst []byte, v cell) ([]byte, record.Kind, error) {
 		return dst, record.Null, nil
 	case c.class == classBinary, v.As == storedBytes && c.class == classDynamic && (c.affinity != affinityText || !utf8.Valid(v.Data)):
 		return hex.AppendEncode(append(dst, `\x`...), v.Data), record.String, nil
-	case c.kind == query.TypeBoolean && len(v.Data) == 1 && (c.class == classBool || v.As == storedInteger) && strings.Contains("01tf", string(v.Data)):
+	case c.kind == query.TypeBoolean && len(v.Data) == 1 && (c.class == classBool || v.As == storedInteger) && strings.IndexByte("01tf", v.Data[0]) >= 0:
 		return strconv.AppendBool(dst, v.Data[0] == '1' || v.Data[0] == 't'), record.Bool, nil
 	case c.class == classFloat32:
 		return appendFloat(dst, v.Data, 32)

@@ -51,7 +51,7 @@ func (d sqlite) column(def definition, declared query.Column) *column {
 		c.kind = query.TypeDateTime
 	case has("date"):
 		c.kind = query.TypeDate
-	case has("real", "floa", "doub", "num", "dec", "money"):
+	case has("real", "float", "double", "num", "dec", "money"):
 		c.kind = query.TypeNumber
 	default:
 		c.kind, c.nestable = query.TypeString, has("json")

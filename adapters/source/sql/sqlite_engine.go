@@ -78,7 +78,7 @@ func sqliteHolds(_ *gosqlite.FunctionContext, args []sqldriver.Value) (sqldriver
 	kind, _ := args[3].(int64)
 	operand, _ := args[4].([]byte) // as bytes it can hold a NUL, and after "=" it is never empty
 	f := query.Filter{Operator: query.Operator(operator), Value: driver.Scalar(record.Kind(kind), strings.TrimPrefix(string(operand), "="))}
-	return err != nil || f.Holds(v), nil // a row that cannot be read then fails with its reason
+	return err != nil || f.Holds(v), nil //nolint:nilerr // a row that cannot be read then fails with its reason
 }
 
 func sqliteID(_ *gosqlite.FunctionContext, args []sqldriver.Value) (sqldriver.Value, error) {
