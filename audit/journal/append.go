@@ -131,10 +131,10 @@ type appender struct {
 	*Journal
 	writer  writer
 	created time.Time // of the stream that writer.last is in
-	lines   []byte
 }
 
 func (j *Journal) appendGroups(ctx context.Context) {
+	defer close(j.written)
 	a := appender{Journal: j, writer: newWriter()}
 	for g := j.dequeue(); g != nil; g = j.dequeue() {
 		if g.err = j.Healthy(); g.err == nil {
@@ -155,14 +155,16 @@ func (a *appender) commit(ctx context.Context, g *group) error {
 	}
 	g.from, g.time = a.writer, a.clock().UTC()
 	stamp, n := event.Stamp(g.time), a.writer.n
-	a.lines = a.lines[:0]
+	buffer := buffers.Get().(*[]byte)
+	lines := (*buffer)[:0]
 	for body := range bytes.Lines(*g.bodies) {
 		n++
-		a.lines = append(event.AppendStamp(a.lines, a.writer.id, n, stamp), body...)
+		lines = append(event.AppendStamp(lines, a.writer.id, n, stamp), body...)
 	}
+	*buffer = lines
 	subject := writerSubject + a.writer.id
 	// The commit point. A crash before it leaves nothing; after it, whole events that no caller acted on.
-	seq, err := a.publishSegment(ctx, subject, a.writer.last, a.lines)
+	seq, err := a.publishSegment(ctx, subject, a.writer.last, lines)
 	if errors.Is(err, errOvertaken) {
 		v, err := a.view(ctx)
 		if err != nil {
@@ -176,7 +178,12 @@ func (a *appender) commit(ctx context.Context, g *group) error {
 	}
 	if err == nil {
 		a.writer.n, a.writer.last = n, seq
-		a.acknowledged.Store(&receipt{subject, seq, a.created})
+		r := &receipt{subject, seq, a.created}
+		a.acknowledged.Store(r)
+		select {
+		case a.written <- written{r, buffer}:
+		default: // the follower reads it from the stream instead
+		}
 	}
 	return err
 }

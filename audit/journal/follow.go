@@ -35,6 +35,7 @@ const (
 // A follower builds the tree from the stream. Its fields belong to whoever holds Journal.following.
 type follower struct {
 	*Journal
+	signs    bool     // this process holds the key
 	at       position // zero until it has started
 	frontier tree.Frontier
 	auth     authenticator
@@ -53,7 +54,7 @@ func (f *follower) forget() { f.at, f.agreed = position{}, [2]tree.Hash{} }
 
 // run checks the log, reads what is new, closes dead calls and signs.
 func (f *follower) run(ctx context.Context, how urgency) (tree.Checkpoint, error) {
-	canSign := len(f.broker.Keys().All(keyring.Checkpoints)) > 0
+	f.signs = len(f.broker.Keys().All(keyring.Checkpoints)) > 0
 	for {
 		began := f.clock() // whatever was stored by now is in the view
 		closing, err := f.events.last(ctx, abandonedSubject)
@@ -64,7 +65,7 @@ func (f *follower) run(ctx context.Context, how urgency) (tree.Checkpoint, error
 		if err != nil {
 			return tree.Checkpoint{}, err
 		}
-		if !canSign && f.at.Seq != 0 {
+		if !f.signs && f.at.Seq != 0 {
 			return k.latest(), nil // following is left to the processes that sign
 		}
 		if err = f.follow(ctx, k, v); errors.Is(err, ErrPruned) {
@@ -73,7 +74,7 @@ func (f *follower) run(ctx context.Context, how urgency) (tree.Checkpoint, error
 				continue
 			}
 		}
-		if err != nil || !canSign {
+		if err != nil || !f.signs {
 			return k.latest(), err
 		}
 		if dead := f.dead(began); len(dead) > 0 && f.broker.CheckSpace() == nil {
@@ -126,6 +127,9 @@ func (f *follower) follow(ctx context.Context, k *known, v *view) error {
 	}
 	for s, err := range v.segments(ctx, f.at) {
 		if err == nil {
+			err = f.auth.check(ctx, s)
+		}
+		if err == nil {
 			err = f.take(ctx, s)
 		}
 		if err != nil {
@@ -172,10 +176,8 @@ func (f *follower) restoreCalls() {
 	}
 }
 
+// take adds an authentic segment to the tree.
 func (f *follower) take(ctx context.Context, s *segment) error {
-	if err := f.auth.check(ctx, s); err != nil {
-		return err
-	}
 	var tile tree.Tile
 	collect := tile.Collect
 	for i, line := range s.Lines {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"scrim/audit/event"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 	"scrim/broker"
@@ -21,8 +22,9 @@ import (
 
 const (
 	// watchInterval is how often the stream and its settings are checked.
-	watchInterval = 500 * time.Millisecond
-	closeTimeout  = 15 * time.Second
+	watchInterval  = 500 * time.Millisecond
+	writtenBacklog = 256
+	closeTimeout   = 15 * time.Second
 )
 
 // ErrUnavailable means that the log cannot be written now, so calls must be refused.
@@ -65,6 +67,7 @@ type Journal struct {
 
 	following sync.Mutex
 	follower  follower
+	written   chan written
 
 	appending, watching sync.WaitGroup
 	stopWatching        func()
@@ -77,6 +80,12 @@ type receipt struct {
 	subject string
 	seq     uint64
 	created time.Time // of the stream
+}
+
+// A written is a segment that this process stored.
+type written struct {
+	*receipt
+	lines *[]byte
 }
 
 // Open checks the end of the log against the last checkpoint and starts
@@ -93,6 +102,7 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 	}
 	j.config.CheckpointInterval = cmp.Or(j.config.CheckpointInterval, defaultCheckpointInterval)
 	j.queued.L, j.follower.Journal, j.witness.Journal = &j.mu, j, j
+	j.written = make(chan written, writtenBacklog)
 	j.created.Store(new(time.Time))
 	b.SetSpaceFloor(uint64(j.config.MinFreeMiB) << 20)
 	if _, err := j.catchUp(ctx, whenDue); errors.Is(err, broker.ErrDown) || ctx.Err() != nil {
@@ -101,6 +111,7 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 
 	life := context.WithoutCancel(ctx)
 	j.appending.Go(func() { j.appendGroups(life) })
+	j.appending.Go(func() { j.followOwn(life) })
 	watch, cancel := context.WithCancel(life)
 	j.watching.Go(func() { every(watch, watchInterval, func() { _, _ = j.catchUp(watch, whenDue) }) })
 	if j.config.CheckpointURL != "" {
@@ -174,6 +185,23 @@ func (j *Journal) catchUp(ctx context.Context, how urgency) (tree.Checkpoint, er
 		return c, ctx.Err()
 	}
 	return c, j.fail(err)
+}
+
+// followOwn hands the follower this process's segments while they are the next
+// in the stream, which spares a lone server reading back all that it writes.
+func (j *Journal) followOwn(ctx context.Context) {
+	var lines [][]byte
+	for w := range j.written {
+		j.following.Lock()
+		if f := &j.follower; f.signs && f.at.Seq == w.seq && w.created.Equal(*j.created.Load()) {
+			lines = event.SplitLines(lines[:0], *w.lines)
+			if f.take(ctx, &segment{message{seq: w.seq}, event.Batch{First: f.at.Index, Lines: lines}}) != nil {
+				f.forget() // the next check meets the cause, and reports it
+			}
+		}
+		j.following.Unlock()
+		buffers.Put(w.lines)
+	}
 }
 
 // Close stores the events that are waiting and, if this process holds the key,

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"scrim/broker"
 )
@@ -34,6 +35,8 @@ const (
 
 	fetchBytes    = 256 << 10
 	fetchMessages = 2048
+	// shortRead is how many pages a scan reads before it starts to read ahead.
+	shortRead = 3
 	// staleReads is how often a read is tried when a replica may only be behind.
 	staleReads = 20
 )
@@ -140,23 +143,33 @@ func (s store) get(ctx context.Context, request getRequest) (message, error) {
 // last. It passes over those that the broker cannot produce.
 func (s store) scan(ctx context.Context, subject string, first, last uint64) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
-		for misses := 0; first <= last; {
-			page, err := s.page(ctx, subject, first, last)
+		ctx, cancel := context.WithCancel(ctx)
+		var ahead errgroup.Group
+		defer func() { cancel(); _ = ahead.Wait() }()
+		var page, next []message
+		for pages, misses := 0, 0; first <= last; pages++ {
+			err := ahead.Wait()
+			if next == nil && err == nil {
+				next, err = s.page(ctx, subject, first, last)
+			}
 			if err != nil {
 				yield(message{}, err)
 				return
 			}
-			if len(page) == 0 {
+			if page, next = next, nil; len(page) == 0 {
 				if misses++; s.broker.Embedded() || misses >= staleReads {
 					first++
 				}
 				continue
 			}
+			first, misses = page[len(page)-1].seq+1, 0
+			if from := first; pages >= shortRead && from <= last {
+				ahead.Go(func() (err error) { next, err = s.page(ctx, subject, from, last); return err })
+			}
 			for _, m := range page {
 				if m.seq > last || !yield(m, nil) {
 					return
 				}
-				first, misses = m.seq+1, 0
 			}
 		}
 	}
