@@ -5,12 +5,9 @@
 package broker
 
 import (
-	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -100,16 +97,14 @@ func (b *Broker) openEmbedded(ctx context.Context) (err error) {
 }
 
 func (b *Broker) openKeyring(storeExists func() (bool, error)) (err error) {
-	path := cmp.Or(b.options.Config.Keyring, filepath.Join(b.StateDir(), KeyringFile))
-	b.keys, err = keyring.OpenOrCreate(path, storeExists)
+	b.keys, err = keyring.OpenOrCreate(b.options.Config.KeyringPath(b.StateDir()), storeExists)
 	return err
 }
 
 // checkMarker refuses a keyring other than the one that the store was written
 // with: it would give every case new pseudonyms.
 func (b *Broker) checkMarker(ctx context.Context) error {
-	digest := b.keys.Digest("keyring", nil)
-	fingerprint := hex.EncodeToString(digest[:16])
+	fingerprint := b.keys.Fingerprint()
 	marker, err := b.EnsureStream(ctx, jetstream.StreamConfig{
 		Name:     markerStream,
 		Subjects: []string{"scrim.store"},

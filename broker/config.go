@@ -1,8 +1,10 @@
 package broker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/rs/zerolog"
 )
@@ -56,6 +58,11 @@ type Options struct {
 	// calls, as they always do on an outside one. A process that runs only some
 	// of the stages needs it.
 	ShareLanes bool
+}
+
+// KeyringPath returns the keyring's file, for a state folder.
+func (c Config) KeyringPath(state string) string {
+	return cmp.Or(c.Keyring, filepath.Join(state, KeyringFile))
 }
 
 // Validate reports settings that contradict each other.

@@ -20,6 +20,8 @@ var (
 	ErrDiskFull = errors.New("the state folder's disk is nearly full")
 	// ErrUnsafe means that a setting of the server or a stream would break a promise.
 	ErrUnsafe = errors.New("unsafe broker settings")
+	// ErrDenied means that the broker's user lacks a permission.
+	ErrDenied = errors.New("the broker does not let this user do that")
 	// ErrNotFound means that a key has no value.
 	ErrNotFound = errors.New("no such key")
 	// ErrConflict means that another writer changed a key first.

@@ -33,6 +33,8 @@ type link struct {
 	life  context.Context // ends when the broker is closed
 	close context.CancelFunc
 	state atomic.Pointer[linkState] // written only by the client's callbacks, which take turns
+
+	denial atomic.Pointer[denial]
 }
 
 // A linkState lasts from one connection to the next.
@@ -52,6 +54,7 @@ func newLink(log zerolog.Logger) *link {
 	l := &link{log: log}
 	l.life, l.close = context.WithCancel(context.Background())
 	l.connected(nil)
+	l.expectDenial()
 	return l
 }
 
@@ -67,6 +70,9 @@ func (l *link) options() []nats.Option {
 		nats.DisconnectErrHandler(l.disconnected),
 		nats.ReconnectHandler(l.connected),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) {
+				l.denied(err)
+			}
 			if !errors.Is(err, nats.ErrConsumerNotActive) { // a watch mends that itself
 				l.log.Warn().Err(err).Msg("the broker reported an error")
 			}
@@ -163,12 +169,18 @@ func during(ctx, other context.Context) (context.Context, context.CancelFunc) {
 // never waits for a reply that cannot come. It may run again after it took
 // effect. When the broker stays away, the error is ErrDown.
 func (b *Broker) Retry(ctx context.Context, request func(ctx context.Context) error) error {
-	for start := time.Now(); ; {
+	for start, denials := time.Now(), 0; ; {
 		session, err := b.link.await(ctx)
 		if err != nil {
 			return err
 		}
 		err = b.attempt(ctx, session, request)
+		if errors.Is(err, ErrDenied) {
+			if denials++; denials < maxDenials {
+				continue
+			}
+			return err
+		}
 		if err == nil || ctx.Err() != nil || session.Err() == nil && b.conn.IsConnected() && !b.passing(err) {
 			return err
 		}
@@ -192,7 +204,12 @@ func (b *Broker) attempt(ctx, session context.Context, request func(context.Cont
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	defer context.AfterFunc(session, cancel)()
-	return request(ctx)
+	if b.Embedded() {
+		return request(ctx)
+	}
+	ctx, release := b.link.untilDenied(ctx)
+	defer release()
+	return deniedOr(ctx, request(ctx))
 }
 
 // passing reports whether a failure may go away by itself.

@@ -11,6 +11,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -160,6 +161,12 @@ func (r *Ring) Digest(label string, data []byte) [32]byte {
 	mac.Write(append(binary.AppendUvarint(nil, uint64(len(label))), label...))
 	mac.Write(data)
 	return [32]byte(mac.Sum(nil))
+}
+
+// Fingerprint is the same for every copy of a keyring, whatever has been rotated.
+func (r *Ring) Fingerprint() string {
+	digest := r.Digest("keyring", nil)
+	return hex.EncodeToString(digest[:16])
 }
 
 // Rotate adds a new current key and keeps the older ones. It is durable on return.

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +13,6 @@ import (
 	"scrim/adapters/config"
 	"scrim/adapters/identity"
 	"scrim/adapters/node"
-	"scrim/broker"
 	"scrim/broker/keyring"
 	"scrim/pipeline/policy"
 )
@@ -74,7 +71,7 @@ func tokenCommand(a *app) *cobra.Command {
 // keyring opens the keyring without the broker. Only when there is none is the
 // broker needed, to tell a first run from a lost file.
 func (a *app) keyring(ctx context.Context, cfg *config.Config) (*keyring.Ring, error) {
-	keys, err := keyring.Open(cmp.Or(cfg.Broker.Keyring, filepath.Join(cfg.State, broker.KeyringFile)))
+	keys, err := keyring.Open(cfg.Broker.KeyringPath(cfg.State))
 	if !errors.Is(err, keyring.ErrMissing) {
 		return keys, err
 	}
