@@ -63,13 +63,13 @@ type Home struct {
 	Dir string
 	Env []string // added to the test's own
 
-	log *buffer
+	log *Buffer
 }
 
 // NewHome makes a folder with this configuration, unless that is empty.
 func NewHome(t testing.TB, configuration string) *Home {
 	t.Helper()
-	h := &Home{T: t, Dir: t.TempDir(), log: new(buffer)}
+	h := &Home{T: t, Dir: t.TempDir(), log: new(Buffer)}
 	if configuration != "" {
 		h.Write("scrim.yaml", configuration)
 	}
@@ -197,18 +197,19 @@ func (h *Home) Audit() {
 	h.Must("replay")
 }
 
-type buffer struct {
+// A Buffer collects the output of processes. It is safe for concurrent use.
+type Buffer struct {
 	mu   sync.Mutex
 	text bytes.Buffer
 }
 
-func (b *buffer) Write(p []byte) (int, error) {
+func (b *Buffer) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.text.Write(p)
 }
 
-func (b *buffer) String() string {
+func (b *Buffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.text.String()

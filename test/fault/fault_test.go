@@ -1,0 +1,131 @@
+//go:build linux
+
+package fault
+
+import (
+	"flag"
+	"math/rand/v2"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"scrim/audit/journal"
+	"scrim/test/testbed/cluster"
+)
+
+var (
+	seed     = flag.Uint64("seed", 1, "chooses the faults")
+	faults   = flag.Int("faults", 4, "how many faults to cause")
+	calls    = flag.Int("calls", 100, "how many calls must get a reply")
+	rate     = flag.Int("rate", 25, "calls to send each second")
+	recovery = flag.Duration("recovery", 0, "fail if service takes longer than this to come back after a fault")
+)
+
+// A fault strikes, and returns what it struck and how to mend it.
+type fault struct {
+	name   string
+	strike func(*site, *rand.Rand) (victim string, mend func())
+}
+
+var kinds = []fault{
+	{"kill a stream leader", onLeader(func(_ *site, server *cluster.Server) func() {
+		server.Kill()
+		return server.Start
+	})},
+	{"kill a process", onProcess(func(_ *site, p *process) func() {
+		p.server.Load().Kill()
+		return p.start
+	})},
+	{"cut a server's clients", onLeader(func(_ *site, server *cluster.Server) func() {
+		server.Clients.Cut()
+		return func() {}
+	})},
+	{"freeze a process", onProcess(func(s *site, p *process) func() { return s.freeze(p.server.Load().Process) })},
+	{"fill a stream leader's disk", onLeader(func(s *site, server *cluster.Server) func() {
+		// From here on, every write of this one process to a file fails.
+		if err := unix.Prlimit(server.Process.Pid, unix.RLIMIT_FSIZE, new(unix.Rlimit), nil); err != nil {
+			s.Fatal(err)
+		}
+		return func() { server.Kill(); server.Start() }
+	})},
+	{"freeze a stream leader", onLeader(func(s *site, server *cluster.Server) func() { return s.freeze(server.Process) })},
+	{"restart a stream leader", onLeader(func(_ *site, server *cluster.Server) func() {
+		server.Stop()
+		return server.Start
+	})},
+	{"restart a process", onProcess(func(s *site, p *process) func() {
+		if exit := p.server.Load().Stop(); exit != 0 {
+			s.Errorf("%s shut down with status %d\n%v", p.stages, exit, logEnds{s})
+		}
+		return p.start
+	})},
+	{"cut the routes between servers", func(s *site, _ *rand.Rand) (string, func()) {
+		for _, server := range s.cluster.Servers {
+			server.Routes.Cut()
+		}
+		return "all", func() {}
+	}},
+}
+
+func onLeader(strike func(*site, *cluster.Server) func()) func(*site, *rand.Rand) (string, func()) {
+	streams := []string{journal.EventStream, "SCRIM_CALLS", "SCRIM_INDEX"}
+	return func(s *site, random *rand.Rand) (string, func()) {
+		stream := streams[random.IntN(len(streams))]
+		server := s.cluster.Leader(stream)
+		return server.Name + ", leading " + stream, strike(s, server)
+	}
+}
+
+func onProcess(strike func(*site, *process) func()) func(*site, *rand.Rand) (string, func()) {
+	return func(s *site, random *rand.Rand) (string, func()) {
+		p := s.processes[random.IntN(len(s.processes))]
+		return p.stages, strike(s, p)
+	}
+}
+
+func (s *site) freeze(p *os.Process) (thaw func()) {
+	if err := p.Signal(syscall.SIGSTOP); err != nil {
+		s.Fatal(err)
+	}
+	thaw = func() { _ = p.Signal(syscall.SIGCONT) } // the process may have ended since
+	s.Cleanup(thaw)
+	return thaw
+}
+
+// Each fault stands until service has come back without its victim.
+func TestPromisesHoldThroughFaults(t *testing.T) {
+	s, random := startSite(t), rand.New(rand.NewPCG(*seed, 0))
+	stop := s.load(*rate)
+	s.awaitService()
+	slowest := map[string]time.Duration{}
+	for i := range *faults {
+		kind := kinds[i%len(kinds)]
+		if i >= len(kinds) {
+			kind = kinds[random.IntN(len(kinds))]
+		}
+		victim, mend := kind.strike(s, random)
+		outage := s.awaitService()
+		t.Logf("%d: %s (%s): serving again after %.1f s", i+1, kind.name, victim, outage.Seconds())
+		if slowest[kind.name] = max(slowest[kind.name], outage); *recovery > 0 && outage > *recovery {
+			t.Errorf("that is more than %v\n%v", *recovery, logEnds{s})
+		}
+		mend()
+		s.cluster.AwaitWhole()
+		s.awaitService()
+	}
+	for s.replied() < *calls {
+		s.awaitService()
+	}
+	stop()
+	t.Logf("%d calls, by their codes: %v; the slowest recoveries: %v", s.calls.Load(), s.codes, slowest)
+	s.check(random)
+}
+
+func (s *site) replied() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.replies)
+}
