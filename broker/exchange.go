@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -217,7 +218,9 @@ func (x *exchange) send(ctx context.Context, f *flight, subject string, h headin
 	if !x.private {
 		ctx, cancel := context.WithDeadline(ctx, h.deadline)
 		defer cancel()
-		return x.publish(ctx, subject, frame)
+		// A stage that is delivered again passes its call on again. Under one id the
+		// stream drops the repeat, which each later stage could otherwise double.
+		return x.publish(ctx, subject, frame, jetstream.WithMsgID(fmt.Sprint(subject, " ", h.call, " ", h.deadline.UnixMilli())))
 	}
 	before := f.moveTo(hop{subject: subject, frame: frame})
 	if err = x.publish(ctx, subject, frame); err != nil {
@@ -226,7 +229,7 @@ func (x *exchange) send(ctx context.Context, f *flight, subject string, h headin
 	return err
 }
 
-func (x *exchange) publish(ctx context.Context, subject string, message []byte) (err error) {
+func (x *exchange) publish(ctx context.Context, subject string, message []byte, options ...jetstream.PublishOpt) (err error) {
 	b := x.b
 	if len(message) > b.MaxMessage() {
 		if message, err = b.spill(ctx, message); err != nil {
@@ -240,7 +243,7 @@ func (x *exchange) publish(ctx context.Context, subject string, message []byte) 
 	case strings.HasPrefix(subject, answerPrefix):
 		err = b.Retry(ctx, func(context.Context) error { return b.conn.Publish(subject, message) })
 	default:
-		options := []jetstream.PublishOpt{jetstream.WithMsgID(rand.Text()), jetstream.WithRetryAttempts(0)}
+		options = append(options, jetstream.WithRetryAttempts(0))
 		err = b.Retry(ctx, func(ctx context.Context) error {
 			_, err := b.js.Publish(ctx, subject, message, options...)
 			if errors.Is(err, jetstream.ErrNoStreamResponse) {

@@ -23,6 +23,8 @@ type Replayer struct {
 	proposed *stored // nil unless asking what-if
 	policies map[string]*stored
 	open     map[string]*call
+	// repeated has the calls that go on after their final event, because a stage was delivered again.
+	repeated map[string]bool
 	swept    time.Time
 	tally    tally
 }
@@ -43,7 +45,7 @@ type call struct {
 // New returns a Replayer of a log's events. With a proposed policy document, it
 // asks what-if.
 func New(log event.Log, proposed []byte) (*Replayer, error) {
-	r := &Replayer{log: log, policies: map[string]*stored{}, open: map[string]*call{}}
+	r := &Replayer{log: log, policies: map[string]*stored{}, open: map[string]*call{}, repeated: map[string]bool{}}
 	var err error
 	if proposed != nil {
 		r.proposed, err = read(proposed)
@@ -56,8 +58,19 @@ func read(data []byte) (*stored, error) {
 	return &stored{p, document}, err
 }
 
-// Run replays the whole log, decoding on every core, in memory that does not grow with it.
+// Run replays the whole log, decoding on every core. It forgets each call at its
+// final event, so that memory does not grow with the log. If some turn out to go
+// on after that, it starts again and keeps those.
 func (r *Replayer) Run(ctx context.Context) error {
+	if err := r.pass(ctx); err != nil || len(r.repeated) == 0 {
+		return err
+	}
+	clear(r.open)
+	r.tally, r.swept = tally{}, time.Time{}
+	return r.pass(ctx)
+}
+
+func (r *Replayer) pass(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	const linesAtOnce = 512
 	decoded := make(chan chan []*event.Event, 2*runtime.GOMAXPROCS(0))
@@ -89,6 +102,9 @@ func (r *Replayer) Run(ctx context.Context) error {
 				if err := r.Add(ctx, e); err != nil {
 					return err
 				}
+				if e.Stage != event.Gateway && (e.Outcome != event.OK || e.Stage == event.Validate) && !r.repeated[e.Call] {
+					delete(r.open, e.Call)
+				}
 			}
 		}
 		return nil
@@ -113,6 +129,9 @@ func (r *Replayer) Add(ctx context.Context, e *event.Event) error {
 		return nil
 	}
 	c := r.open[e.Call]
+	if c == nil && (e.Stage != event.Authorize || e.Attempt > 1) {
+		r.repeated[e.Call] = true
+	}
 	if e.Stage == event.Authorize {
 		if c == nil {
 			c = new(call)
@@ -133,9 +152,6 @@ func (r *Replayer) Add(ctx context.Context, e *event.Event) error {
 		r.suppose(c, e)
 	default:
 		r.derive(c, e)
-	}
-	if e.Outcome != event.OK || e.Stage == event.Validate {
-		delete(r.open, e.Call)
 	}
 	return nil
 }
@@ -166,7 +182,7 @@ func (r *Replayer) sweep(now time.Time) {
 		return
 	}
 	r.swept = now
-	maps.DeleteFunc(r.open, func(_ string, c *call) bool {
-		return !c.request.Deadline.IsZero() && now.Sub(c.request.Deadline) > time.Minute
+	maps.DeleteFunc(r.open, func(id string, c *call) bool {
+		return !r.repeated[id] && !c.request.Deadline.IsZero() && now.Sub(c.request.Deadline) > time.Minute
 	})
 }

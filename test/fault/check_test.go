@@ -34,7 +34,9 @@ func (s *site) check(random *rand.Rand) {
 	s.operator.Must("audit", "export", "--format", "bundle", "--output", "bundle")
 	s.Log(s.operator.Must("audit", "verify"))
 	s.operator.Must("audit", "verify", "--bundle", "bundle", "--key", "key")
-	s.Log(s.operator.Must("replay", "--bundle", "bundle"))
+	replayed := product.Answer{Text: s.operator.Must("replay", "--bundle", "bundle", "--json")}
+	replayed.Want(s.T, "differences", "0", "skipped", "")
+	s.Logf("replayed %s decisions", replayed.Get("decisions"))
 	s.checkEvents()
 	s.checkDisks()
 }
