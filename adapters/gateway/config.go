@@ -55,15 +55,20 @@ func (c Config) Validate() error {
 func (c Config) address() string { return cmp.Or(c.Listen, defaultListen) }
 
 // URL is what a client needs to reach the MCP endpoint of a listener at addr.
-func (c Config) URL(addr net.Addr) string {
+func (c Config) URL(addr net.Addr) string { return c.urlAt(addr.String()) }
+
+// ConfiguredURL is URL for a process that is not the one that listens.
+func (c Config) ConfiguredURL() string { return c.urlAt(c.address()) }
+
+func (c Config) urlAt(address string) string {
 	if public := c.publicEndpoint(); public != nil {
 		return public.String()
 	}
-	u := url.URL{Scheme: "http", Host: addr.String(), Path: endpointPath}
+	u := url.URL{Scheme: "http", Host: address, Path: endpointPath}
 	if c.TLS.CertFile != "" {
 		u.Scheme = "https"
 	}
-	if net.ParseIP(u.Hostname()).IsUnspecified() {
+	if u.Hostname() == "" || net.ParseIP(u.Hostname()).IsUnspecified() {
 		u.Host = net.JoinHostPort("localhost", u.Port())
 	}
 	return u.String()

@@ -17,6 +17,14 @@ type Config struct {
 	Scope    string     `yaml:"scope" doc:"The scope that a token must carry. Default: mcp."`
 	CAFile   string     `yaml:"ca-file" path:"true" doc:"PEM certificates to trust when reading from the provider, beside the system's."`
 	Claims   ClaimNames `yaml:"claims" doc:"Where a token holds the caller's details."`
+	Console  Client     `yaml:"console" doc:"How the console signs people in at the provider."`
+}
+
+// A Client is the console's registration at the provider.
+type Client struct {
+	ID     string   `yaml:"client-id" doc:"Its client id. Default: scrim-console."`
+	Secret string   `yaml:"client-secret" doc:"Its secret. Leave out for a public client."`
+	Scopes []string `yaml:"scopes" doc:"The scopes that it asks for. Default: openid and auth.scope."`
 }
 
 // ClaimNames locates a caller's details in a token. A dot steps into an object.
@@ -30,6 +38,10 @@ type ClaimNames struct {
 func (c Config) withDefaults() Config {
 	c.Audience = cmp.Or(c.Audience, "urn:scrim:mcp")
 	c.Scope = cmp.Or(c.Scope, "mcp")
+	c.Console.ID = cmp.Or(c.Console.ID, "scrim-console")
+	if len(c.Console.Scopes) == 0 {
+		c.Console.Scopes = []string{"openid", c.Scope}
+	}
 	c.Claims.Principal = cmp.Or(c.Claims.Principal, "sub")
 	c.Claims.Roles = cmp.Or(c.Claims.Roles, "roles")
 	c.Claims.Purpose = cmp.Or(c.Claims.Purpose, "purpose")

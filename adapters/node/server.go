@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"scrim/adapters/console"
 	"scrim/adapters/gateway"
 	"scrim/adapters/identity"
 )
@@ -24,6 +25,7 @@ const (
 // A server answers HTTP under whichever configuration is in force.
 type server struct {
 	withGateway bool
+	console     *console.Console // with the gateway
 	current     atomic.Pointer[front]
 	retiring    sync.WaitGroup
 	stale       atomic.Bool // a reload was asked for, and is not in force
@@ -52,6 +54,10 @@ func (s *Service) Listen(ctx context.Context, withGateway bool, listening func(u
 	}
 	defer listener.Close()
 	srv := &server{withGateway: withGateway, giveWay: func() {}, checking: rate.Sometimes{Interval: readyFor}}
+	if withGateway {
+		srv.console = s.Node.Console()
+		defer srv.console.Close()
+	}
 	first, err := srv.open(s)
 	if err != nil {
 		return err
@@ -95,6 +101,7 @@ func (srv *server) open(s *Service) (*front, error) {
 	}
 	g, stopJobs := s.Gateway(), s.runJobs()
 	mux := g.Handler(s.Config.Gateway, verifier, srv.ready)
+	s.MountConsole(mux, srv.console, g, verifier)
 	return &front{Service: s, handler: mux, close: func() { stopJobs(); g.Close(); release() }}, nil
 }
 

@@ -1,0 +1,149 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"scrim/audit/event"
+	"scrim/audit/index"
+	"scrim/audit/receipt"
+	"scrim/replay"
+)
+
+var errNoCall = &problem{http.StatusNotFound, "There is no such call", sentence(receipt.ErrNoCall.Error())}
+
+type callPage struct {
+	index.Call
+	Steps  []step
+	Fields []treated
+	Lines  []string
+
+	Evidence *receipt.Evidence
+	Unproven error
+
+	Replay     replay.Report
+	Unreplayed error
+	// Today is what would differ under the policy in force, if that is another.
+	Today *replay.Report
+}
+
+// A step is an event on the timeline, or a stage that the call never reached.
+type step struct {
+	Stage event.Stage
+	Event *event.Event
+	Took  time.Duration // since the event before
+}
+
+// treated is what scrub did to one field.
+type treated struct{ Entity, Source, Path, Class, Action string }
+
+func (v *visit) call() error {
+	ctx, id := v.r.Context(), strings.ToUpper(v.r.PathValue("id"))
+	var page callPage
+	entries, err := v.index.Events(ctx, id)
+	if err != nil {
+		return err
+	}
+	if len(entries) == 0 {
+		return errNoCall
+	}
+	first := entries[0].Event
+	found, err := v.index.Calls(ctx, index.Search{Filter: index.Filter{Call: id}, Actions: first.Stage == event.Operator, Limit: 1})
+	if err != nil {
+		return err
+	}
+	if len(found.Calls) == 0 {
+		return errNoCall
+	}
+	page.Call = found.Calls[0]
+	if page.Evidence, page.Unproven = receipt.FromLog(ctx, v.journal, v.index, id); page.Unproven == nil {
+		entries = page.Evidence.Entries // what is shown is what was proved
+	}
+	page.describe(entries)
+	if first.Stage == event.Authorize {
+		page.Replay, page.Unreplayed = v.replay(ctx, entries, "")
+		if page.Unreplayed == nil && first.Policy != v.Digest {
+			page.Today = new(replay.Report)
+			*page.Today, page.Unreplayed = v.replay(ctx, entries, v.Digest)
+		}
+	}
+	title := "Call " + id
+	if first.Stage == event.Operator {
+		title = "Action " + id
+	}
+	return v.render("call", title, &page)
+}
+
+func (p *callPage) describe(entries []index.Entry) {
+	last := entries[0].Event.Time
+	for _, entry := range entries {
+		e := entry.Event
+		p.Steps, last = append(p.Steps, step{e.Stage, e, max(0, e.Time.Sub(last))}), e.Time
+		line := jsontext.Value(slices.Clone(entry.Line))
+		_ = line.Indent(jsontext.WithIndent("  ")) // it was decoded before
+		p.Lines = append(p.Lines, string(line))
+		if e.Treatment != nil {
+			p.Fields = treatments(e.Treatment.Plan)
+		}
+	}
+	if p.Steps[0].Stage != event.Authorize {
+		return
+	}
+	for _, stage := range event.Stages {
+		if !slices.ContainsFunc(p.Steps, func(s step) bool { return s.Stage == stage }) {
+			p.Steps = append(p.Steps, step{Stage: stage})
+		}
+	}
+}
+
+func treatments(plan []event.Rule) (fields []treated) {
+	for _, rule := range plan {
+		for _, field := range rule.Fields {
+			source, path, _ := strings.Cut(field, ":")
+			fields = append(fields, treated{rule.Entity, source, path, rule.Class, rule.Action})
+		}
+	}
+	return fields
+}
+
+// replay derives a call's decisions again, under its own policy or the one with that digest.
+func (v *visit) replay(ctx context.Context, entries []index.Entry, digest string) (report replay.Report, err error) {
+	var proposed []byte
+	if digest != "" {
+		if proposed, err = v.journal.Policy(ctx, digest); err != nil {
+			return report, err
+		}
+	}
+	replayer, err := replay.New(v.journal, proposed)
+	if err != nil {
+		return report, err
+	}
+	for _, entry := range entries {
+		if err := replayer.Add(ctx, entry.Event); err != nil {
+			return report, err
+		}
+	}
+	return replayer.Report(), nil
+}
+
+func (v *visit) proof() error {
+	id := strings.ToUpper(v.r.PathValue("id"))
+	evidence, err := receipt.FromLog(v.r.Context(), v.journal, v.index, id)
+	if errors.Is(err, receipt.ErrNoCall) {
+		return errNoCall
+	} else if err != nil {
+		return err
+	}
+	out := v.attachment("scrim-"+id+".tlog-proof", "text/plain; charset=utf-8")
+	for _, proof := range evidence.Proofs {
+		_, _ = io.WriteString(out, proof.String()) // a browser that has gone cannot be told
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package console
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"scrim/audit/chart"
+	"scrim/audit/event"
+	"scrim/audit/index"
+)
+
+// kinds counts the ways in which sources differed.
+type kinds struct{ Inconsistent, Abbreviation, Formatting, Missing int64 }
+
+func (k *kinds) add(kind event.Kind, n int64) {
+	switch kind {
+	case event.Inconsistent:
+		k.Inconsistent += n
+	case event.Abbreviation:
+		k.Abbreviation += n
+	case event.FormattingOnly:
+		k.Formatting += n
+	case event.MissingInSomeSources:
+		k.Missing += n
+	}
+}
+
+// Differing counts the comparisons in which the values that were held differed.
+func (k kinds) Differing() int64 { return k.Inconsistent + k.Abbreviation + k.Formatting }
+
+// A dispute is one comparison, among all sources or between A and B.
+type dispute struct {
+	Name, A, B string
+	Compared   int64
+	kinds
+}
+
+type qualityPage struct {
+	survey
+	Trend         chart.Chart
+	All           dispute
+	Fields, Pairs []dispute
+	Instructions  ranking
+	Replaced      ranking
+	Flagged       int64
+}
+
+func (v *visit) quality() error {
+	s, err := v.survey(30 * day)
+	if err != nil {
+		return err
+	}
+	total := &s.Total
+	page := qualityPage{survey: s, Trend: chart.Findings(s.Stats), Instructions: rank(total.Instructions, itself), Replaced: rank(total.Replaced, itself)}
+	fields, pairs := disputes{}, disputes{}
+	for name, n := range total.Compared {
+		fields.at(total, name, "", "")
+		page.All.Compared += n
+	}
+	for finding, n := range total.Findings {
+		fields.at(total, finding.Comparison, "", "").add(finding.Kind, n)
+		page.All.add(finding.Kind, n)
+	}
+	for d, n := range total.Disagreements {
+		pairs.at(total, d.Comparison, d.A, d.B).add(d.Kind, n)
+	}
+	for _, n := range total.Instructions {
+		page.Flagged += n
+	}
+	page.Fields, page.Pairs = fields.worstFirst(), pairs.worstFirst()
+	return v.render("quality", "Data quality", &page)
+}
+
+type disputes map[[3]string]*dispute
+
+func (all disputes) at(total *index.Counts, name, a, b string) *dispute {
+	key := [3]string{name, a, b}
+	if all[key] == nil {
+		all[key] = &dispute{Name: name, A: a, B: b, Compared: total.Compared[name]}
+	}
+	return all[key]
+}
+
+func (all disputes) worstFirst() (list []dispute) {
+	for d := range maps.Values(all) {
+		list = append(list, *d)
+	}
+	slices.SortFunc(list, func(a, b dispute) int {
+		return cmp.Or(cmp.Compare(b.Inconsistent, a.Inconsistent), cmp.Compare(b.Differing(), a.Differing()),
+			cmp.Compare(a.Name, b.Name), cmp.Compare(a.A, b.A), cmp.Compare(a.B, b.B))
+	})
+	return list
+}

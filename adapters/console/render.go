@@ -1,0 +1,162 @@
+package console
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"html/template"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"scrim/adapters/operator"
+	"scrim/audit/chart"
+	"scrim/pipeline/policy"
+)
+
+//go:embed pages assets
+var files embed.FS
+
+// pages has each page's template, joined to the layout and the shared parts.
+var pages = sync.OnceValue(func() map[string]*template.Template {
+	frame := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "pages/layout.html", "pages/parts.html"))
+	all := map[string]*template.Template{}
+	for _, name := range must(fs.Glob(files, "pages/*.html")) {
+		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(frame.Clone()).ParseFS(files, name))
+	}
+	return all
+})
+
+// assets has what pages load, by name. The style sheets are sent as one.
+var assets = sync.OnceValue(func() map[string][]byte {
+	all := map[string][]byte{"console.css": []byte(chart.CSS)}
+	for _, entry := range must(files.ReadDir("assets")) {
+		name := entry.Name()
+		if path.Ext(name) == ".css" {
+			name = "console.css"
+		}
+		all[name] = append(all[name], must(files.ReadFile("assets/"+entry.Name()))...)
+	}
+	return all
+})
+
+// edition changes with the assets, so that browsers can keep them for good.
+var edition = sync.OnceValue(func() string {
+	sum := sha256.Sum256(bytes.Join([][]byte{assets()["console.css"], assets()["console.js"], assets()["icons.svg"]}, nil))
+	return hex.EncodeToString(sum[:5])
+})
+
+// must is for reading embedded files, which cannot fail.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+var assetTypes = map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	name := r.PathValue("name")
+	content, ok := assets()[name]
+	if !ok {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", assetTypes[path.Ext(name)])
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if r.URL.RawQuery == edition() {
+		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
+	}
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+}
+
+// notices are what a page says after an action, by the query's "done".
+var notices = map[string]string{
+	"left":     "You have signed out.",
+	"ended":    "Your session has ended. Sign in again to go on.",
+	"assign":   "The assignment was saved.",
+	"approve":  "Approved.",
+	"reject":   "Rejected.",
+	"withdraw": "Withdrawn. The golden record shows the sources' values again.",
+	"ask":      "Your request is waiting for a second person to approve it.",
+	"open":     "The case is open.",
+	"amend":    "The case's terms were saved.",
+	"close":    "The case is closed. Calls in it are refused until it is opened again.",
+	"erase":    "The case was erased. Its pseudonyms can no longer be re-identified.",
+	"pause":    "Paused. Matching calls are refused from now on.",
+	"resume":   "The pause was lifted.",
+}
+
+// A view is what a template is given.
+type view struct {
+	Title, Section, Version string
+	Base, Here              string // the console's path, and the page's below it
+	Who                     operator.Actor
+	Menu                    []section
+	FormKey                 string
+	Form                    url.Values
+	Notice                  string
+	Problem                 *problem
+	Page                    any // the page's own data
+
+	visit *visit
+}
+
+func (v *visit) render(page, title string, data any) error {
+	shown := view{
+		Title: title, Section: v.route.section, Version: v.Version, Base: v.base(), Here: strings.TrimPrefix(v.r.URL.Path, root),
+		Who: v.who, Menu: v.menu(), Form: v.r.Form, Problem: v.objection, Page: data, visit: v,
+	}
+	if v.session != "" {
+		shown.FormKey = v.formKey()
+	}
+	status := http.StatusOK
+	if v.objection != nil {
+		status = v.objection.status
+	} else {
+		shown.Notice = notices[v.field("done")]
+	}
+	var body bytes.Buffer
+	if err := pages()[page].Execute(&body, shown); err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = body.WriteTo(v.w) // a browser that has gone cannot be told
+	return nil
+}
+
+// Can reports whether the person holds a capability.
+func (w view) Can(c policy.Capability) bool { return w.visit.holds(need{c}) }
+
+// Asset returns the address of an asset.
+func (w view) Asset(name string) string { return w.Base + "assets/" + name + "?" + edition() }
+
+// With returns the address of this page, with one part of its query replaced.
+func (w view) With(name string, value any) string {
+	query := w.visit.r.URL.Query()
+	query.Del("done")
+	query.Set(name, text(value))
+	return w.Base + withQuery(strings.TrimPrefix(w.visit.r.URL.EscapedPath(), root), query)
+}
+
+// About returns the view with other data, for a part that needs both.
+func (w view) About(data any) view {
+	w.Page = data
+	return w
+}
+
+func withQuery(page string, query url.Values) string {
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
+	if len(query) == 0 {
+		return page
+	}
+	return page + "?" + query.Encode()
+}
