@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -104,6 +105,10 @@ func Run(ctx context.Context, cfg *config.Config, options Options) (*Report, err
 		return nil, err
 	}
 	var advice []Finding
+	if fault := cfg.SourceFault; fault != nil && !slices.ContainsFunc(probes, func(p *probe) bool { return !p.Reached }) {
+		// It is in a source that no record reads, but it stops calls all the same.
+		report.Findings = append(report.Findings, Finding{Fault: true, Kind: SourceDown, Source: "sources", Message: fault.Error()})
+	}
 	for _, p := range probes {
 		report.Sources = append(report.Sources, p.Source)
 		for _, f := range p.findings {
@@ -128,8 +133,12 @@ type probe struct {
 }
 
 func (p *probe) run(ctx context.Context, settings source.Config) (err error) {
-	if p.cfg.SourceFault != nil { // no command opens any source until it is mended
-		return p.cfg.SourceFault
+	if fault := p.cfg.SourceFault; fault != nil {
+		for line := range strings.Lines(fault.Error()) {
+			if strings.Contains(line, ": sources."+p.Name+".") {
+				return errors.New(strings.TrimSpace(line))
+			}
+		}
 	}
 	if p.source, err = source.Open(p.Name, settings, zerolog.Nop()); err != nil {
 		return err

@@ -64,6 +64,7 @@ func TestHeadings(t *testing.T) {
 	for row, want := range map[string]bool{
 		"id,name,email": true, "c1,c2,c3": true, "Product,2023,2024": true, "sku,name,2024-01,2024-02,2024-03": true,
 		"1,Ann Byrne,ann@example.com": false, "17,Patrick Murphy,Dublin,active": false, "Patrick,Murphy,1970-01-02": false,
+		"Aoife Byrne,Dublin,active": false, "Murphy,Cork,active": false, "Street Address,Account Manager,Cust. No.,Tel.": true,
 	} {
 		if Headings(strings.Split(row, ",")) != want {
 			t.Errorf("Headings(%s) is not %v", row, want)

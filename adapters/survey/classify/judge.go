@@ -88,10 +88,14 @@ func (t *Table) Judge(f *Field) Verdict {
 	case harmless && c.sample.personal() != "":
 		return classed(policy.Confidential, "its sample seems to hold "+c.sample.personal()+"; write PUBLIC if that is wrong")
 	case harmless:
-		return public
+		v := Verdict{Spec: policy.FieldSpec{Class: policy.Public, Layout: layout(c.Values)}}
+		if c.own.has(moment) && !c.own.has(quantity|price|sum) && c.sample.share(c.sample.numbers, 100) {
+			v.Advice = "holds numbers, which are released as they are; if they are a spreadsheet's dates, format them as dates there"
+		}
+		return v
 	case s == aSecret && !c.own.has(id):
 		return classed(policy.Credential, "")
-	case s == aCondition && !(c.own.has(id) && c.own.has(nouns)):
+	case s == aCondition && (!c.own.has(id) || !c.own.has(nouns)):
 		return classed(policy.SpecialCategory, "")
 	case c.own.has(sum|price) && (s == aLedger || s == aPerson):
 		return classed(policy.Financial, "write PUBLIC to release it, or add action: generalise for its order of size")
@@ -137,7 +141,7 @@ func (t *Table) identifierSense(c *column, s subject) sense {
 	around := append([]phrase{t.name}, c.parents...)
 	for p := c.own; ; p, around = around[len(around)-1], around[:len(around)-1] {
 		for _, w := range p {
-			if found |= w.sense & identifying; w.sense&state != 0 && t.hasPlace && !p.has(dealing|ledger|encounter) {
+			if found |= w.sense & identifying; w.sense&state != 0 && t.stateIsPlace(c) {
 				found |= province
 			}
 			if w.sense&(ledger|state) == ledger && c.own.has(id) && c.own.only(id) && len(around) > 0 && !strings.EqualFold(c.Name(), "id") {
@@ -149,6 +153,14 @@ func (t *Table) identifierSense(c *column, s subject) sense {
 			return found
 		}
 	}
+}
+
+// stateIsPlace takes "state" for part of an address unless it is evidently a status.
+func (t *Table) stateIsPlace(c *column) bool {
+	if c.sample.values == 0 || c.numeric() {
+		return t.hasPlace || !c.own.only(state|id)
+	}
+	return !c.sample.share(c.sample.routine, 50)
 }
 
 func (t *Table) identifier(c *column, s subject) (Verdict, bool) {
@@ -221,10 +233,9 @@ func (t *Table) named(c *column, s subject) (Verdict, bool) {
 	bare := c.words.only(label | value)
 	switch {
 	case !c.textual() || c.own.has(id|code|prose) || c.sample.share(c.sample.prose, 20):
-	case c.own.has(organisation) && c.own.only(organisation|label|person) && !(t.subject == anOrganisation && c.own.has(person)),
+	case c.own.has(organisation) && c.own.only(organisation|label|person) && (t.subject != anOrganisation || !c.own.has(person)),
 		labelled && c.own.only(label) && (s == anOrganisation || s == aLedger && bare && !c.sample.people()):
-		v := t.personal(c, s, policy.PII, normalise.OrganisationName)
-		return v, true
+		return t.personal(c, s, policy.PII, normalise.OrganisationName), true
 	case labelled && s == aPerson && bare && t.hasFirst != t.hasLast:
 		if t.hasFirst { // prénom and nom
 			return t.personal(c, s, policy.PII, normalise.PersonLastName), true
@@ -241,60 +252,29 @@ func (t *Table) named(c *column, s subject) (Verdict, bool) {
 	return Verdict{}, false
 }
 
-// harmless reports whether a name says that its column is impersonal in this kind of table.
-func (t *Table) harmless(c *column, s subject) bool {
-	name, text := c.own, c.textual()
-	// A list of choices is short, and its words say nothing of health or family.
-	choice := c.sample.prose == 0 && (s == aThing || c.sample.values <= 40 && c.sample.telling+c.sample.traits == 0)
-	plainly := func(s sense) bool { return name.has(s) && name.only(s|nouns|moment|id) }
-	switch {
-	case name.has(id) && name.has(person|organisation|ledger), text && name.has(prose) && !name.has(status|category|label|id):
-		return false
-	case plainly(stamp) && (c.timed() || c.sample.values == 0 && !name.has(person)):
-		return true
-	case plainly(status|state) && choice:
-		return s != aCondition || c.boolean()
-	case plainly(tier) && choice:
-		return s != aCondition && s != aSecret
-	}
-	dated := c.timed() || name.has(moment) && (c.numeric() || c.sample.values == 0 || c.sample.share(c.sample.numbers+c.sample.dates, 100))
-	ofThing := name.has(thing) && !name.has(person) && name.only(thing|label|category|id|code|dealing)
-	switch s {
-	case aThing:
-		return !name.has(person) && (!text && (!name.has(id) || name.only(id|code|nouns) || t.repeatsName(name)) && name.has(anySense) || dated ||
-			name.has(label|code|category|status|tier|quantity|price) || ofThing || name.has(id) && (name.only(id) || t.repeatsName(name)))
-	case aDealing:
-		return dated || !text && name.has(quantity|price|sum|bodily) || name.has(price|sum|quantity) && c.sample.prose == 0 && name.only(price|sum|quantity|nouns) ||
-			name.has(status|category|tier) && choice && !name.has(person) || ofThing || name.has(code) ||
-			name.has(id) && name.only(id|dealing) && (name.has(dealing) || !strings.HasPrefix(name.String(), "ref"))
-	case aLedger:
-		return dated && name.only(moment|nouns|status|stamp|value) || plainly(category) && choice
-	case anEncounter:
-		return dated && name.only(moment|nouns|status|stamp) && !name.has(person)
-	case aPerson, anOrganisation:
-		return name.has(person|organisation) && plainly(category) && name.has(aboutIt) && choice
-	}
-	return s == unknown && ofThing && name.has(label|code) && !t.name.has(guarded)
-}
-
-// repeatsName reports whether a name is the table's own with "id" added.
-func (t *Table) repeatsName(name phrase) bool {
-	return name.without(id|neutral).String() == t.name.without(id|neutral).String()
-}
+const dayFirst, monthFirst = "DD/MM/YYYY", "MM/DD/YYYY"
 
 // layout returns the order of day and month, if the sample settles it and some value needs it.
 func layout(values []record.Value) string {
-	fits := func(layout string) bool {
-		return !slices.ContainsFunc(values, func(v record.Value) bool {
-			_, ok := normalise.Date(v.Reveal(), normalise.Form{Layout: layout})
-			return !ok && v.Reveal() != ""
-		})
+	var orders []string
+	needed := false
+	for _, v := range values {
+		parts := strings.Split(v.Reveal(), "/")
+		if len(parts) != 3 || len(parts[0]) > 2 {
+			continue
+		}
+		switch day, ok := normalise.Date(v.Reveal(), normalise.Form{}); {
+		case !ok:
+			needed = true
+		case day[5:7] == day[8:]:
+		case strings.TrimLeft(day[8:], "0") == strings.TrimLeft(parts[0], "0"):
+			orders = append(orders, dayFirst)
+		default:
+			orders = append(orders, monthFirst)
+		}
 	}
-	switch dayFirst, monthFirst := fits("DD/MM/YYYY"), fits("MM/DD/YYYY"); {
-	case fits("") || dayFirst == monthFirst:
-		return ""
-	case dayFirst:
-		return "DD/MM/YYYY"
+	if orders = slices.Compact(orders); needed && len(orders) == 1 {
+		return orders[0]
 	}
-	return "MM/DD/YYYY"
+	return ""
 }

@@ -20,15 +20,18 @@ var scanner = sync.OnceValue(func() *detect.Scanner {
 func find(text string) []detect.Span { return scanner().Find(nil, text, detect.Personal, nil, 0) }
 
 const (
-	mostScanned    = 300  // distinct values of one field
-	longestScanned = 2000 // bytes of one value
+	mostScanned    = 300    // distinct values of one field
+	longestScanned = 2000   // bytes of one value
+	oldDates       = "1990" // few records go back so far, but most people do
 	proseWords     = 8
 )
 
 // evidence counts what the distinct values of a field look like.
 type evidence struct {
 	values, numbers, dates int
+	old                    int // dates
 	prose, telling         int // long texts; those with a word such as "diabetes"
+	routine                int // those like "active", and codes of one character
 	traits                 int // those with a word such as "married"
 	names, maybeNames      int // with a listed name; of several words that could all be one
 	holding, being         map[detect.Kind]int
@@ -49,8 +52,11 @@ func examine(values []record.Value) evidence {
 
 func (e *evidence) add(text string, kind record.Kind) {
 	e.values++
-	if _, ok := normalise.Date(text, normalise.Form{}); ok && kind == record.String && len(text) < 36 && !record.IsNumber(text) {
-		e.dates++
+	// With a layout, 01/02/2024 counts too, whichever day it means.
+	if day, ok := normalise.Date(text, normalise.Form{Layout: dayFirst}); ok && kind == record.String && len(text) < 36 && !record.IsNumber(text) {
+		if e.dates++; day < oldDates {
+			e.old++
+		}
 		return
 	}
 	if kind != record.String || record.IsNumber(text) && text[0] != '+' {
@@ -63,6 +69,8 @@ func (e *evidence) add(text string, kind record.Kind) {
 		e.telling++
 	} else if p.has(trait) {
 		e.traits++
+	} else if kind != record.String || len(text) != 2 && p.only(statusValue) { // ON and OK may be places
+		e.routine++
 	}
 	var kinds []detect.Kind
 	named := false
@@ -173,7 +181,7 @@ var dataInName = sync.OnceValue(func() *regexp.Regexp {
 // Printable reports whether a document's key is plainly a field's name. Keys
 // can be data too, as in {"ann@example.com": …}.
 func Printable(key string) bool {
-	if len(key) > 80 || dataInName().MatchString(key) || !strings.ContainsFunc(key, unicode.IsLetter) {
+	if len(key) > 80 || record.IsUUID(key) || dataInName().MatchString(key) || !strings.ContainsFunc(key, unicode.IsLetter) {
 		return false
 	}
 	p := read(key)
@@ -185,19 +193,22 @@ func Printable(key string) bool {
 		p.has(anySense) && e.names == 0 && len(e.holding) == e.holding[detect.KindPerson]
 }
 
+var period = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^20\d\d(-\d\d)?$`) })
+
 // Headings reports whether a file's first row names its columns, and is not
 // itself somebody's record.
 func Headings(names []string) bool {
 	data, known := 0, 0
 	for _, name := range names {
 		switch e := examine([]record.Value{record.StringValue(name)}); {
-		case e.holding[detect.KindEmail] > 0:
+		case e.sense() != 0 && !read(name).only(anySense), e.names > 0 && e.maybeNames > 0 && !read(name).has(anySense):
 			return false
+		case period().MatchString(name):
 		case !Printable(name):
 			data++
 		case read(name).has(^neutral):
 			known++
 		}
 	}
-	return data == 0 || known > 0 && (known >= data || known > 1)
+	return data == 0 || known > data || known > 2
 }

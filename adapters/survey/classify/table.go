@@ -71,6 +71,8 @@ type Table struct {
 	name     phrase
 	subject  subject
 	columns  map[*Field]*column
+	guessed  bool // to be of things only because they have a price, as people's services do too
+	clinical bool // it speaks of patients, so what they were sold or booked for is health data
 	hasPlace bool // so that "state" is one too
 	hasFirst bool // so that "name" is the last name
 	hasLast  bool // so that it is the first
@@ -94,6 +96,7 @@ func NewTable(name string, fields []*Field) *Table {
 			peopleByName = peopleByName || c.words.has(label) && c.sample.people()
 		}
 	}
+	t.clinical = all&clinical != 0 || t.name.has(clinical)
 	t.hasPlace = all&place != 0 || t.name.has(place)
 	t.hasFirst, t.hasLast = all&firstName != 0, all&lastName != 0
 	switch t.subject = t.name.subject(); {
@@ -101,11 +104,11 @@ func NewTable(name string, fields []*Field) *Table {
 		t.subject == unknown && (peopleByName || own&label != 0 && own&(email|phone) != 0),
 		t.subject == aThing && peopleByName && own&(email|phone|trait|moneyOfPeople) != 0:
 		t.subject = aPerson
-	case all&clinical != 0 && (t.subject == aThing || t.subject == unknown || t.subject == aDealing && all&(sum|price) == 0):
+	case t.clinical && (t.subject == aThing || t.subject == unknown):
 		t.subject = anEncounter
 	case t.subject != unknown || own&guarded != 0 || t.name.has(guarded):
 	case all&(person|dealing) == 0 && all&(price|code) != 0:
-		t.subject = aThing
+		t.subject, t.guessed = aThing, all&(code|quantity) == 0
 	case all&price != 0 || all&dealing != 0 && all&(sum|quantity) != 0:
 		t.subject = aDealing
 	}
@@ -138,7 +141,12 @@ func newColumn(f *Field) *column {
 		}
 	}
 	last := len(c.parents) - 1
-	c.own, c.parents = append(c.parents[last], read(f.Hint)...), c.parents[:last]
+	c.own, c.parents = slices.Concat(c.parents[last], read(f.Hint)), c.parents[:last]
+	if above := c.parents[max(last-1, 0):]; len(above) > 0 && len(above[0]) > 0 && len(c.own) == 1 {
+		if joined := lookUp(above[0][len(above[0])-1].text + c.own[0].text); joined.sense&identifying != 0 { // name.first, card.number
+			c.own = phrase{joined}
+		}
+	}
 	c.words = append(slices.Concat(c.parents...), c.own...)
 	return c
 }

@@ -20,6 +20,7 @@ const (
 	organisation
 	thing
 	dealing
+	addressed // what follows may be part of an address
 	ledger
 	encounter
 
@@ -37,7 +38,7 @@ const (
 	postcode
 	city
 	province
-	state // a place beside an address, and otherwise a status
+	state // a place or a status
 	country
 	street
 	house
@@ -52,6 +53,7 @@ const (
 	label
 	title
 	status
+	statusValue // a step in an ordinary dealing with someone
 	tier
 	category
 	quantity
@@ -74,12 +76,12 @@ const (
 )
 
 var sections = map[string]sense{
-	"person": person, "clinical": clinical, "credit": credit, "organisation": organisation, "thing": thing, "dealing": dealing, "ledger": ledger,
+	"person": person, "clinical": clinical, "credit": credit, "organisation": organisation, "thing": thing, "dealing": dealing, "addressed": addressed, "ledger": ledger,
 	"encounter": encounter, "credential": credential, "special": special, "bodily": bodily, "special-value": specialValue,
 	"government": government, "bank": bank, "card": card, "money-of-people": moneyOfPeople, "ip": ip, "email": email, "phone": phone,
 	"postcode": postcode, "city": city, "province": province, "state": state, "country": country, "street": street, "house": house,
 	"birth": birth, "first-name": firstName, "last-name": lastName, "handle": handle, "trait": trait, "prose": prose, "second": second,
-	"label": label, "title": title, "status": status, "tier": tier, "category": category, "quantity": quantity, "price": price,
+	"label": label, "title": title, "status": status, "status-value": statusValue, "tier": tier, "category": category, "quantity": quantity, "price": price,
 	"sum": sum, "stamp": stamp, "time": moment, "id": id, "code": code, "value": value, "above": above, "about-it": aboutIt, "neutral": neutral,
 }
 
@@ -134,12 +136,12 @@ type phrase []word
 var plurals = [][2]string{{"s", ""}, {"es", ""}, {"ies", "y"}, {"es", "is"}, {"n", ""}, {"en", ""}, {"e", ""}, {"ed", ""}, {"ped", ""}, {"ren", ""}}
 
 func lookUp(text string) word {
-	if s := vocabulary()[text]; s != 0 {
+	if s := vocabulary()[text] &^ statusValue; s != 0 {
 		return word{text, s}
 	}
 	for _, ending := range plurals {
 		if stem, ok := strings.CutSuffix(text, ending[0]); ok && (len(stem) > 3 || ending[0] == "s" && len(stem) > 1) {
-			if s := vocabulary()[stem+ending[1]]; s != 0 {
+			if s := vocabulary()[stem+ending[1]] &^ statusValue; s != 0 {
 				return word{stem + ending[1], s}
 			}
 		}
@@ -164,7 +166,7 @@ func read(name string) (p phrase) {
 		} else if pieces := segment(w.text); pieces != nil {
 			p = append(p, pieces...)
 		} else {
-			p = append(p, word{w.text, senseInside(w.text)})
+			p = append(p, partlyKnown(w.text)...)
 		}
 	}
 	return p
@@ -187,14 +189,21 @@ func segment(text string) phrase {
 	return from[0]
 }
 
-// senseInside finds a reason for care in a word that is otherwise unknown.
-func senseInside(text string) (s sense) {
+// partlyKnown finds a reason for care anywhere in an unlisted word, and a measure
+// or a date at its end.
+func partlyKnown(text string) phrase {
+	var inside sense
+	var last phrase
+	stem := text
 	for i := range len(text) {
 		for end := i + 5; end <= len(text); end++ {
-			s |= vocabulary()[text[i:end]] & guarded
+			inside |= vocabulary()[text[i:end]] & guarded
+		}
+		if s := vocabulary()[text[i:]]; last == nil && i > 2 && len(text)-i > 3 && s&(price|sum|quantity|moment) != 0 {
+			stem, last = text[:i], phrase{{text[i:], s}}
 		}
 	}
-	return s
+	return append(phrase{{stem, inside}}, last...)
 }
 
 func (p phrase) has(s sense) bool {
@@ -243,3 +252,6 @@ func IsLabel(name string) bool {
 	p := read(name)
 	return p.has(label) && p.only(label|nouns)
 }
+
+// IsMeasure reports whether a name is that of a quantity or an amount.
+func IsMeasure(name string) bool { return read(name).has(quantity | price | sum) }

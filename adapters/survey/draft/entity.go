@@ -27,6 +27,9 @@ func (e *entity) in(o *origin) bool {
 
 func (d *draft) formEntities(ctx context.Context) error {
 	for _, t := range d.tables {
+		if t.stem = classify.Stem(t.name); classify.IsID(t.key[0].Name()) {
+			t.keyStem = classify.Stem(t.key[0].Name())
+		}
 		for _, e := range d.entities {
 			if e.in(t.origin) {
 				continue
@@ -70,7 +73,7 @@ func sameSubjects(ctx context.Context, a, b *table) (bool, error) {
 	if len(a.key) != 1 || len(b.key) != 1 {
 		return false, nil
 	}
-	alike := classify.Stem(a.name) == classify.Stem(b.name) || classify.Stem(a.key[0].Name()) != "" && classify.Stem(a.key[0].Name()) == classify.Stem(b.key[0].Name())
+	alike := a.stem == b.stem || a.keyStem != "" && a.keyStem == b.keyStem
 	if !alike && (!a.judge.People() || !b.judge.People()) {
 		return false, nil
 	}

@@ -36,6 +36,9 @@ func inflect(parts []string, change func(string) string) string {
 // singular changes only English plurals: the library would make "datum" of
 // "data", and Latin of other languages' words.
 func singular(word string) string {
+	if word == "leaves" { // of absence
+		return "leave"
+	}
 	if word == "people" || word == "children" || len(word) > 3 && strings.HasSuffix(word, "s") &&
 		!strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us") && !strings.HasSuffix(word, "is") {
 		return flect.Singularize(word)

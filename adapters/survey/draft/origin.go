@@ -123,7 +123,9 @@ func (o *origin) open(ctx context.Context) (err error) {
 
 // keep sets a secret aside for a file of its own, and returns the reference to it.
 func (d *draft) keep(o *origin, what, content string) string {
-	name := snake(baseName(d.path)) + "." + o.name + "." + snake(what) + ".secret"
+	name := unique(snake(baseName(d.path))+"."+o.name+"."+snake(what), func(name string) bool {
+		return slices.ContainsFunc(d.secrets, func(s Secret) bool { return baseName(s.Path) == name })
+	}) + ".secret"
 	d.secrets = append(d.secrets, Secret{
 		Path: filepath.Join(filepath.Dir(d.path), name), Holds: "the " + what + " of " + o.name, Empty: content == "", content: content,
 	})
@@ -155,7 +157,7 @@ func (d *draft) addDatabase(ctx context.Context, kind spec.Kind, argument string
 	}
 	dsn := unexpanded(u.String())
 	if password != "" {
-		dsn = strings.Replace(dsn, "@", ":"+d.keep(o, "url password", escapeQuery(password))+"@", 1)
+		dsn = strings.Replace(dsn, "@", ":"+d.keep(o, "password", escapeQuery(password))+"@", 1)
 	}
 	if query := strings.Trim(encodeQuery(parameters)+"&"+strings.Join(secretParameters, "&"), "&"); query != "" {
 		dsn += "?" + query

@@ -71,10 +71,7 @@ func (d *draft) guessTarget(ctx context.Context, t *table, f *field) (*entity, e
 	var near, far []*entity
 	ids := f.ids()
 	ids = ids[:min(len(ids), mostProbed)]
-	for _, to := range d.tables {
-		if len(to.key) != 1 || !pointsAt(t, f, to) {
-			continue
-		}
+	for _, to := range d.namedBy(t, f) {
 		found, err := to.find(ctx, ids)
 		switch matches := len(ids) > 0 && 10*len(found) >= 7*len(ids); {
 		case err != nil:
@@ -94,24 +91,22 @@ func (d *draft) guessTarget(ctx context.Context, t *table, f *field) (*entity, e
 	return near[0], nil
 }
 
-func pointsAt(t *table, f *field, to *table) bool {
-	stem := classify.Stem(f.Name())
-	if stem == "" { // customer.id
-		stem = classify.Stem(f.Path.String())
+// namedBy returns the tables, of those with a key of one field, that a field's name points to.
+func (d *draft) namedBy(t *table, f *field) (named []*table) {
+	stem := cmp.Or(classify.Stem(f.Name()), classify.Stem(f.Path.String())) // customer_id, customer.id
+	wholeKey, isID, isAbove := len(t.key) == 1 && t.key[0] == f, classify.IsID(f.Name()), classify.IsAbove(f.Name())
+	if stem == "" || wholeKey && stem == t.stem {
+		return nil
 	}
-	wholeKey := len(t.key) == 1 && t.key[0] == f
-	switch {
-	case stem == "" || wholeKey && (to.entity == t.entity || stem == classify.Stem(t.name)):
-		return false
-	case classify.IsAbove(f.Name()) && to == t:
-		return true
+	names := func(noun string) bool {
+		return noun != "" && (stem == noun || isID && strings.HasSuffix(stem, "_"+noun))
 	}
-	for _, noun := range []string{classify.Stem(to.name), classify.Stem(to.key[0].Name())} {
-		if noun != "" && (stem == noun || classify.IsID(f.Name()) && strings.HasSuffix(stem, "_"+noun)) {
-			return true
+	for _, to := range d.tables {
+		if len(to.key) == 1 && (!wholeKey || to.entity != t.entity) && (isAbove && to == t || names(to.stem) || names(to.keyStem)) {
+			named = append(named, to)
 		}
 	}
-	return false
+	return named
 }
 
 // refs returns an entity's refs that relations can follow, each name once.

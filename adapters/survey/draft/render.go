@@ -176,7 +176,7 @@ func locationSettings(at source.Location) []setting {
 func fieldText(s policy.FieldSpec) string {
 	rest := []setting{
 		{"ref", literal(s.Ref)}, {"namespace", literal(s.Namespace)}, {"action", literal(s.Action)}, {"search", literal(s.Search)},
-		{"about", literal(s.About)}, {"compare", literal(s.Compare)}, {"layout", literal(s.Layout)}, {"as", literal(s.As)},
+		{"about", literal(s.About)}, {"compare", literal(s.Compare)}, {"type", literal(s.Type)}, {"layout", literal(s.Layout)}, {"as", literal(s.As)},
 	}
 	if flow(rest...) == "" {
 		return string(s.Class)

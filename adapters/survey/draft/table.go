@@ -35,7 +35,10 @@ type table struct {
 	key       []*field
 	documents bool // it can hold fields that the sample does not show
 	remarks   []string
-	entity    *entity
+
+	stem, keyStem string      // of its name and its key's, by which refs are guessed
+	whole         query.Table // opened when a key is sought beyond the sample
+	entity        *entity
 }
 
 // A field is a column or path, with how it will be declared.
@@ -108,6 +111,9 @@ func (t *table) read(ctx context.Context) (err error) {
 	if t.rows, err = t.origin.source.Sample(ctx, t.at, sampleRows); err != nil {
 		return err
 	}
+	if len(t.Columns) == 0 {
+		return errors.New("is empty, so there are no fields to declare")
+	}
 	file := t.origin.live.Type == spec.File
 	t.documents = file && spec.FormatOf(t.origin.live.Path) == spec.JSONLines
 	if file && !t.documents && !classify.Headings(columnNames(t.Columns)) {
@@ -122,7 +128,21 @@ func (t *table) read(ctx context.Context) (err error) {
 		}
 	}
 	t.classify()
+	if file && !lines && len(t.rows) < sampleRows {
+		t.typeNumbers()
+	}
 	return t.chooseKey()
+}
+
+// typeNumbers declares the amounts that a workbook holds as text. It must have
+// seen every row, since one misfit would make the file unreadable.
+func (t *table) typeNumbers() {
+	for _, f := range t.fields {
+		numbers := len(f.Values) > 0 && !slices.ContainsFunc(f.Values, func(v record.Value) bool { return !record.IsNumber(v.Reveal()) })
+		if numbers && f.Type == query.TypeString && f.Spec.Class == policy.Public && classify.IsMeasure(f.Name()) {
+			f.Spec.Type = query.TypeNumber
+		}
+	}
 }
 
 func columnNames(columns []driver.Column) []string {
@@ -211,21 +231,29 @@ func (t *table) find(ctx context.Context, ids []string) (map[string]record.Value
 	if index(); len(found) == len(ids) || len(rows) < sampleRows || t.origin.live.Type == spec.REST {
 		return found, nil
 	}
-	layout := query.Layout{Key: []string{key.Column()}}
-	for _, c := range t.Columns {
-		if t.column(c.Name) != nil && !c.Document {
-			layout.Columns = append(layout.Columns, query.Column{Name: c.Name})
-		}
-	}
-	whole, err := t.origin.source.Table(t.at, layout)
+	err := t.openWhole()
 	if err == nil {
-		rows, err = whole.Lookup(query.Patient(ctx), []query.Match{{Field: key.Column(), IDs: ids}}, 100*sampleRows)
+		rows, err = t.whole.Lookup(query.Patient(ctx), []query.Match{{Field: key.Column(), IDs: ids}}, 100*sampleRows)
 	}
 	if err != nil && !errors.Is(err, query.ErrTooManyRows) {
 		return nil, fmt.Errorf("%s: %w", t, err)
 	}
 	index()
 	return found, nil
+}
+
+func (t *table) openWhole() (err error) {
+	if t.whole != nil {
+		return nil
+	}
+	layout := query.Layout{Key: []string{t.key[0].Path.Column()}}
+	for _, c := range t.Columns {
+		if t.column(c.Name) != nil && !c.Document {
+			layout.Columns = append(layout.Columns, query.Column{Name: c.Name})
+		}
+	}
+	t.whole, err = t.origin.source.Table(t.at, layout)
+	return err
 }
 
 // isOwnID reports whether a name is "id", or the table's own name with "id".
