@@ -182,7 +182,7 @@ func TestFollowedBundleResumesAfterACrash(t *testing.T) {
 	lines, dir, keys := invent(t, 10), t.TempDir(), audittest.Signer(t, 1).Keys
 	var f tree.Frontier
 	for _, part := range [][][]byte{lines[:13], lines[13:]} {
-		w := must(bundle.Resume(dir, keys))(t)
+		w := must(bundle.Resume(dir, audittest.Signer(t, 1)))(t)
 		add(t, w, &f, part)
 		check(t, w.Close())
 		for _, name := range []string{bundle.EventsFile, "hashes.bin", "checkpoints.txt"} {

@@ -59,14 +59,6 @@ type Content struct {
 	SHA256 string `json:"sha256"`
 }
 
-func (m *Manifest) sign(signer *tree.Signer) ([]byte, error) {
-	body, err := json.Marshal(m)
-	if err != nil {
-		return nil, err
-	}
-	return signer.SignNote(manifestHeader + string(body) + "\n")
-}
-
 // parseManifest reads a manifest without checking its signature.
 func parseManifest(signed []byte) (Manifest, error) {
 	var m Manifest

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"scrim/audit/event"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
@@ -39,12 +41,12 @@ func Create(dir string, scope Scope) (*Writer, error) {
 }
 
 // Resume continues the bundle in dir from its last Commit. A folder without one starts anew.
-func Resume(dir string, keys *tree.Keys) (*Writer, error) {
+func Resume(dir string, signer *tree.Signer) (*Writer, error) {
 	b, err := Open(dir)
 	if err != nil {
 		return Create(dir, Scope{Following: true})
 	}
-	m, last, err := b.Manifest(keys)
+	m, last, err := b.Manifest(signer.Keys)
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +67,9 @@ func Resume(dir string, keys *tree.Keys) (*Writer, error) {
 			r.level = 0
 		}
 		err = w.frontier.Graft(int(r.level), r.hash)
+	}
+	if err == nil {
+		err = w.writeManifest(signer)
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.Close())
@@ -175,8 +180,26 @@ func (w *Writer) Commit(ctx context.Context, last tree.Checkpoint, policy Policy
 	checkpoints, errCheckpoints := w.checkpoints.commit()
 	m.EventBytes, m.Hashes, m.Checkpoints = events.Bytes, hashes, checkpoints
 	m.Checkpoint, m.Written = last.Note, time.Now().UTC()
-	signed, err := m.sign(signer)
-	if err = errors.Join(errEvents, errHashes, errCheckpoints, err); err != nil {
+	if err := errors.Join(errEvents, errHashes, errCheckpoints); err != nil {
+		return err
+	}
+	return w.writeManifest(signer)
+}
+
+// Finish says that a followed bundle ends at the Commit just made, so that a
+// line added later is tampering and no longer the next event.
+func (w *Writer) Finish(signer *tree.Signer) error {
+	w.manifest.Scope.Following = false
+	return w.writeManifest(signer)
+}
+
+func (w *Writer) writeManifest(signer *tree.Signer) error {
+	body, err := json.Marshal(w.manifest)
+	if err != nil {
+		return err
+	}
+	signed, err := signer.SignNote(manifestHeader + string(body) + "\n")
+	if err != nil {
 		return err
 	}
 	return secretfile.Write(filepath.Join(w.dir, manifestFile), signed)

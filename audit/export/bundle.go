@@ -30,7 +30,7 @@ func (x Exporter) bundle(ctx context.Context, dir string, r *Request) (events in
 	}
 	var w *bundle.Writer
 	if r.Follow {
-		w, err = bundle.Resume(dir, signer.Keys)
+		w, err = bundle.Resume(dir, signer)
 	} else {
 		w, err = bundle.Create(dir, bundle.Scope{Case: r.Case, Since: r.Since, Until: r.Until})
 	}
@@ -38,27 +38,33 @@ func (x Exporter) bundle(ctx context.Context, dir string, r *Request) (events in
 		return 0, err
 	}
 	defer func() { events, err = w.Events(), errors.Join(err, w.Close()) }()
-	if contents.Lines, err = x.disclosed(ctx, w, r, contents.Last.Size); err != nil {
+	fill := func() (err error) {
+		if contents.Lines, err = x.disclosed(ctx, w, r, contents.Last.Size); err != nil {
+			return err
+		}
+		return x.Journal.Fill(ctx, w, contents)
+	}
+	if err := fill(); err != nil || !r.Follow {
 		return 0, err
 	}
-	err = x.Journal.Fill(ctx, w, contents)
-	for r.Follow && err == nil {
+	for committed := true; ; {
 		select {
 		case <-ctx.Done():
+			if committed {
+				return 0, w.Finish(signer)
+			}
 			return 0, nil
 		case <-time.After(followEvery):
 		}
 		contents.Last, _, err = x.Journal.LastCheckpoint(ctx)
-		if err == nil && contents.Last.Size != w.Size() {
-			if contents.Lines, err = x.disclosed(ctx, w, r, contents.Last.Size); err == nil {
-				err = x.Journal.Fill(ctx, w, contents)
-			}
+		if err == nil && (contents.Last.Size != w.Size() || !committed) {
+			err = fill()
+			committed = err == nil
 		}
-		if errors.Is(err, broker.ErrDown) || ctx.Err() != nil {
-			err = nil
+		if err != nil && !errors.Is(err, broker.ErrDown) && ctx.Err() == nil {
+			return 0, err
 		}
 	}
-	return 0, err
 }
 
 // disclosed yields the events that a bundle still lacks, up to an index.

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"scrim/audit/event"
 )
 
 // The parts of a block. Its file is a zip archive, for the directory and the checksums.
@@ -22,6 +24,11 @@ const (
 	// printsPart has each row's fingerprint, and idsPart the hash of each call id in the block.
 	printsPart = "prints"
 	idsPart    = "ids"
+	// eventsPart has the distinct fingerprints of the events, each with its call's origin.
+	eventsPart = "events"
+	// begunPart lists the calls that began before the block and have an event in it, and openPart those under way at its end.
+	begunPart = "begun.json"
+	openPart  = "open.json"
 	// keysPart names the counters. The parts named after resolutions hold their tallies.
 	keysPart = "keys.json"
 )
@@ -31,10 +38,7 @@ type head struct {
 	First, End int64
 	// No event of the block, and no start of a call that ended in it, is outside these.
 	Earliest, Latest time.Time
-	// Open are the calls under way at the block's end. Late are those that ended
-	// in the block before, yet have an event in this one.
-	Open, Late []Call
-	Policies   policies
+	Policies         policies
 }
 
 // A block describes a run of events. It never changes.
@@ -82,6 +86,15 @@ func (b *block) read(names ...string) ([][]byte, error) {
 		}
 	}
 	return parts, nil
+}
+
+// calls reads a part that is a list of calls.
+func (b *block) calls(name string) (calls []Call, err error) {
+	parts, err := b.read(name)
+	if err == nil && json.Unmarshal(parts[0], &calls) != nil {
+		err = &unreadable{b.path, event.ErrMalformed}
+	}
+	return calls, err
 }
 
 // saved returns the block as a file, or as it is when the file cannot be written.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 	"time"
 
@@ -22,15 +21,18 @@ type builder struct {
 	ended, endedBefore map[string]*Call
 	named              map[string]bool // ids with an event in this block
 
-	rows, prints, ids []byte
-	tallies           tallies
-	built             *block // nil after a change
+	begun []Call
+	kinds map[uint64]bool // the fingerprints in events
+
+	rows, prints, ids, events []byte
+	tallies                   tallies
+	built                     *block // nil after a change
 }
 
 func newBuilder(first int64, open []Call, endedBefore map[string]*Call) *builder {
 	b := &builder{
 		head: head{First: first, End: first}, endedBefore: endedBefore,
-		open: map[string]*Call{}, ended: map[string]*Call{}, named: map[string]bool{},
+		open: map[string]*Call{}, ended: map[string]*Call{}, named: map[string]bool{}, kinds: map[uint64]bool{},
 	}
 	for _, c := range open {
 		b.open[c.ID] = &c
@@ -38,8 +40,15 @@ func newBuilder(first int64, open []Call, endedBefore map[string]*Call) *builder
 	return b
 }
 
-// successor returns the builder of the next block. Call it after block.
-func (b *builder) successor() *builder { return newBuilder(b.End, b.Open, b.ended) }
+// successor returns the builder of the next block.
+func (b *builder) successor() *builder { return newBuilder(b.End, b.underWay(), b.ended) }
+
+func (b *builder) underWay() (calls []Call) {
+	for _, c := range b.open {
+		calls = append(calls, *c)
+	}
+	return calls
+}
 
 // resumeBuilder returns the builder of the block that follows those.
 func resumeBuilder(first int64, sealed []*block) (*builder, error) {
@@ -59,7 +68,8 @@ func resumeBuilder(first int64, sealed []*block) (*builder, error) {
 		}
 		ended[c.ID] = c
 	}
-	return newBuilder(first, last.Open, ended), nil
+	open, err := last.calls(openPart)
+	return newBuilder(first, open, ended), err
 }
 
 // add takes the next event, or nil for a line that is none.
@@ -71,20 +81,25 @@ func (b *builder) add(e *event.Event) {
 	}
 	b.span(e.Time)
 	b.Policies.observe(e)
+	open := b.open[e.Call]
+	c := cmp.Or(open, b.ended[e.Call], b.endedBefore[e.Call])
 	if !b.named[e.Call] {
 		b.named[e.Call] = true
 		b.ids = binary.LittleEndian.AppendUint64(b.ids, hash(e.Call))
-		if c := b.endedBefore[e.Call]; c != nil {
-			b.Late = append(b.Late, *c)
+		if c != nil {
+			b.begun = append(b.begun, *c)
 		}
 	}
-	c := b.open[e.Call]
-	b.tallies.event(e, c != nil && c.Stage != e.Stage)
-	if c == nil {
-		if e.Stage != event.Operator && (b.ended[e.Call] != nil || b.endedBefore[e.Call] != nil) {
-			return
-		}
+	b.tallies.event(e, open != nil && open.Stage != e.Stage)
+	late := c != nil && open == nil && e.Stage != event.Operator
+	if c == nil || e.Stage == event.Operator {
 		c = &Call{ID: e.Call, Time: e.Time, Outcome: Running, Origin: originOf(e)}
+	}
+	if kind := c.Origin.fingerprint(e.Outcome, e.Code); !b.kinds[kind] {
+		b.kinds[kind], b.events = true, binary.LittleEndian.AppendUint64(b.events, kind)
+	}
+	if late {
+		return
 	}
 	c.observe(e, index)
 	if c.Outcome == Running {
@@ -121,15 +136,13 @@ func (b *builder) block() (*block, error) {
 	if b.built != nil {
 		return b.built, nil
 	}
-	b.Open = nil
-	for _, c := range slices.SortedFunc(maps.Values(b.open), func(a, b *Call) int { return cmp.Compare(a.Index, b.Index) }) {
-		b.Open = append(b.Open, *c)
-	}
-	built := &block{head: b.head, parts: map[string][]byte{rowsPart: b.rows, printsPart: b.prints, idsPart: b.ids}}
+	built := &block{head: b.head, parts: map[string][]byte{rowsPart: b.rows, printsPart: b.prints, idsPart: b.ids, eventsPart: b.events}}
 	built.Policies = slices.Clone(b.Policies)
-	var err error
-	if built.parts[headPart], err = json.Marshal(b.head); err == nil {
-		err = b.tallies.encode(built.parts)
+	err := b.tallies.encode(built.parts)
+	for name, part := range map[string]any{headPart: b.head, begunPart: b.begun, openPart: b.underWay()} {
+		if err == nil {
+			built.parts[name], err = json.Marshal(part)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -95,7 +95,11 @@ func (x *Index) Calls(ctx context.Context, s Search) (Page, error) {
 				return Page{}, err
 			}
 		}
-		for _, c := range blocks[len(blocks)-1].Open {
+		open, err := blocks[len(blocks)-1].calls(openPart)
+		if err != nil {
+			return Page{}, err
+		}
+		for _, c := range open {
 			if !s.Actions && c.Index < s.Before && s.selects(&c) {
 				found = append(found, c)
 			}
@@ -117,7 +121,7 @@ func (s *Search) appendRows(found []Call, b *block) ([]Call, error) {
 	if mask |= actionBit; s.Actions {
 		value |= actionBit
 	}
-	if maybe, err := s.inBlock(b, value, mask); !maybe {
+	if maybe, err := s.inBlock(b, printsPart, value, mask); !maybe {
 		return found, err
 	}
 	parts, err := b.read(printsPart, rowsPart)
@@ -142,10 +146,10 @@ func (s *Search) appendRows(found []Call, b *block) ([]Call, error) {
 	return found, nil
 }
 
-// inBlock reports whether a block may have the filter's call, or else a row with that fingerprint.
-func (f *Filter) inBlock(b *block, value, mask uint64) (bool, error) {
+// inBlock reports whether a block may have the filter's call, or else that fingerprint in a part.
+func (f *Filter) inBlock(b *block, part string, value, mask uint64) (bool, error) {
 	if f.Call != "" {
 		return b.holds(idsPart, hash(f.Call), math.MaxUint64)
 	}
-	return b.holds(printsPart, value, mask)
+	return b.holds(part, value, mask)
 }

@@ -97,45 +97,38 @@ type Selection struct {
 
 	index  *Index
 	filter Filter
-	runs   []run
-	open   []Call // at End
-}
-
-// A run is a block that may hold selected events, with the calls that began before it.
-type run struct {
-	first, end int64
-	begun      []Call
+	blocks []*block // those that may hold selected events
+	open   []Call   // at End
 }
 
 // Select finds the parts of the log that a filter's events can be in.
 func (x *Index) Select(ctx context.Context, f Filter) (*Selection, error) {
-	rough := f
-	if rough.Outcome == event.OK {
-		rough.Outcome = "" // a refused call has ok events too
-	}
-	value, mask := rough.fingerprint()
-	return query(ctx, x, func(blocks []*block) (*Selection, error) {
-		s := &Selection{index: x, filter: f}
+	value, mask := f.fingerprint()
+	return query(ctx, x, func(blocks []*block) (_ *Selection, err error) {
+		tail := blocks[len(blocks)-1]
+		s := &Selection{End: tail.End, index: x, filter: f}
 		for _, b := range blocks {
-			r := run{b.First, b.End, slices.Concat(s.open, b.Late)}
-			s.End, s.open = b.End, b.Open
-			if b.First == b.End || !f.overlaps(b.Earliest, b.Latest) {
+			if !f.overlaps(b.Earliest, b.Latest) {
 				continue
 			}
-			maybe, err := rough.inBlock(b, value, mask)
-			if err != nil {
+			if maybe, err := f.inBlock(b, eventsPart, value, mask); err != nil {
 				return nil, err
-			}
-			if maybe || f.Call == "" && (mask == 0 || rough.admitsAny(b.Late) || rough.Outcome == "" && rough.admitsAny(b.Open)) {
-				s.runs = append(s.runs, r)
+			} else if maybe {
+				s.blocks = append(s.blocks, b)
 			}
 		}
-		return s, nil
+		s.open, err = tail.calls(openPart)
+		return s, err
 	})
 }
 
-func (f *Filter) admitsAny(calls []Call) bool {
-	return slices.ContainsFunc(calls, func(c Call) bool { return f.admits(&c.Origin) })
+// within yields the selected events of one block.
+func (s *Selection) within(ctx context.Context, b *block) iter.Seq2[Entry, error] {
+	begun, err := b.calls(begunPart)
+	if err != nil {
+		return func(yield func(Entry, error) bool) { yield(Entry{}, err) }
+	}
+	return s.matcher(begun).All(s.index.log.Range(ctx, b.First, b.End))
 }
 
 func (s *Selection) matcher(begun []Call) *Matcher {
@@ -148,17 +141,17 @@ func (s *Selection) matcher(begun []Call) *Matcher {
 
 // Span returns indexes that all the selected events lie between.
 func (s *Selection) Span() (first, end int64) {
-	if len(s.runs) == 0 {
+	if len(s.blocks) == 0 {
 		return s.End, s.End
 	}
-	return s.runs[0].first, s.runs[len(s.runs)-1].end
+	return s.blocks[0].First, s.blocks[len(s.blocks)-1].End
 }
 
 // All yields the selected events, oldest first.
 func (s *Selection) All(ctx context.Context) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for _, r := range s.runs {
-			for entry, err := range s.matcher(r.begun).All(s.index.log.Range(ctx, r.first, r.end)) {
+		for _, b := range s.blocks {
+			for entry, err := range s.within(ctx, b) {
 				if !yield(entry, err) || err != nil {
 					return
 				}
@@ -170,11 +163,11 @@ func (s *Selection) All(ctx context.Context) iter.Seq2[Entry, error] {
 // Last returns the newest n selected events, oldest first.
 func (s *Selection) Last(ctx context.Context, n int) ([]Entry, error) {
 	var last []Entry
-	for _, r := range slices.Backward(s.runs) {
+	for _, b := range slices.Backward(s.blocks) {
 		if len(last) >= n {
 			break
 		}
-		entries, err := collect(s.matcher(r.begun).All(s.index.log.Range(ctx, r.first, r.end)))
+		entries, err := collect(s.within(ctx, b))
 		if err != nil {
 			return nil, err
 		}

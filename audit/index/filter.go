@@ -60,8 +60,13 @@ func (f *Filter) fingerprint() (value, mask uint64) {
 // actionBit marks the fingerprint of an operator's action.
 const actionBit = 1 << 63
 
+func (o *Origin) fingerprint(outcome event.Outcome, code event.Code) uint64 {
+	value, _ := (&Filter{Principal: o.Principal, Case: o.Case, Tool: o.Tool, Outcome: outcome, Code: code}).fingerprint()
+	return value
+}
+
 func (c *Call) fingerprint() uint64 {
-	value, _ := (&Filter{Principal: c.Principal, Case: c.Case, Tool: c.Tool, Outcome: c.Outcome, Code: c.Code}).fingerprint()
+	value := c.Origin.fingerprint(c.Outcome, c.Code)
 	if c.Stage == event.Operator {
 		value |= actionBit
 	}

@@ -111,10 +111,11 @@ func (f *follower) inspect(ctx context.Context) (*known, *view, error) {
 	if !v.created.Equal(*f.created.Load()) || f.at.Seq < v.base.Seq || f.at.Seq > v.last+1 || f.suspect() != End {
 		f.forget()
 	}
-	if _, err := f.broker.EnsureStream(ctx, f.tree.config); err != nil {
+	derived, err := f.broker.EnsureStream(ctx, f.tree.config)
+	if err != nil {
 		return nil, nil, err
 	}
-	return k, v, nil
+	return k, v, f.tree.check(derived.CachedInfo())
 }
 
 // follow extends the tree to the end of the view, and holds it against all that is known.
@@ -206,6 +207,8 @@ func (f *follower) take(ctx context.Context, s *segment) error {
 // extends checks that the tree at head grew from an earlier one.
 func (v *view) extends(ctx context.Context, head, earlier tree.Checkpoint, name string) error {
 	switch {
+	case earlier.Size == 0:
+		return nil
 	case earlier.Losses < head.Losses || earlier.Size < v.base.Index:
 		return nil // a later, signed record has replaced it
 	case earlier.Size > head.Size:

@@ -22,7 +22,7 @@ func TestPruneArchivesAndTheRestJoinsUp(t *testing.T) {
 	var archived []string
 	for round := range 2 {
 		before := time.Now()
-		s.fill(1200)
+		check(t, audittest.Fill(ctx, s.broker, audittest.Options{Events: 1200}))
 		all, dir := lines(t, s), t.TempDir()
 		pruned := must(s.Prune(ctx, "tester", before, dir, nil))(t)
 		archive := must(bundle.Open(dir))(t)
@@ -41,6 +41,8 @@ func TestPruneArchivesAndTheRestJoinsUp(t *testing.T) {
 		if r := s.verifies(verify.Options{Earlier: joint}); !r.Extends || r.From != int64(len(archived)) {
 			t.Errorf("the rest does not join up: %+v", r)
 		}
+		first := func(yield func(int64, []byte) bool) { yield(joint.Size, []byte(all[pruned.Events])) }
+		must(s.Prove(ctx, must(s.Checkpoint(ctx))(t), first))(t)
 		s.stop()
 		rest := s.start().export()
 		if r := must(rest.Verify(ctx, keys, verify.Options{Earlier: joint}))(t); !r.OK || !r.Extends {

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,8 +38,6 @@ const (
 	fetchMessages = 2048
 	// shortRead is how many pages a scan reads before it starts to read ahead.
 	shortRead = 3
-	// staleReads is how often a read is tried when a replica may only be behind.
-	staleReads = 20
 )
 
 func streamConfig(name, subjects string) jetstream.StreamConfig {
@@ -147,7 +146,7 @@ func (s store) scan(ctx context.Context, subject string, first, last uint64) ite
 		var ahead errgroup.Group
 		defer func() { cancel(); _ = ahead.Wait() }()
 		var page, next []message
-		for pages, misses := 0, 0; first <= last; pages++ {
+		for pages := 0; first <= last; pages++ {
 			err := ahead.Wait()
 			if next == nil && err == nil {
 				next, err = s.page(ctx, subject, first, last)
@@ -157,12 +156,10 @@ func (s store) scan(ctx context.Context, subject string, first, last uint64) ite
 				return
 			}
 			if page, next = next, nil; len(page) == 0 {
-				if misses++; s.broker.Embedded() || misses >= staleReads {
-					first++
-				}
+				first++
 				continue
 			}
-			first, misses = page[len(page)-1].seq+1, 0
+			first = page[len(page)-1].seq + 1
 			if from := first; pages >= shortRead && from <= last {
 				ahead.Go(func() (err error) { next, err = s.page(ctx, subject, from, last); return err })
 			}
@@ -204,7 +201,15 @@ func (s store) page(ctx context.Context, subject string, first, last uint64) (pa
 			page = append(page, message{seq, reply.Header.Get(jetstream.SubjectHeader), reply.Header.Get(sealHeader), reply.Data})
 		}
 	})
-	return page, err
+	if err != nil || page != nil {
+		return page, err
+	}
+	// Any replica answers a direct get, and this one may only be behind.
+	m, err := s.next(ctx, cmp.Or(subject, ">"), first)
+	if _, unreadable := errors.AsType[*jetstream.APIError](err); unreadable && !errors.Is(err, broker.ErrDown) || err == nil && m.seq == 0 {
+		return nil, nil
+	}
+	return []message{m}, err
 }
 
 // errOvertaken reports that the last message on a subject is not the expected one.

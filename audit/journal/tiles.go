@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -118,7 +119,7 @@ func (v *view) nodes(ctx context.Context) tree.Nodes {
 			return tree.Hash{}, err
 		}
 		if len(computed) > 16*tree.TileSize {
-			clear(computed)
+			maps.DeleteFunc(computed, func(n tree.Node, _ tree.Hash) bool { return n.Level < tree.TileLevel })
 		}
 		for batch, err := range v.between(ctx, from, from&^(tree.TileSize-1)+tree.TileSize) {
 			if err != nil {

@@ -34,25 +34,18 @@ func CheckInclusion(path []Hash, size int64, root Hash, index int64, leaf Hash) 
 	return nil
 }
 
-// ProveConsistency returns the proof that the tree of size later extends that of size earlier.
+// ProveConsistency returns the proof that the tree of size later extends that of
+// size earlier, which must not be empty.
 func ProveConsistency(earlier, later int64, nodes Nodes) ([]Hash, error) {
-	if earlier == 0 {
-		return nil, nil
-	}
 	return tlog.ProveTree(later, earlier, nodes)
 }
 
 // CheckConsistency checks a proof from ProveConsistency.
 func CheckConsistency(path []Hash, earlier, later Checkpoint) error {
-	if earlier.Size == 0 {
-		var empty Frontier
-		if len(path) == 0 && earlier.Root == empty.Root() && (later.Size > 0 || later.Root == earlier.Root) {
-			return nil
-		}
-	} else if later.Size <= 1<<62 && tlog.CheckTree(path, later.Size, later.Root, earlier.Size, earlier.Root) == nil {
-		return nil
+	if later.Size > 1<<62 || tlog.CheckTree(path, later.Size, later.Root, earlier.Size, earlier.Root) != nil {
+		return ErrProof
 	}
-	return ErrProof
+	return nil
 }
 
 const proofHeader = "c2sp.org/tlog-proof@v1"

@@ -76,7 +76,7 @@ func TestAgreesWithTransparencyDev(t *testing.T) {
 				}
 			}
 		}
-		for _, earlier := range checkpoints[:size+1] {
+		for _, earlier := range checkpoints[1 : size+1] {
 			path, err := tree.ProveConsistency(earlier.Size, c.Size, nodes)
 			err = errors.Join(err, tree.CheckConsistency(path, earlier, c),
 				proof.VerifyConsistency(rfc6962.DefaultHasher, uint64(earlier.Size), uint64(size), raw(path), earlier.Root[:], c.Root[:]))
