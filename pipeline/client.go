@@ -32,14 +32,14 @@ func (s *Shared) Call(ctx context.Context, request Request) Reply {
 		if err != nil {
 			return err
 		}
-		return wire.Decode(string(answer), reply.carry)
+		return wire.Decode(answer, reply.carry)
 	})
 	if err != nil {
 		e := &event.Event{Call: call.ID, Outcome: event.Abandoned, Principal: request.Caller.Principal, Tool: request.tool()}
 		if errors.Is(err, broker.ErrFull) {
 			e.Outcome = event.Refused // it was never sent
 		}
-		reply = s.close(ctx, e, s.refusal(ctx, call, err)).reply()
+		reply = s.close(ctx, e, s.refusal(ctx, call.ID, err)).reply()
 	}
 	reply.Receipt.Call = call.ID
 	if len(s.Observers) > 0 {

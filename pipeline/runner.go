@@ -82,7 +82,7 @@ func send(layout func(*wire.Codec), use func([]byte) error) error {
 }
 
 func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
-	call, step := &Call{ID: d.Call}, Step{Began: r.now()}
+	step := Step{Began: r.now()}
 	e := &event.Event{Call: d.Call, Stage: r.stage.Name(), Outcome: event.OK}
 	if d.Attempt > 1 || e.Stage == event.Fetch {
 		e.Attempt = d.Attempt
@@ -90,7 +90,10 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	if e.Stage == event.Authorize {
 		e.Deadline = d.Deadline.UTC()
 	}
-	refusal := r.refusal(ctx, call, r.run(ctx, d.Body, call, e))
+	onward := buffers.Get().(*[]byte)
+	defer buffers.Put(onward)
+	commit, err := r.run(ctx, d.Body, e, onward)
+	refusal := r.refusal(ctx, d.Call, err)
 	if refusal != nil {
 		e.Outcome, e.Code = event.Refused, refusal.Code
 	}
@@ -99,34 +102,37 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	// The commit point. Before it, a crash leaves a call that is delivered again;
 	// after it, one that may be recorded twice. Nothing moves on unrecorded.
 	if err := r.Journal.Append(context.WithoutCancel(ctx), e); err != nil {
-		r.sparing.Error().Err(err).Str("call", call.ID).Str("stage", string(e.Stage)).Msg("call refused: its event was not stored")
+		r.sparing.Error().Err(err).Str("call", d.Call).Str("stage", string(e.Stage)).Msg("call refused: its event was not stored")
 		refusal, step.Code = &Refusal{Code: event.AuditUnavailable}, event.AuditUnavailable
 	} else {
-		r.Log.Debug().Str("call", call.ID).Str("stage", string(e.Stage)).Str("outcome", string(e.Outcome)).Str("code", string(e.Code)).Msg("stage recorded")
+		r.Log.Debug().Str("call", d.Call).Str("stage", string(e.Stage)).Str("outcome", string(e.Outcome)).Str("code", string(e.Code)).Msg("stage recorded")
 	}
 	r.observe(step)
 
 	if refusal == nil {
-		if refusal = r.refusal(ctx, call, r.passOn(ctx, d, call)); refusal == nil {
+		if refusal = r.refusal(ctx, d.Call, r.passOn(ctx, d, commit, *onward)); refusal == nil {
 			return
 		}
-		refusal = r.abandon(ctx, call.ID, refusal)
+		refusal = r.abandon(ctx, d.Call, refusal)
 	}
 	reply := refusal.reply()
 	if err := send(reply.carry, d.Answer); err != nil {
-		r.sparing.Warn().Err(err).Str("call", call.ID).Msg("a refusal was not delivered")
+		r.sparing.Warn().Err(err).Str("call", d.Call).Msg("a refusal was not delivered")
 	}
 }
 
-func (r *runner) run(ctx context.Context, body []byte, call *Call, e *event.Event) (err error) {
+// run leaves what the next stage or the client gets in onward, so that the
+// decoded call, which is far larger, is not held while its event is stored.
+func (r *runner) run(ctx context.Context, body []byte, e *event.Event, onward *[]byte) (commit func(context.Context) error, err error) {
 	defer func() {
 		// What was panicked with may quote data; the stack does not.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic (%T) at %s", cause, debug.Stack())
 		}
 	}()
-	if err := wire.Decode(string(body), call.carry); err != nil {
-		return err
+	call := &Call{ID: e.Call}
+	if err := wire.Decode(body, call.carry); err != nil {
+		return nil, err
 	}
 	if e.Stage == event.Fetch {
 		call.encodedSet = ""
@@ -138,26 +144,34 @@ func (r *runner) run(ctx context.Context, body []byte, call *Call, e *event.Even
 			call.View = call.Entity.Layer(call.Parsed.Source, call.Parsed.View)
 		}
 		if call.Case, err = r.Cases.Open(ctx, call.Caller.Scope()); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return r.stage.Run(ctx, call, e)
+	if err := r.stage.Run(ctx, call, e); err != nil {
+		return nil, err
+	}
+	layout := call.carry
+	if e.Stage == event.Validate {
+		layout = call.Reply.carry
+	}
+	*onward = wire.Encode((*onward)[:0], layout)
+	return call.Commit, nil
 }
 
-func (r *runner) passOn(ctx context.Context, d *broker.Delivery, call *Call) error {
-	if call.Commit != nil {
-		if err := call.Commit(ctx); err != nil {
+func (r *runner) passOn(ctx context.Context, d *broker.Delivery, commit func(context.Context) error, onward []byte) error {
+	if commit != nil {
+		if err := commit(ctx); err != nil {
 			return err
 		}
 	}
 	if r.position == len(event.Stages)-1 {
-		return send(call.Reply.carry, d.Answer)
+		return d.Answer(onward)
 	}
-	return send(call.carry, func(body []byte) error { return d.Forward(string(event.Stages[r.position+1]), body) })
+	return d.Forward(string(event.Stages[r.position+1]), onward)
 }
 
 // refusal turns whatever stopped a call into a code.
-func (s *Shared) refusal(ctx context.Context, call *Call, err error) *Refusal {
+func (s *Shared) refusal(ctx context.Context, call string, err error) *Refusal {
 	if err == nil {
 		return nil
 	}
@@ -176,7 +190,7 @@ func (s *Shared) refusal(ctx context.Context, call *Call, err error) *Refusal {
 	case errors.Is(err, broker.ErrFull), errors.Is(err, broker.ErrDown):
 		return &Refusal{Code: event.Overloaded}
 	}
-	s.Log.Error().Err(err).Str("call", call.ID).Msg("call failed")
+	s.Log.Error().Err(err).Str("call", call).Msg("call failed")
 	return &Refusal{Code: event.Internal}
 }
 

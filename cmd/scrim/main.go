@@ -30,6 +30,7 @@ func register(constructors ...func(*app) *cobra.Command) struct{} {
 func main() { os.Exit(run()) }
 
 func run() int {
+	node.PaceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -68,7 +68,7 @@ func (c *Case) sealBatch(entries []Entry) ([]byte, error) {
 func (c *Case) openBatch(sealed []byte) (entries []Entry, err error) {
 	plain, err := c.unseal(indexLabel, nil, sealed)
 	if err == nil {
-		err = wire.Decode(string(plain), batchLayout(&entries))
+		err = wire.Decode(plain, batchLayout(&entries))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the pseudonym index: %w", err)

@@ -145,7 +145,7 @@ func (c *correlator) holdsWhole(s *golden.Subject, part *policy.Comparison, r *p
 }
 
 func (c *correlator) shown(f *policy.Field) bool {
-	return f != nil && c.call.Access.Grant(f.Record.Entity).Action(f).Shown()
+	return f != nil && !f.Class.Unnamed() && c.call.Access.Grant(f.Record.Entity).Action(f).Shown()
 }
 
 // composes reports whether a first name stands for a full name in a comparison.
@@ -204,11 +204,13 @@ func (c *correlator) compareAttributes(s *golden.Subject) {
 			}
 			h := holding{source: r.SourceIndex, ordered: true}
 			s.Walk(picked, func(cell golden.Cell) {
-				if grant.Action(cell.Field).Shown() {
+				if c.shown(cell.Field) {
 					h.values = append(h.values, valueOf(cell))
 				}
 			})
-			held = append(held, h)
+			if f := picked.Slot.Shape.Field; f == nil || c.shown(f) {
+				held = append(held, h)
+			}
 		}
 		if len(held) > 1 {
 			c.report(pipeline.Finding{Field: a.Name, Namespace: noNamespace, Attributes: []int{a.Index}, IfConflict: true}, held, 0)

@@ -54,7 +54,11 @@ func (c *correlator) flagSubject(index int, view *policy.View) {
 	for _, l := range e.Leaves {
 		if held := flagged[l]; held != nil {
 			groups := partition(held).groups
-			c.facts.Instructions[e.Name+"."+l.Name] += len(held)
+			name := e.Name + "." + l.Name
+			if slices.ContainsFunc(l.Fields, func(f *policy.Field) bool { return f.Class.Unnamed() }) {
+				name = e.Name // the agent must be warned, but the log must not say who has this field
+			}
+			c.facts.Instructions[name] += len(held)
 			c.call.Findings = append(c.call.Findings, pipeline.Finding{
 				Subject: index, Field: l.Name, Namespace: noNamespace, Kind: event.SuspectedInstruction,
 				Groups: groups, Distinct: len(groups), Detail: details[event.SuspectedInstruction], Attributes: []int{l.Attribute.Index},

@@ -139,6 +139,9 @@ func (sc *Scanner) Find(dst []Span, text string, level Level, known *Known, owne
 		s.classify()
 	}
 	s.markAllowed()
+	if known != nil && known.Gather != nil {
+		known.Gather(level)
+	}
 	if known != nil && len(known.values) > 0 {
 		s.findKnown(known)
 	}

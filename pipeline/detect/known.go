@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"slices"
 	"strings"
 
 	"scrim/pipeline/normalise"
@@ -19,6 +20,10 @@ type Value struct {
 // Known holds the protected values of one call. The zero value is ready. Find
 // indexes it when a text first needs that, so it is not safe for concurrent use.
 type Known struct {
+	// Gather, if set, is called before each search for known values, and can Add
+	// them then. Level Unmistakable needs only those of names and e-mail addresses.
+	Gather func(Level)
+
 	values  []Value
 	indexes [scopes]*index
 }
@@ -29,6 +34,9 @@ func (k *Known) Add(v Value) {
 		k.values = append(k.values, v)
 	}
 }
+
+// Grow makes room for n more values.
+func (k *Known) Grow(n int) { k.values = slices.Grow(k.values, n) }
 
 // An index holds the ways in which known values may be written.
 type index struct {

@@ -97,10 +97,18 @@ func (s *Set) Carry(c *wire.Codec) {
 		wire.Int(c, &s.Index)
 		wire.String(c, &s.Status)
 	})
+	var rows wire.Slab[Row]
+	var values wire.Slab[record.Value]
+	carryRow := func(c *wire.Codec, r *Row) {
+		wire.Int(c, &r.Record)
+		wire.Int(c, &r.Origin)
+		wire.ListIn(c, &values, &r.Values, record.Carry)
+		record.Carry(c, &r.Updated)
+	}
 	wire.List(c, &s.Subjects, func(c *wire.Codec, s *Subject) {
 		wire.Int(c, &s.Entity)
 		record.Carry(c, &s.ID)
-		wire.List(c, &s.Rows, carryRow)
+		wire.ListIn(c, &rows, &s.Rows, carryRow)
 	})
 	wire.List(c, &s.Roots, carryNode)
 	wire.Bool(c, &s.Partial)
@@ -113,15 +121,12 @@ func (s *Set) Carry(c *wire.Codec) {
 	})
 }
 
-func carryRow(c *wire.Codec, r *Row) {
-	wire.Int(c, &r.Record)
-	wire.Int(c, &r.Origin)
-	wire.List(c, &r.Values, record.Carry)
-	record.Carry(c, &r.Updated)
-}
-
 func carryNode(c *wire.Codec, n *Node) {
 	wire.Int(c, &n.Subject)
+	more := len(n.Relations)+len(n.Matches)+len(n.Changes) > 0
+	if wire.Bool(c, &more); !more {
+		return
+	}
 	wire.List(c, &n.Relations, func(c *wire.Codec, r *Related) {
 		wire.String(c, &r.Name)
 		wire.List(c, &r.Nodes, carryNode)

@@ -1,6 +1,7 @@
 package golden
 
 import (
+	"slices"
 	"strings"
 
 	"scrim/pipeline/detect"
@@ -20,7 +21,7 @@ type Searcher struct {
 	known   detect.Known
 	secrets []Secret // by tag
 	own     []int    // the tags of the pseudonymised values of the subject being added
-	built   bool
+	passes  int
 	spans   []detect.Span
 }
 
@@ -51,8 +52,8 @@ func (s *Searcher) Find(c Cell, action policy.Action, owner int) []detect.Span {
 	case c.Value.Kind() != record.String && (len(text) < shortestCard || strings.ContainsAny(text, ".eE")):
 		return nil
 	}
-	if !s.built {
-		s.build()
+	if s.known.Gather == nil {
+		s.known.Gather = s.gather
 	}
 	s.spans = s.Scanner.Find(s.spans[:0], text, level, &s.known, owner)
 	return s.spans
@@ -66,21 +67,41 @@ func (s *Searcher) Secret(span detect.Span) (Secret, bool) {
 	return s.secrets[span.Tag], true
 }
 
-// build gathers every value that is not released as it is, hidden ones included.
-func (s *Searcher) build() {
-	s.built = true
+// gather adds the values that are not released as they are, hidden ones included:
+// names and e-mail addresses first, and the rest once free text needs them.
+func (s *Searcher) gather(level detect.Level) {
+	if s.passes == 0 {
+		s.pass(true)
+	}
+	if s.passes == 1 && level == detect.Personal {
+		s.pass(false)
+	}
+}
+
+func (s *Searcher) pass(unmistakable bool) {
+	s.passes++
+	before := len(s.secrets)
 	for owner := range s.Set.Subjects {
+		if owner == 1 {
+			room := min(len(s.secrets)-before, 16) * len(s.Set.Subjects)
+			s.secrets = slices.Grow(s.secrets, room)
+			s.known.Grow(room)
+		}
 		subject := &s.Set.Subjects[owner]
-		e := s.Policy.Entities[subject.Entity]
-		grant := s.Access.Grant(e)
+		grant := s.Access.GrantAt(subject.Entity)
 		s.own = s.own[:0]
-		if !grant.KeyShown() {
+		if !unmistakable && !grant.KeyShown() {
 			s.add(Secret{Cell: Cell{Subject: subject}}, detect.Value{Text: subject.ID.Reveal(), Owner: owner, Key: true})
 		}
 		for i := range subject.Rows {
-			if subject.Rows[i].Origin != FromAgent {
-				subject.WalkRow(e, &subject.Rows[i], func(c Cell) { s.addCell(c, grant, owner) })
+			if subject.Rows[i].Origin == FromAgent {
+				continue
 			}
+			subject.WalkRow(grant.Entity, &subject.Rows[i], func(c Cell) {
+				if namespace := c.Field.Namespace; unmistakable == (namespace.Person() || namespace == normalise.Email) {
+					s.addCell(c, grant, owner)
+				}
+			})
 		}
 	}
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"scrim/pipeline/wire"
 )
@@ -41,6 +42,9 @@ func (c *Caller) Carry(codec *wire.Codec) {
 	wire.String(codec, &c.Purpose)
 	wire.String(codec, &c.Case)
 	wire.Bool(codec, &c.CaseChosen)
+	if codec.Reading() { // caches are keyed by these, and must not keep the whole envelope
+		c.Principal, c.Case = strings.Clone(c.Principal), strings.Clone(c.Case)
+	}
 	var names []string
 	if len(c.Claims) > 0 {
 		names = slices.Sorted(maps.Keys(c.Claims))

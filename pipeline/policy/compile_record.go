@@ -102,7 +102,7 @@ func (f *Field) IsKey() bool {
 func (r *Record) read(text string, at place) Path {
 	path, err := ParsePath(text)
 	if err != nil || path.Column() == "" {
-		at.fault(`%q must be the path of one value, with no array on the way and no dot inside a name`, text)
+		at.fault(`%q must be the path of one value, with no array on the way`, text)
 		return nil
 	}
 	if shape := r.Shape.descend(path, nil); shape == nil || shape.Element != nil || shape.Members != nil {

@@ -60,9 +60,9 @@ func (p Path) String() string {
 }
 
 // Column returns the name by which a source can be asked to filter on the path,
-// or "" where it leads into an array or has a dot inside a name.
+// or "" where it leads into an array or has a dot inside one of several names.
 func (p Path) Column() string {
-	if slices.ContainsFunc(p, func(step string) bool { return step == Each || strings.Contains(step, ".") }) {
+	if len(p) > 1 && slices.ContainsFunc(p, func(step string) bool { return step == Each || strings.Contains(step, ".") }) {
 		return ""
 	}
 	return strings.Join(p, ".")

@@ -24,6 +24,9 @@ func (Class) Choices() []Class {
 	return []Class{Public, FreeText, PII, Address, Contact, Financial, GovernmentID, Confidential, Credential, SpecialCategory}
 }
 
+// Unnamed reports whether findings must not say that a subject has such a field.
+func (c Class) Unnamed() bool { return c == Credential || c == SpecialCategory }
+
 func (c Class) defaultAction() Action {
 	switch c {
 	case Public:

@@ -44,6 +44,9 @@ var crockford = base32.NewEncoding(alphabet).WithPadding(base32.NoPadding)
 type Minter struct {
 	mac hash.Hash
 	buf []byte
+	// A record's id and names are asked for one after another.
+	last     Person
+	identity Identity
 }
 
 // New returns the Minter of the case that has this key.
@@ -78,8 +81,11 @@ type Person struct {
 
 // Identity returns a person's pseudonyms.
 func (m *Minter) Identity(p Person) Identity {
-	sum := m.digest("subject", p.Entity, p.ID, p.About)
-	return Identity{id: encode(subjectPrefix, sum[:5]), choices: [4]byte(sum[5:])}
+	if p != m.last || m.identity.id == "" {
+		sum := m.digest("subject", p.Entity, p.ID, p.About)
+		m.last, m.identity = p, Identity{id: encode(subjectPrefix, sum[:5]), choices: [4]byte(sum[5:])}
+	}
+	return m.identity
 }
 
 // Token returns the token of a normalised value among those of its scope.

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"scrim/pipeline/wire"
 )
 
 // MaxDepth is the deepest nesting of arrays and objects that Parse accepts.
@@ -21,20 +24,33 @@ var (
 
 type parser struct {
 	decoder jsontext.Decoder
+	input   bytes.Buffer
 	keys    []string // stacks, so that each container is allocated once, at its size
 	items   []Value
+	document
+}
+
+// A document is what one parse allocates.
+type document struct {
+	text       string // a copy of the input, which strings without escapes are slices of
+	keySlab    wire.Slab[string]
+	itemSlab   wire.Slab[Value]
+	nestedSlab wire.Slab[nested]
 }
 
 var parsers = sync.Pool{New: func() any { return new(parser) }}
 
 // Parse reads one JSON value, keeping the order of members and the digits of
-// numbers.
+// numbers. It does not keep data.
 func Parse(data []byte) (Value, error) {
 	p := parsers.Get().(*parser)
-	p.decoder.Reset(bytes.NewBuffer(data))
+	p.input, p.text = *bytes.NewBuffer(data), string(data)
+	p.decoder.Reset(&p.input)
 	v, err := p.value()
 	if err == nil {
 		if _, err = p.decoder.ReadToken(); errors.Is(err, io.EOF) {
+			p.input, p.document = bytes.Buffer{}, document{}
+			p.decoder.Reset(&p.input)
 			parsers.Put(p)
 			return v, nil
 		}
@@ -49,37 +65,50 @@ func Parse(data []byte) (Value, error) {
 }
 
 func (p *parser) value() (Value, error) {
-	token, err := p.decoder.ReadToken()
+	switch p.decoder.PeekKind() {
+	case '{':
+		return p.container(Object, '}')
+	case '[':
+		return p.container(Array, ']')
+	}
+	return p.scalar()
+}
+
+func (p *parser) scalar() (Value, error) {
+	raw, err := p.decoder.ReadValue()
 	if err != nil {
 		return Value{}, err
 	}
-	switch token.Kind() {
-	case 'n':
+	end := int(p.decoder.InputOffset())
+	switch text := p.text[end-len(raw) : end]; {
+	case text[0] == 'n':
 		return NullValue(), nil
-	case 't', 'f':
-		return BoolValue(token.Bool()), nil
-	case '0':
-		return NumberValue(token.String()), nil
-	case '"':
-		return StringValue(token.String()), nil
-	case '{':
-		return p.container(Object, '}')
+	case text[0] == 't' || text[0] == 'f':
+		return BoolValue(text[0] == 't'), nil
+	case text[0] != '"':
+		return NumberValue(text), nil
+	case strings.IndexByte(text, '\\') < 0:
+		return StringValue(text[1 : len(text)-1]), nil
 	}
-	return p.container(Array, ']')
+	unquoted, err := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
+	return StringValue(string(unquoted)), err
 }
 
 func (p *parser) container(kind Kind, end jsontext.Kind) (Value, error) {
+	if _, err := p.decoder.ReadToken(); err != nil {
+		return Value{}, err
+	}
 	if p.decoder.StackDepth() > MaxDepth {
 		return Value{}, ErrTooDeep
 	}
 	firstKey, firstItem := len(p.keys), len(p.items)
 	for p.decoder.PeekKind() != end {
 		if kind == Object {
-			key, err := p.decoder.ReadToken()
+			key, err := p.scalar()
 			if err != nil {
 				return Value{}, err
 			}
-			p.keys = append(p.keys, key.String())
+			p.keys = append(p.keys, key.text)
 		}
 		item, err := p.value()
 		if err != nil {
@@ -88,11 +117,14 @@ func (p *parser) container(kind Kind, end jsontext.Kind) (Value, error) {
 		p.items = append(p.items, item)
 	}
 	_, err := p.decoder.ReadToken()
-	return Value{kind: kind, nested: &nested{keys: pop(&p.keys, firstKey), items: pop(&p.items, firstItem)}}, err
+	content := &p.nestedSlab.Take(1)[0]
+	content.keys, content.items = pop(&p.keys, firstKey, &p.keySlab), pop(&p.items, firstItem, &p.itemSlab)
+	return Value{kind: kind, nested: content}, err
 }
 
-func pop[T any](stack *[]T, from int) []T {
-	top := append([]T(nil), (*stack)[from:]...)
+func pop[T any](stack *[]T, from int, slab *wire.Slab[T]) []T {
+	top := slab.Take(len(*stack) - from)
+	copy(top, (*stack)[from:])
 	clear((*stack)[from:])
 	*stack = (*stack)[:from]
 	return top

@@ -74,7 +74,7 @@ func FuzzValue(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var carried Value
-		if wire.Decode(text, func(c *wire.Codec) { Carry(c, &carried) }) == nil && carried.Kind() == Object && len(carried.Keys()) != len(carried.Items()) {
+		if wire.Decode([]byte(text), func(c *wire.Codec) { Carry(c, &carried) }) == nil && carried.Kind() == Object && len(carried.Keys()) != len(carried.Items()) {
 			t.Fatal("an object has more names than members, or fewer")
 		}
 		v, err := Parse([]byte(text))
@@ -88,10 +88,10 @@ func FuzzValue(f *testing.F) {
 			t.Fatalf("changed by JSON: %v", err)
 		}
 		encoded := wire.Encode(nil, func(c *wire.Codec) { Carry(c, &v) })
-		if err := wire.Decode(string(encoded), func(c *wire.Codec) { Carry(c, &carried) }); err != nil || !carried.Equal(v) {
+		if err := wire.Decode(encoded, func(c *wire.Codec) { Carry(c, &carried) }); err != nil || !carried.Equal(v) {
 			t.Fatalf("changed by the envelope: %v", err)
 		}
-		if wire.Decode(string(encoded[:len(encoded)-1]), func(c *wire.Codec) { Carry(c, &carried) }) == nil {
+		if wire.Decode(encoded[:len(encoded)-1], func(c *wire.Codec) { Carry(c, &carried) }) == nil {
 			t.Fatal("a truncated value was read")
 		}
 	})

@@ -29,6 +29,7 @@ func (w *writer) describe() {
 	default:
 		w.texts()
 	}
+	w.partial()
 }
 
 func (w *writer) listEntities(masters, instances bool) {

@@ -1,6 +1,8 @@
 package scrub
 
 import (
+	"slices"
+
 	"scrim/audit/event"
 	"scrim/pipeline"
 	"scrim/pipeline/golden"
@@ -15,7 +17,11 @@ func (w *writer) records() {
 		w.record(set.Roots[0], view)
 	} else {
 		w.array("records", func() {
-			for _, root := range set.Roots {
+			const sample = 8
+			for i, root := range set.Roots {
+				if i == sample { // by now, the size of the rest can be guessed
+					w.out = slices.Grow(w.out, min(len(w.out)/sample*len(set.Roots), 1<<20))
+				}
 				w.object("", func() { w.record(root, view) })
 			}
 		})

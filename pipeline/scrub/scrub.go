@@ -6,7 +6,6 @@ package scrub
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"scrim/audit/event"
 	"scrim/pipeline"
@@ -22,18 +21,14 @@ type Stage struct{ *pipeline.Shared }
 // Name implements pipeline.Stage.
 func (Stage) Name() event.Stage { return event.Scrub }
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // Run implements pipeline.Stage.
 func (s Stage) Run(_ context.Context, call *pipeline.Call, e *event.Event) error {
-	buffer := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	w := &writer{output: output{(*buffer)[:0]}, policy: s.Policy, call: call, minter: pseudonym.New(call.Case.Key()), searcher: s.Searcher(call)}
+	w := &writer{output: output{make([]byte, 0, 1024)}, policy: s.Policy, call: call, minter: pseudonym.New(call.Case.Key()), searcher: s.Searcher(call)}
 	w.names = s.Names(call.Access, w.minter)
 	w.open('{')
 	w.reply()
 	w.close('}')
-	*buffer, call.Reply.Body = w.out, slices.Clone(w.out)
+	call.Reply.Body = w.out
 
 	var entities []*policy.Entity
 	if call.Tool.Name != tool.FindTasks && call.Tool.Name != tool.GetTask {

@@ -39,7 +39,7 @@ var catalogue = []*Tool{
 			property{"name", text("")}, property{"description?", text("")}, property{"key?", text("")},
 			property{"fields", mapOf("", text(""))}, property{"relations?", mapOf("", text(""))},
 			property{"views", array("", text(""))}, property{"sources", array("", text(""))},
-		))}),
+		))}, partialResult),
 
 	define(needs(SearchEntityData, Find, policy.FindRecords), Definition{
 		Title: "Search an entity for a term",
@@ -69,7 +69,7 @@ var catalogue = []*Tool{
 	}, []property{entityArgument},
 		property{"name", text("")}, property{"type", text("")}, property{"view?", text("")}, property{"source?", text("")},
 		property{"label?", text("")}, property{"description?", text("")},
-		property{"key?", text("The name under which a filter can test the id with EQ.")}, attributesResult, relationshipsResult),
+		property{"key?", text("The name under which a filter can test the id with EQ.")}, attributesResult, relationshipsResult, partialResult),
 
 	define(needs(GetRecord, Get, policy.ReadRecords), Definition{
 		Title:       "Get a record",

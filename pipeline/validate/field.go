@@ -117,12 +117,12 @@ func (c *checker) identity(p pseudonym.Person) pseudonym.Identity {
 // remember adds an entry for the index, and reports whether it is new to the call.
 func (c *checker) remember(entry cases.Entry) bool {
 	const few = 8
-	if slices.Contains(c.entries[max(0, len(c.entries)-few):], entry) {
+	if n := len(c.entries); n > 0 && c.entries[n-1] == entry || n < few && slices.Contains(c.entries, entry) {
 		return false
 	}
 	if len(c.entries) >= few {
 		if c.handles == nil {
-			c.handles = make(map[string]int, 2*len(c.call.Set.Subjects))
+			c.handles = make(map[string]int, len(c.call.Set.Subjects))
 			for i, known := range c.entries {
 				c.handles[known.Handle] = i
 			}

@@ -40,6 +40,7 @@ type checker struct {
 
 func newChecker(shared *pipeline.Shared, call *pipeline.Call) *checker {
 	c := &checker{policy: shared.Policy, call: call, minter: pseudonym.New(call.Case.Key()), searcher: shared.Searcher(call)}
+	c.entries, c.subjects = make([]cases.Entry, 0, len(call.Set.Subjects)), make([]string, 0, len(call.Set.Subjects))
 	c.names = shared.Names(call.Access, c.minter)
 	return c
 }

@@ -9,6 +9,7 @@ package wire
 import (
 	"encoding/binary"
 	"errors"
+	"unsafe"
 )
 
 // ErrMalformed reports bytes that the layout does not account for.
@@ -20,7 +21,7 @@ const maxDepth = 256
 // A Codec either writes the values that it is shown or fills them in.
 type Codec struct {
 	out     []byte
-	in      string // decoded strings are slices of it, so reading copies once
+	in      string
 	reading bool
 	broken  bool
 	depth   int
@@ -33,9 +34,10 @@ func Encode(dst []byte, layout func(*Codec)) []byte {
 	return c.out
 }
 
-// Decode fills in what layout shows from data, all of which must be used.
-func Decode(data string, layout func(*Codec)) error {
-	c := Codec{in: data, reading: true}
+// Decode fills in what layout shows from data, all of which must be used. What
+// it fills in shares data's memory, so data must never be changed afterwards.
+func Decode(data []byte, layout func(*Codec)) error {
+	c := Codec{in: unsafe.String(unsafe.SliceData(data), len(data)), reading: true}
 	layout(&c)
 	if c.broken || c.in != "" {
 		return ErrMalformed
@@ -52,6 +54,10 @@ func (c *Codec) Fail() { c.broken, c.in = true, "" }
 func (c *Codec) uvarint(n uint64) uint64 {
 	if !c.reading {
 		c.out = binary.AppendUvarint(c.out, n)
+		return n
+	}
+	if c.in != "" && c.in[0] < 0x80 {
+		n, c.in = uint64(c.in[0]), c.in[1:]
 		return n
 	}
 	n = 0
@@ -104,11 +110,11 @@ func String[T ~string](c *Codec, s *T) {
 	}
 }
 
-// Bytes carries a copy of data.
+// Bytes carries data, which its reader must not change.
 func Bytes(c *Codec, data *[]byte) {
 	n := c.length(len(*data))
 	if c.reading {
-		*data, c.in = []byte(c.in[:n]), c.in[n:]
+		*data, c.in = unsafe.Slice(unsafe.StringData(c.in), n), c.in[n:]
 	} else {
 		c.out = append(c.out, *data...)
 	}
@@ -129,7 +135,10 @@ func Section(c *Codec, encoded *string, layout func(*Codec)) {
 }
 
 // List carries a slice whose elements each take at least one byte.
-func List[T any](c *Codec, list *[]T, each func(*Codec, *T)) {
+func List[T any](c *Codec, list *[]T, each func(*Codec, *T)) { ListIn(c, new(Slab[T]), list, each) }
+
+// ListIn is List for one of many short lists, which are read into a slab.
+func ListIn[T any](c *Codec, slab *Slab[T], list *[]T, each func(*Codec, *T)) {
 	n := c.length(len(*list))
 	if c.reading {
 		if c.depth == maxDepth {
@@ -137,7 +146,7 @@ func List[T any](c *Codec, list *[]T, each func(*Codec, *T)) {
 			return
 		}
 		if *list = nil; n > 0 {
-			*list = make([]T, n)
+			*list = slab.Take(n)
 		}
 	}
 	c.depth++
