@@ -74,7 +74,7 @@ func (f *finder) judgeByFilter(s *subject) (rank []record.Value, ok bool) {
 		var one [1]golden.Cell
 		var v record.Value
 		if cells := s.Cells(one[:0], f.entity, f.view, f.entity.Leaf(by.Field)); len(cells) > 0 {
-			v = comparable(cells[0].Value, cells[0].Field)
+			v = ordinal(cells[0].Value, cells[0].Field)
 		}
 		rank = append(rank, v)
 	}
@@ -196,7 +196,7 @@ func (m *merge) arrange(ids []string, sortable, byFields bool) {
 		m.ordered = m.ordered && kind != record.Absent
 		m.streams = append(m.streams, &stream{queue: listed(ids, kind)})
 	}
-	if len(m.streams) > 1 || len(m.streams) == 1 && !(m.streams[0].first.Unique && m.streams[0].from.Join == nil) {
+	if len(m.streams) > 1 || len(m.streams) == 1 && (!m.streams[0].first.Unique || m.streams[0].from.Join != nil) {
 		m.seen = map[string]struct{}{}
 	}
 }

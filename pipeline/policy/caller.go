@@ -24,7 +24,7 @@ type Caller struct {
 	Claims map[string][]string
 }
 
-// OwnScope, followed by a principal's name, names the case of their calls that have none.
+// OwnScope and a principal's name together name the case of their calls that have none.
 const OwnScope = "~"
 
 // Scope returns the name of the caller's case.

@@ -57,15 +57,14 @@ func (a *api) set(path, document string) {
 	})
 }
 
-// hang makes a path wait for its client to give up. It reports each arrival and each giving up.
-func (a *api) hang(path string) (arrived, left chan struct{}) {
-	arrived, left = make(chan struct{}, 1000), make(chan struct{}, 1000)
+// hang makes a path wait for its client to give up. It reports each arrival.
+func (a *api) hang(path string) <-chan struct{} {
+	arrived := make(chan struct{}, 1000)
 	a.handle(path, func(_ http.ResponseWriter, r *http.Request) {
 		arrived <- struct{}{}
 		<-r.Context().Done()
-		left <- struct{}{}
 	})
-	return arrived, left
+	return arrived
 }
 
 // home makes a folder whose configuration says API for the service's URL.

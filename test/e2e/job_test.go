@@ -95,7 +95,7 @@ func TestASlowHybridSearchBecomesAJob(t *testing.T) {
 func TestAJobOutlivesItsProcess(t *testing.T) {
 	t.Parallel()
 	a := newAPI(t)
-	arrived, _ := a.hang("/c")
+	arrived := a.hang("/c")
 	h := a.home(t, listable)
 	client := h.Stdio()
 	ticket := client.Must("findRecords", `{"entity": "CUSTOMER", "execution": {"mode": "ASYNC"}}`)

@@ -38,7 +38,8 @@ func TestTheManualsCommandsRunOnTheDemo(t *testing.T) {
 	for _, page := range []string{"docs/tools.md", "docs/replay.md"} {
 		for _, script := range blocks(t, page, "sh") {
 			cmd := exec.Command("sh", "-ec", script)
-			cmd.Dir, cmd.Env = h.Dir, append(h.Command().Env, "PATH="+filepath.Dir(product.Binary(t)))
+			cmd.Dir, cmd.Env = h.Dir, h.Command().Env
+			cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(product.Binary(t)))
 			if output, err := cmd.CombinedOutput(); err != nil || strings.Contains(string(output), `"records": []`) {
 				t.Errorf("%s: %v\n%s\n%s", page, err, script, output)
 			}

@@ -19,8 +19,8 @@ import (
 func TestSourceStatuses(t *testing.T) {
 	t.Parallel()
 	a := newAPI(t, "/up/1", `{"id": 1, "status": "OPEN"}`)
-	a.handle("/broken/1", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no row for Ann Byrne", 500) })
-	a.handle("/broken/2", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no row for Ann Byrne", 500) })
+	a.handle("/broken/1", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no row for Ann Byrne", http.StatusInternalServerError) })
+	a.handle("/broken/2", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no row for Ann Byrne", http.StatusInternalServerError) })
 	a.hang("/slow/1")
 	h := a.home(t, `
 sources:
@@ -59,7 +59,7 @@ entities:
 func TestASourceAtItsCapIsSkipped(t *testing.T) {
 	t.Parallel()
 	a := newAPI(t, "/up/1", `{"id": 1}`)
-	arrived, _ := a.hang("/busy")
+	arrived := a.hang("/busy")
 	client := a.home(t, `
 sources:
   up: {type: rest, url: "API", timeout: 1m}
@@ -183,7 +183,7 @@ entities:
 func TestAClientThatHangsUpIsRecorded(t *testing.T) {
 	t.Parallel()
 	a, h := patrick(t)
-	arrived, _ := a.hang("/orders/123")
+	arrived := a.hang("/orders/123")
 	client := h.Stdio()
 	ctx, hangUp := context.WithCancel(t.Context())
 	var calling sync.WaitGroup

@@ -115,15 +115,15 @@ func holds(test *query.Filter, c golden.Cell) bool {
 	case query.Eq, query.Ne, query.Gt, query.Lt, query.Ge, query.Le:
 		if c.Field.Layout != "" {
 			dated := *test
-			dated.Value = comparable(test.Value, c.Field)
-			return dated.Holds(comparable(c.Value, c.Field))
+			dated.Value = ordinal(test.Value, c.Field)
+			return dated.Holds(ordinal(c.Value, c.Field))
 		}
 	}
 	return test.Holds(c.Value)
 }
 
-// comparable returns a date in a declared layout in ISO form, and any other value as it is.
-func comparable(v record.Value, f *policy.Field) record.Value {
+// ordinal returns a date in a declared layout in ISO form, and any other value as it is.
+func ordinal(v record.Value, f *policy.Field) record.Value {
 	if f.Layout == "" {
 		return v
 	}
