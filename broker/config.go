@@ -17,36 +17,27 @@ const (
 // Config is the broker section of the configuration file. The zero value means
 // the embedded server.
 type Config struct {
-	// URL names an outside server, or several with commas between them.
-	URL string `yaml:"url"`
-	// Replicas is how many servers hold each stream; 1 when left out.
-	Replicas int `yaml:"replicas"`
+	URL      string `yaml:"url" doc:"An outside NATS server, or several with commas between them."`
+	Replicas int    `yaml:"replicas" doc:"How many servers hold each stream (default 1)."`
 
-	// Credentials is a NATS .creds file. User with Password, and Token, are the
-	// other ways to sign in.
-	Credentials string `yaml:"credentials" path:"true"`
-	User        string `yaml:"user"`
-	Password    string `yaml:"password"`
-	Token       string `yaml:"token"`
-	TLS         TLS    `yaml:"tls"`
+	Credentials string `yaml:"credentials" path:"true" doc:"A NATS .creds file."`
+	User        string `yaml:"user" doc:"The user to sign in as."`
+	Password    string `yaml:"password" doc:"The user's password."`
+	Token       string `yaml:"token" doc:"A token to sign in with."`
+	TLS         TLS    `yaml:"tls" doc:"A private certificate authority, and a client certificate."`
 
-	// Monitor lists each server's monitoring URL, where Scrim checks that it
-	// syncs every write.
-	Monitor []string `yaml:"monitor"`
-	// AssumeSyncAlways is the operator's word for it instead.
-	AssumeSyncAlways bool `yaml:"assume-sync-always"`
+	Monitor          []string `yaml:"monitor" doc:"Each server's monitoring URL, where Scrim checks that it syncs every write."`
+	AssumeSyncAlways bool     `yaml:"assume-sync-always" doc:"In place of monitor, the operator's word that the servers sync every write."`
 
-	// Keyring is the keyring's file, when it is not in the state folder.
-	Keyring string `yaml:"keyring" path:"true"`
-	// MaxInFlight is how many calls one gateway lets in at once; 1024 when left out.
-	MaxInFlight int `yaml:"max-in-flight"`
+	Keyring     string `yaml:"keyring" path:"true" doc:"The keyring's file, when it is not in the state folder."`
+	MaxInFlight int    `yaml:"max-in-flight" doc:"How many calls one gateway lets in at once (default 1024)."`
 }
 
 // TLS names PEM files. Setting any of them makes TLS a requirement.
 type TLS struct {
-	CA   string `yaml:"ca" path:"true"`
-	Cert string `yaml:"cert" path:"true"`
-	Key  string `yaml:"key" path:"true"`
+	CA   string `yaml:"ca" path:"true" doc:"The authority that signed the server's certificate."`
+	Cert string `yaml:"cert" path:"true" doc:"Scrim's client certificate."`
+	Key  string `yaml:"key" path:"true" doc:"The key of the client certificate."`
 }
 
 // Options are what Open needs.

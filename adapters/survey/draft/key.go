@@ -24,10 +24,7 @@ func (t *table) chooseKey() error {
 	}
 	var candidates, own, ids []*field
 	for _, f := range t.fields {
-		if len(f.Path) == 1 && f.Path.Column() == "" && t.isOwnID(f.Name()) {
-			t.remark(f.Name() + " cannot be the key while it has a dot in its name.")
-		}
-		if len(f.Path) == 1 && f.Path.Column() != "" && f.Spec.Class != policy.Credential {
+		if len(f.Path) == 1 && f.Spec.Class != policy.Credential {
 			if t.isOwnID(f.Name()) {
 				own = append(own, f)
 			}
