@@ -97,10 +97,10 @@ func newActivity(entry index.Entry) *activity {
 		a.ActivityID, a.ActivityName = 0, "Unknown"
 	}
 	a.TypeUID = apiActivity*100 + a.ActivityID
-	switch {
-	case e.Outcome == event.Refused:
+	switch e.Outcome {
+	case event.Refused:
 		a.StatusID, a.Status, a.ActionID, a.Action, a.SeverityID, a.Severity = 2, "Failure", 2, "Denied", 2, "Low"
-	case e.Outcome == event.Abandoned:
+	case event.Abandoned:
 		a.StatusID, a.Status, a.ActionID, a.Action = 2, "Failure", other, "Abandoned"
 	}
 	if e.Code == event.ValidationFailed || e.Action != nil && e.Action.Name == event.Lost {

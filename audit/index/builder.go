@@ -12,10 +12,13 @@ import (
 	"scrim/audit/event"
 )
 
+// lingering is how long the stages may go on with a call after its caller has left.
+const lingering = 10 * time.Minute
+
 // A builder takes in the events of one block.
 type builder struct {
 	head
-	open map[string]*Call
+	open map[string]*Call // with those abandoned lately
 	// A stage can be delivered again after its call has ended, so the calls that
 	// ended in this block and the one before are remembered.
 	ended, endedBefore map[string]*Call
@@ -45,7 +48,9 @@ func (b *builder) successor() *builder { return newBuilder(b.End, b.underWay(), 
 
 func (b *builder) underWay() (calls []Call) {
 	for _, c := range b.open {
-		calls = append(calls, *c)
+		if c.Outcome == Running || b.Latest.Sub(c.Time) < lingering {
+			calls = append(calls, *c)
+		}
 	}
 	return calls
 }
@@ -81,8 +86,7 @@ func (b *builder) add(e *event.Event) {
 	}
 	b.span(e.Time)
 	b.Policies.observe(e)
-	open := b.open[e.Call]
-	c := cmp.Or(open, b.ended[e.Call], b.endedBefore[e.Call])
+	c := cmp.Or(b.open[e.Call], b.ended[e.Call], b.endedBefore[e.Call])
 	if !b.named[e.Call] {
 		b.named[e.Call] = true
 		b.ids = binary.LittleEndian.AppendUint64(b.ids, hash(e.Call))
@@ -90,30 +94,31 @@ func (b *builder) add(e *event.Event) {
 			b.begun = append(b.begun, *c)
 		}
 	}
-	b.tallies.event(e, open != nil && open.Stage != e.Stage)
-	late := c != nil && open == nil && e.Stage != event.Operator
-	if c == nil || e.Stage == event.Operator {
+	running := c != nil && c.Outcome == Running
+	b.tallies.event(e, running && c.Stage != e.Stage)
+	begins := e.Stage == event.Operator || c == nil && (e.Stage == event.Authorize || e.Stage == event.Gateway)
+	if begins || c == nil {
 		c = &Call{ID: e.Call, Time: e.Time, Outcome: Running, Origin: originOf(e)}
 	}
 	if kind := c.Origin.fingerprint(e.Outcome, e.Code); !b.kinds[kind] {
 		b.kinds[kind], b.events = true, binary.LittleEndian.AppendUint64(b.events, kind)
 	}
-	if late {
-		return
+	if !begins && !running {
+		return // its call has ended, or began before the retained log
 	}
 	c.observe(e, index)
-	if c.Outcome == Running {
-		b.open[c.ID] = c
-		return
+	if b.open[c.ID] = c; c.Outcome != Running {
+		b.end(c, e.Time)
 	}
-	delete(b.open, c.ID)
-	b.end(c, e.Time)
 }
 
 func (b *builder) end(c *Call, at time.Time) {
 	row, err := json.Marshal(c)
 	if err != nil {
 		return // it was decoded from JSON, so it cannot fail
+	}
+	if c.Outcome != event.Abandoned {
+		delete(b.open, c.ID)
 	}
 	b.span(c.Time)
 	b.ended[c.ID] = c

@@ -100,7 +100,7 @@ func (x *Index) Calls(ctx context.Context, s Search) (Page, error) {
 			return Page{}, err
 		}
 		for _, c := range open {
-			if !s.Actions && c.Index < s.Before && s.selects(&c) {
+			if !s.Actions && c.Outcome == Running && c.Index < s.Before && s.selects(&c) {
 				found = append(found, c)
 			}
 		}

@@ -35,6 +35,7 @@ type Index struct {
 	broker *broker.Broker
 	log    *journal.Log
 	root   string
+	size   int64 // of a block, in events
 
 	turn   chan struct{} // a lock that can be given up on; it guards the rest
 	dir    string
@@ -44,7 +45,7 @@ type Index struct {
 
 // Open returns the index of a log. It reads nothing yet.
 func Open(b *broker.Broker, log *journal.Log) *Index {
-	return &Index{broker: b, log: log, root: filepath.Join(b.StateDir(), "index"), turn: make(chan struct{}, 1)}
+	return &Index{broker: b, log: log, root: filepath.Join(b.StateDir(), "index"), size: blockSize, turn: make(chan struct{}, 1)}
 }
 
 // KeepUp indexes new events in the background until ctx ends, so that queries
@@ -104,7 +105,7 @@ func (x *Index) refresh(ctx context.Context, budget int) (blocks []*block, behin
 	}
 	for {
 		from := x.next(extent)
-		end := from/blockSize*blockSize + blockSize
+		end := from/x.size*x.size + x.size
 		path := filepath.Join(dir, fmt.Sprintf("%d.zip", end))
 		whole := end <= extent.End
 		if whole {

@@ -65,7 +65,7 @@ func (m *model) checkCalls(t *testing.T, x *index.Index, f index.Filter) {
 		return !selects(f, m.first[id], m.first[id].Time, outcome(m.last[id]), m.last[id].Code)
 	})
 	var got []string
-	for search := (index.Search{Filter: f, Limit: 1500}); ; {
+	for search := (index.Search{Filter: f, Limit: 150}); ; {
 		page := must(x.Calls(t.Context(), search))(t)
 		for _, c := range page.Calls {
 			got = append(got, c.ID)
@@ -137,6 +137,7 @@ func (m *model) checkStats(t *testing.T, s *index.Stats, ofCase string) {
 func TestQueriesAgreeWithReadingEverything(t *testing.T) {
 	t.Parallel()
 	log, ctx, now := audittest.Open(t, audittest.Options{}), t.Context(), time.Now()
+	log.Index.WithBlockSize(256)
 	stage := func(call string, stage event.Stage, outcome event.Outcome) {
 		e := &event.Event{Call: call, Stage: stage, Outcome: outcome}
 		if stage == event.Authorize {
@@ -144,47 +145,49 @@ func TestQueriesAgreeWithReadingEverything(t *testing.T) {
 		}
 		check(t, log.Journal.Append(ctx, e))
 	}
-	// Calls that straddle a block's end: one slow, one delivered again, one that never ends.
+	// Calls that straddle a block's end: one slow, one that goes on though abandoned, one that never ends.
 	for _, call := range []string{"slow", "again", "open"} {
 		stage(call, event.Authorize, event.OK)
 	}
+	check(t, audittest.Fill(ctx, log.Broker, audittest.Options{Events: 2500, Span: 5 * 24 * time.Hour}))
 	stage("again", event.Gateway, event.Abandoned)
-	check(t, audittest.Fill(ctx, log.Broker, audittest.Options{Events: 18_000, Span: 5 * 24 * time.Hour}))
+	check(t, audittest.Fill(ctx, log.Broker, audittest.Options{Events: 600, Seed: 1}))
 	must(log.Index.Policies(ctx))(t) // so that the rest is taken in by an index under way
 	stage("slow", event.Fetch, event.Refused)
 	stage("again", event.Fetch, event.OK)
 
 	m := newModel(t, log.Journal)
+	ofCase := m.events[slices.IndexFunc(m.events, func(e *event.Event) bool { return e.Case != "" })].Case
 	since, until := now.Add(-71*time.Hour), now.Add(-190*time.Minute)
 	filters := []index.Filter{
 		{}, {Principal: "patient"}, {Principal: "patient", Outcome: event.Refused}, {Principal: "nobody"}, {Outcome: index.Running},
-		{Case: "CASE-7"}, {Tool: "getRecord", Outcome: event.OK, Principal: "quality-bot"}, {Code: event.NotFound, Since: since, Until: until},
-		{Call: "again"}, {Call: m.events[16384].Call},
+		{Case: ofCase}, {Tool: "getRecord", Outcome: event.OK, Principal: "quality-bot"}, {Code: event.NotFound, Since: since, Until: until},
+		{Call: "again"}, {Call: m.events[1024].Call},
 	}
 	for _, f := range filters {
 		m.checkCalls(t, log.Index, f)
 		m.checkEvents(t, log.Index, f, 0)
 	}
 	m.checkEvents(t, log.Index, index.Filter{}, 30)
-	m.checkEvents(t, log.Index, index.Filter{Case: "CASE-7"}, 25)
+	m.checkEvents(t, log.Index, index.Filter{Principal: "quality-bot"}, 125)
 	for _, step := range []time.Duration{0, 7 * time.Minute, time.Hour, 24 * time.Hour} {
 		m.checkStats(t, must(log.Index.Stats(ctx, time.Time{}, time.Time{}, step))(t), "")
 		m.checkStats(t, must(log.Index.Stats(ctx, since, until, step))(t), "")
 	}
-	m.checkStats(t, must(must(log.Index.Select(ctx, index.Filter{Case: "CASE-7"}))(t).Stats(ctx))(t), "CASE-7")
+	m.checkStats(t, must(must(log.Index.Select(ctx, index.Filter{Case: ofCase}))(t).Stats(ctx))(t), ofCase)
 
 	// Another process reads the same file, and builds it again when it is damaged.
 	files := must(filepath.Glob(filepath.Join(log.Broker.StateDir(), "index", "*", "*.zip")))(t)
-	if len(files) != 1 {
+	if len(files) != len(m.events)/256 {
 		t.Fatalf("got %v", files)
 	}
-	other := index.Open(log.Broker, log.Journal.Log)
+	other := index.Open(log.Broker, log.Journal.Log).WithBlockSize(256)
 	m.checkEvents(t, other, filters[1], 0)
 	data := must(os.ReadFile(files[0]))(t)
 	data[len(data)/2] ^= 1
 	check(t, os.WriteFile(files[0], data[:len(data)-30], 0o600))
-	m.checkCalls(t, other, filters[5])
-	m.checkCalls(t, log.Index, filters[5])
+	m.checkCalls(t, other, filters[0])
+	m.checkCalls(t, log.Index, filters[0])
 }
 
 func TestPoliciesOutliveAPrune(t *testing.T) {

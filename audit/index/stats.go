@@ -53,7 +53,7 @@ func (s *Selection) Stats(ctx context.Context) (*Stats, error) {
 		return err
 	}
 	for entry, err := range s.All(ctx) {
-		if err == nil && b.End-b.First == blockSize {
+		if err == nil && b.End-b.First == s.index.size {
 			err = seal()
 		}
 		if err != nil {

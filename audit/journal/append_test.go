@@ -65,7 +65,7 @@ func TestAppendsAreGroupedAndStoredOnce(t *testing.T) {
 	s := newSite(t)
 	want := appendMany(t, s.Journal, 100, 25, func() {})
 	s.holdsExactly(want)
-	if segments := s.stream(journal.EventStream).CachedInfo().State.Msgs; int(segments) >= len(want) {
+	if segments := s.stream().CachedInfo().State.Msgs; int(segments) >= len(want) {
 		t.Errorf("%d events took %d segments", len(want), segments)
 	}
 	s.stop()
@@ -154,7 +154,7 @@ func TestUnwritableStreamRefusesThenRecovers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
 			s.calls(1)
-			good := s.stream(journal.EventStream).CachedInfo().Config
+			good := s.stream().CachedInfo().Config
 			bad := good
 			change(&bad)
 			must(s.broker.JetStream().UpdateStream(t.Context(), bad))(t)

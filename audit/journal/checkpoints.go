@@ -107,6 +107,9 @@ func (l *Log) checkpoints(ctx context.Context, k *known, size int64) iter.Seq2[t
 		anchor := k.anchor
 		pending := anchor.Note != "" && anchor.Size >= size && anchor.Losses >= k.stored.checkpoint.Losses
 		for m, err := range l.tree.scan(ctx, checkpointSubject, first, k.stored.seq) {
+			if err == nil && m.seq == 0 {
+				continue // a later checkpoint covers all that it did
+			}
 			var s storedCheckpoint
 			if err == nil {
 				s, err = openCheckpoint(k.keys, m)
@@ -172,13 +175,22 @@ func (l *Log) readAnchor(keys *tree.Keys) (tree.Checkpoint, error) {
 	return c, nil
 }
 
+// anchorPatience is how long a process waits for another, which may be frozen, to let go of the anchor.
+const anchorPatience = 5 * time.Second
+
+var errAnchorBusy = errors.New("another process holds the lock on the checkpoint file")
+
 // raiseAnchor replaces the copy outside the broker, unless another process has written a later one.
-func (l *Log) raiseAnchor(keys *tree.Keys, c tree.Checkpoint) error {
+func (l *Log) raiseAnchor(ctx context.Context, keys *tree.Keys, c tree.Checkpoint) error {
 	if err := os.MkdirAll(filepath.Dir(l.anchorFile), 0o700); err != nil {
 		return err
 	}
 	lock := flock.New(l.anchorFile + ".lock")
-	if err := lock.Lock(); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, anchorPatience)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, time.Millisecond); ctx.Err() != nil && err != nil {
+		return errAnchorBusy
+	} else if err != nil {
 		return err
 	}
 	defer lock.Close()

@@ -48,7 +48,7 @@ var harms = map[string]harm{
 		return verify.Truncated, 0
 	},
 	"head purged": func(s *site, _ func()) (verify.Kind, int64) {
-		check(s.t, s.stream(journal.EventStream).Purge(s.t.Context(), jetstream.WithPurgeSequence(4)))
+		check(s.t, s.stream().Purge(s.t.Context(), jetstream.WithPurgeSequence(4)))
 		return verify.Damaged, 0
 	},
 }
@@ -107,7 +107,7 @@ func TestLossIsRecordedForGood(t *testing.T) {
 			if r := must(s.Recover(ctx, journal.RecoverOptions{AcceptLoss: true}))(t); !slices.Equal(r.Losses, []int64{at}) {
 				t.Fatalf("got %+v, want a loss at %d", r, at)
 			}
-			if after := lines(t, s); name == "byte flipped" && !(slices.Equal(after[:12], before[:12]) && slices.Equal(after[13:20], before[13:])) {
+			if after := lines(t, s); name == "byte flipped" && !slices.Equal(slices.Delete(after[:20], 12, 13), slices.Delete(before, 12, 13)) {
 				t.Error("more than the damaged event was lost")
 			}
 			s.stop()
@@ -176,7 +176,7 @@ func TestMessagesThatScrimDidNotWrite(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
 			s.calls(1)
-			stored := must(s.stream(journal.EventStream).GetMsg(t.Context(), 3))(t)
+			stored := must(s.stream().GetMsg(t.Context(), 3))(t)
 			m := &nats.Msg{Subject: stored.Subject, Data: stored.Data, Header: nats.Header{"Scrim-Segment": stored.Header["Scrim-Segment"]}}
 			forge(m)
 			must(s.broker.JetStream().PublishMsg(t.Context(), m))(t)
@@ -194,7 +194,7 @@ func TestMessagesThatScrimDidNotWrite(t *testing.T) {
 func TestUnsignedEventsLostUnderARunningProcess(t *testing.T) {
 	s := newSite(t)
 	s.calls(1)
-	config := s.stream(journal.EventStream).CachedInfo().Config
+	config := s.stream().CachedInfo().Config
 	signer := must(s.Signer())(t)
 	anchor := must(os.ReadFile(filepath.Join(s.state, "checkpoint.txt")))(t)
 	must(s.Checkpoint(t.Context()))(t)

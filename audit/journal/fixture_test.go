@@ -102,8 +102,8 @@ func (s *site) refuses() {
 	}
 }
 
-func (s *site) stream(name string) jetstream.Stream {
-	return must(s.broker.JetStream().Stream(s.t.Context(), name))(s.t)
+func (s *site) stream() jetstream.Stream {
+	return must(s.broker.JetStream().Stream(s.t.Context(), journal.EventStream))(s.t)
 }
 
 func (s *site) export() *bundle.Bundle {

@@ -216,7 +216,7 @@ func (j *Journal) shutDown(ctx context.Context) error {
 	j.appending.Wait()
 	j.stopWatching()
 	if _, err := j.Signer(); err != nil || j.fault.Load() != nil {
-		return nil //nolint:nilerr // there is nothing that this process may sign
+		return nil // there is nothing that this process may sign
 	}
 	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()

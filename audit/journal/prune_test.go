@@ -33,7 +33,7 @@ func TestPruneArchivesAndTheRestJoinsUp(t *testing.T) {
 		if rest := lines(t, s); !slices.Equal(append(lines(t, archive), rest[:len(all)-int(pruned.Events)]...), all) {
 			t.Fatal("the archive and the rest are not the log")
 		}
-		if first := s.stream(journal.EventStream).CachedInfo().State.FirstSeq; first == 1 {
+		if first := s.stream().CachedInfo().State.FirstSeq; first == 1 {
 			t.Error("no space was freed")
 		}
 		s.calls(1)

@@ -108,7 +108,7 @@ func (j *Journal) restore(ctx context.Context, dir string, keys *tree.Keys, last
 			return err
 		}
 	}
-	if err := j.raiseAnchor(keys, last); err != nil {
+	if err := j.raiseAnchor(ctx, keys, last); err != nil {
 		return err
 	}
 	config := j.events.config

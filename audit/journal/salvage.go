@@ -97,7 +97,7 @@ func (s *salvage) gatherCheckpoints(ctx context.Context, keys *tree.Keys) error 
 		if err != nil {
 			return err
 		}
-		if stored, err := openCheckpoint(keys, m); err == nil {
+		if stored, err := openCheckpoint(keys, m); err == nil && m.seq != 0 {
 			s.checkpoints = append(s.checkpoints, stored.checkpoint)
 		}
 	}

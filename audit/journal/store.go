@@ -65,12 +65,15 @@ type store struct {
 func (s store) info(ctx context.Context) (info *jetstream.StreamInfo, err error) {
 	err = s.broker.Retry(ctx, func(ctx context.Context) error {
 		stream, err := s.broker.JetStream().Stream(ctx, s.config.Name)
-		if err == nil {
-			info = stream.CachedInfo()
-		} else if errors.Is(err, jetstream.ErrStreamNotFound) {
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			return nil
+		} else if err != nil {
+			return err
 		}
-		return err
+		if info = stream.CachedInfo(); info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+			return nats.ErrTimeout // during an election a replica answers, and one that is behind would look cut short
+		}
+		return nil
 	})
 	return info, err
 }
@@ -139,7 +142,8 @@ func (s store) get(ctx context.Context, request getRequest) (message, error) {
 }
 
 // scan yields the messages on a subject with sequence numbers from first to
-// last. It passes over those that the broker cannot produce.
+// last. It passes over those that are gone, and yields the zero message where the
+// broker produces nothing.
 func (s store) scan(ctx context.Context, subject string, first, last uint64) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -156,7 +160,9 @@ func (s store) scan(ctx context.Context, subject string, first, last uint64) ite
 				return
 			}
 			if page, next = next, nil; len(page) == 0 {
-				first++
+				if first++; !yield(message{}, nil) {
+					return
+				}
 				continue
 			}
 			first = page[len(page)-1].seq + 1
