@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"scrim/adapters/console"
 	"scrim/adapters/gateway"
 	"scrim/adapters/identity"
+	"scrim/broker"
 )
 
 const (
@@ -48,6 +50,9 @@ type front struct {
 // It calls listening with the URL of the MCP endpoint. A reload replaces the
 // service with another, which Listen also stops.
 func (s *Service) Listen(ctx context.Context, withGateway bool, listening func(url string)) error {
+	if err := s.Node.Journal.Healthy(); errors.Is(err, broker.ErrUnsafe) {
+		return err // unlike a full disk, this never passes by itself
+	}
 	listener, err := gateway.Listen(s.Config.Gateway)
 	if err != nil {
 		return err

@@ -23,12 +23,12 @@ import (
 
 // An agent calls getRecord with plain HTTP, which leaves the processor to the servers.
 type agent struct {
-	t      *testing.T
+	t      testing.TB
 	keys   *keyring.Ring
 	client *http.Client
 }
 
-func newAgent(t *testing.T, home *product.Home) *agent {
+func newAgent(t testing.TB, home *product.Home) *agent {
 	keys, err := keyring.Open(home.Path("state/" + broker.KeyringFile))
 	if err != nil {
 		t.Fatal(err)

@@ -82,17 +82,7 @@ func mark(n int) string { return "customer-" + strconv.Itoa(n) }
 func (s *site) load(perSecond int) (stop func()) {
 	ctx, cancel := context.WithCancel(s.Context())
 	var calling sync.WaitGroup
-	calling.Go(func() {
-		const maxWaiting = 4000
-		waiting := make(chan struct{}, maxWaiting)
-		for tick := time.Tick(time.Second / time.Duration(perSecond)); ctx.Err() == nil; <-tick {
-			waiting <- struct{}{}
-			calling.Go(func() {
-				s.call(ctx, int(s.calls.Add(1)))
-				<-waiting
-			})
-		}
-	})
+	calling.Go(func() { steadily(ctx, float64(perSecond), func() { s.call(ctx, int(s.calls.Add(1))) }) })
 	stop = func() { cancel(); calling.Wait() }
 	s.Cleanup(stop)
 	return stop

@@ -33,7 +33,7 @@ type source struct {
 }
 
 // startSource takes delay to answer each request.
-func startSource(t *testing.T, delay time.Duration) *source {
+func startSource(t testing.TB, delay time.Duration) *source {
 	s := &source{firstRead: map[int]time.Time{}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		n, err := strconv.Atoi(strings.TrimPrefix(r.URL.Path, "/customers/"+planted))

@@ -54,6 +54,9 @@ var binary = sync.OnceValues(func() (string, error) {
 // Start returns a cluster that has a leader.
 func Start(t testing.TB) *Cluster {
 	t.Helper()
+	if _, err := exec.LookPath("openssl"); err != nil {
+		t.Skip("the cluster's certificates need openssl")
+	}
 	c := &Cluster{Dir: t.TempDir(), t: t}
 	_, self, _, _ := runtime.Caller(0)
 	c.check(os.CopyFS(c.Dir, os.DirFS(filepath.Join(self, "../../../../docs/deploy/cluster"))))
@@ -68,8 +71,8 @@ func Start(t testing.TB) *Cluster {
 	t.Cleanup(func() {
 		for _, s := range c.Servers {
 			s.Kill()
-			if log := s.Log(); t.Failed() {
-				t.Logf("the end of the log of %s:\n%s", s.Name, log[max(0, len(log)-3000):])
+			if lines := notable.FindAllString(s.Log(), -1); t.Failed() {
+				t.Logf("%s logged last:\n%s", s.Name, strings.Join(lines[max(0, len(lines)-8):], "\n"))
 			}
 		}
 	})
@@ -190,7 +193,10 @@ func (s *Server) Store() string { return filepath.Join(s.cluster.Dir, s.Name) }
 // Log returns all that the server's processes have logged.
 func (s *Server) Log() string { return s.log.String() }
 
-var listening = regexp.MustCompile(`Listening for (client|route) connections on (\S+)\n`)
+var (
+	listening = regexp.MustCompile(`Listening for (client|route) connections on (\S+)\n`)
+	notable   = regexp.MustCompile(`.*\[(WRN|ERR|FTL)\].*`)
+)
 
 // Start starts the server's process, and returns once it listens.
 func (s *Server) Start() {

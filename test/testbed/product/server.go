@@ -61,6 +61,11 @@ func (s *Server) Kill() { s.end(os.Kill) }
 
 func (s *Server) end(signal os.Signal) int {
 	_ = s.Process.Signal(signal) // it may have ended already
+	return s.Wait()
+}
+
+// Wait returns the server's exit status once it has ended.
+func (s *Server) Wait() int {
 	<-s.ended
 	return s.cmd.ProcessState.ExitCode()
 }
