@@ -77,7 +77,7 @@ func query[T any](ctx context.Context, x *Index, ask func(blocks []*block) (T, e
 		if !ok {
 			break
 		}
-		_ = os.Remove(bad.path) // if it stays, the second try fails and says so
+		_ = os.RemoveAll(filepath.Dir(bad.path)) // if it stays, the second try fails and says so
 		x.turn <- struct{}{}
 		x.dir = ""
 		<-x.turn
