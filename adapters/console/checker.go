@@ -95,7 +95,7 @@ func (c *checker) run(ctx context.Context) {
 			return
 		case whole := <-c.wake:
 			report, err := c.check(ctx, trusted, whole)
-			if trusted = (tree.Checkpoint{}); err == nil && report.OK {
+			if err == nil && report.OK {
 				trusted = report.Checkpoint
 			}
 			c.conclude(report, err)
@@ -104,6 +104,9 @@ func (c *checker) run(ctx context.Context) {
 }
 
 func (c *checker) check(ctx context.Context, trusted tree.Checkpoint, whole bool) (*verify.Report, error) {
+	if last, _, err := c.log.LastCheckpoint(ctx); err == nil && last.Losses > trusted.Losses {
+		trusted = tree.Checkpoint{} // the log was rebuilt without some events, and says so
+	}
 	options := verify.Options{Earlier: trusted, Incremental: !whole, Progress: func(done, total int64) {
 		c.mu.Lock()
 		defer c.mu.Unlock()

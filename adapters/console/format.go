@@ -23,9 +23,11 @@ var functions = template.FuncMap{
 	"width":   func(part, whole int64) float64 { return float64(min(part, whole)*1000/max(whole, 1)) / 10 },
 	"plural":  plural,
 	"moment":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") },
-	"ago":     humanize.Time,
+	"ago":     ago,
 	"elapsed": elapsed,
 	"words":   func(name any) string { return words(text(name)) },
+	"cause":   func(err error) string { return sentence(err.Error()) },
+	"past":    past,
 	"lower":   func(name any) string { return strings.ToLower(text(name)) },
 	"join":    func(list []string) string { return strings.Join(list, ", ") },
 	"short":   func(digest string) string { return fmt.Sprintf("%.12s", digest[strings.IndexByte(digest, ':')+1:]) },
@@ -63,16 +65,34 @@ func plural(count any, noun string) string {
 	return humanize.Comma(n) + " " + noun
 }
 
+func ago(t time.Time) string {
+	if time.Since(t).Abs() < 2*time.Second {
+		return "just now"
+	}
+	return humanize.Time(t)
+}
+
 func elapsed(d time.Duration) string {
 	if d >= time.Second {
-		return fmt.Sprintf("%.2f s", d.Seconds())
+		return fmt.Sprintf("%.2f\u00a0s", d.Seconds())
 	}
-	return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	return fmt.Sprintf("%.1f\u00a0ms", d.Seconds()*1000)
 }
 
 // words turns a name such as NOT_FOUND into "Not found".
 func words[T ~string](name T) string {
 	return capital(strings.ToLower(strings.ReplaceAll(string(name), "_", " ")))
+}
+
+// past names a step of a task's or request's history.
+func past(action string) string {
+	switch action {
+	case "withdraw":
+		return "Withdrawn"
+	case "alone":
+		return "Answered with no second person"
+	}
+	return capital(strings.TrimSuffix(action, "e")) + "ed"
 }
 
 func capital(s string) string {
@@ -84,7 +104,9 @@ func capital(s string) string {
 }
 
 // sentence turns the text of an error into one.
-func sentence(message string) string { return capital(strings.TrimSuffix(message, ".")) + "." }
+func sentence(message string) string {
+	return capital(strings.TrimSuffix(strings.ReplaceAll(message, "`", ""), ".")) + "."
+}
 
 // value shows a field's JSON to a steward. It is empty for null.
 func value(v jsontext.Value) string {

@@ -8,6 +8,7 @@ import (
 	"scrim/audit/chart"
 	"scrim/audit/event"
 	"scrim/audit/index"
+	"scrim/pipeline/policy"
 )
 
 // kinds counts the ways in which sources differed.
@@ -29,7 +30,8 @@ func (k *kinds) add(kind event.Kind, n int64) {
 // Differing counts the comparisons in which the values that were held differed.
 func (k kinds) Differing() int64 { return k.Inconsistent + k.Abbreviation + k.Formatting }
 
-// A dispute is one comparison, among all sources or between A and B.
+// A dispute is one comparison, among all sources or between A and B. Compared is
+// 0 where the log does not say how often they agreed.
 type dispute struct {
 	Name, A, B string
 	Compared   int64
@@ -52,6 +54,7 @@ func (v *visit) quality() error {
 		return err
 	}
 	total := &s.Total
+	setAsideConflicts(s.Stats, v.Policy)
 	page := qualityPage{survey: s, Trend: chart.Findings(s.Stats), Instructions: rank(total.Instructions, itself), Replaced: rank(total.Replaced, itself)}
 	fields, pairs := disputes{}, disputes{}
 	for name, n := range total.Compared {
@@ -60,7 +63,9 @@ func (v *visit) quality() error {
 	}
 	for finding, n := range total.Findings {
 		fields.at(total, finding.Comparison, "", "").add(finding.Kind, n)
-		page.All.add(finding.Kind, n)
+		if total.Compared[finding.Comparison] > 0 {
+			page.All.add(finding.Kind, n)
+		}
 	}
 	for d, n := range total.Disagreements {
 		pairs.at(total, d.Comparison, d.A, d.B).add(d.Kind, n)
@@ -70,6 +75,37 @@ func (v *visit) quality() error {
 	}
 	page.Fields, page.Pairs = fields.worstFirst(), pairs.worstFirst()
 	return v.render("quality", "Data quality", &page)
+}
+
+// setAsideConflicts keeps the rates true. A finding under a field's own name is
+// recorded only when its sources differ, so it has no rate; and it repeats
+// another if the field also takes part in a comparison.
+func setAsideConflicts(s *index.Stats, p *policy.Policy) {
+	repeats, comparisons := map[string]bool{}, []string{}
+	for _, e := range p.Entities {
+		var compared []*policy.Field
+		for _, c := range e.Comparisons {
+			compared, comparisons = append(compared, c.Fields...), append(comparisons, c.Name)
+		}
+		for _, f := range e.Fields {
+			name := f.Slot.Attribute.Name
+			if so, seen := repeats[name]; len(f.Leaf.Fields) > 1 && (so || !seen) {
+				repeats[name] = slices.Contains(compared, f)
+			}
+		}
+	}
+	for _, name := range comparisons {
+		delete(repeats, name)
+	}
+	for name := range repeats {
+		delete(s.Total.Compared, name)
+	}
+	repeated := func(f index.Finding, _ int64) bool { return repeats[f.Comparison] }
+	maps.DeleteFunc(s.Total.Findings, repeated)
+	maps.DeleteFunc(s.Total.Disagreements, func(d index.Disagreement, n int64) bool { return repeated(d.Finding, n) })
+	for _, stretch := range s.Periods {
+		maps.DeleteFunc(stretch.Findings, repeated)
+	}
 }
 
 type disputes map[[3]string]*dispute

@@ -172,6 +172,9 @@ func (v *visit) signInByLink() error {
 	}
 	p, err := v.sessions.take(v.r.Context(), byLink, v.field("code"))
 	if errors.Is(err, errSignedOut) {
+		if v.authenticate() == nil {
+			return v.redirect("") // the same link again, in the browser that used it
+		}
 		v.Door.Refuse(event.Unauthenticated, "")
 		err = notSignedIn("This link has been used, or has expired. Each works once: run scrim console for another.")
 	}

@@ -138,7 +138,10 @@ func Populate(ctx context.Context, s *node.Service) error {
 		a.call(ctx, trial, tool.GetEntityContext, aSubject, 1+a.dice.IntN(customers))
 	}
 	did(o.Pause(ctx, manager, oversight.Target{Principal: trial.Principal}))
-	a.runErrands(ctx, 60)
+	a.runErrands(ctx, 50)
+	for _, e := range errands { // the rare ones too
+		a.call(ctx, e.caller, e.tool, e.arguments, featured.id)
+	}
 
 	for _, p := range proposals {
 		reply := a.call(ctx, quality, tool.ProposeChange, aCustomer+`, "changes": [%s], "reason": %q}`, p.customer, p.changes, p.reason)

@@ -18,8 +18,8 @@ function inUse() {
 
 async function refresh() {
   const response = await fetch(location.href, { redirect: "manual" });
-  if (response.type === "opaqueredirect") {
-    location.reload(); // the session has ended
+  if (response.type === "opaqueredirect" || response.status === 403) {
+    location.reload(); // the session has ended, or its roles have changed
     return;
   }
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
