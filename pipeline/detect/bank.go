@@ -1,6 +1,10 @@
 package detect
 
-import "strings"
+import (
+	"strings"
+
+	"scrim/pipeline/normalise"
+)
 
 // card finds 12 to 19 digits, whole or in groups, that pass the Luhn check.
 func (s *scan) card(i int) int {
@@ -20,7 +24,7 @@ func (s *scan) card(i int) int {
 		return 0
 	}
 	for j := to; j > i && len(s.words(i, j)) >= shortest; j-- {
-		if number := s.words(i, j); luhn(number) && s.isCard(i, j, number) {
+		if number := s.words(i, j); normalise.Luhn(number) && s.isCard(i, j, number) {
 			return s.report(i, j, KindCard)
 		}
 	}
@@ -62,18 +66,6 @@ func issued(number string) bool {
 	return start/100 == 62 || start/100 == 67 || start/100 == 35
 }
 
-func luhn(number string) bool {
-	sum := 0
-	for i := range len(number) {
-		d := int(number[len(number)-1-i] - '0')
-		if i%2 == 1 {
-			d = d*2%10 + d/5
-		}
-		sum += d
-	}
-	return sum > 0 && sum%10 == 0
-}
-
 func isEAN(number string) bool {
 	sum := 0
 	for i := range len(number) {
@@ -100,7 +92,7 @@ func (s *scan) iban(i int) int {
 	size := len(s.words(i+1, s.run(i, 0, 34))) // a country that joined later, written without spaces
 	if at := strings.Index(ibanLengths, string([]byte{country[0] &^ 0x20, country[1] &^ 0x20})); at >= 0 {
 		size = atoi(ibanLengths[at+2:at+4]) - len(country)
-	} else if s.level == Unmistakable || size < 13 || size > 32 || mod97(s.words(i+1, s.end)[2:size]+country+s.word(i + 1)[:2]) != 1 {
+	} else if s.level == Unmistakable || size < 13 || size > 32 || !normalise.IBAN(country+s.words(i+1, s.end)[:size]) {
 		return 0
 	}
 	to := i + 2
@@ -112,20 +104,9 @@ func (s *scan) iban(i int) int {
 		return 0
 	}
 	exact := len(rest) == size
-	if mod97(rest[2:size]+country+rest[:2]) == 1 && (exact || s.tokens[i+1].gap == 0) && (s.tokens[i+1].gap == 0 || !s.is(i, function) || s.isCapital(i)) ||
+	if normalise.IBAN(country+rest[:size]) && (exact || s.tokens[i+1].gap == 0) && (s.tokens[i+1].gap == 0 || !s.is(i, function) || s.isCapital(i)) ||
 		exact && s.level == Personal && s.tokens[i+1].gap == 0 && !s.glued(i) && s.isNumber(to-1) && !s.isReference(i) {
 		return s.report(i, to, KindIBAN)
 	}
 	return 0
-}
-
-func mod97(text string) (n int) {
-	for i := range len(text) {
-		if b := text[i]; isDigit(b) {
-			n = (n*10 + int(b-'0')) % 97
-		} else {
-			n = (n*100 + int(b-'a') + 10) % 97
-		}
-	}
-	return n
 }

@@ -1,5 +1,7 @@
 package detect
 
+import "scrim/pipeline/normalise"
+
 // nationalShapes are identifiers whose form is enough: 9 is a digit, A a letter.
 // Where a country's last character is a checksum, check tests it.
 var nationalShapes = map[string]func(id string) bool{
@@ -23,8 +25,8 @@ var nationalShapes = map[string]func(id string) bool{
 	"AAAAA9999A":         nil, // India
 	"999999-999A":        nil, // Finland
 
-	"999999-9999":           luhn, // Sweden
-	"99999999-9999":         func(id string) bool { return luhn(id[2:]) },
+	"999999-9999":           normalise.Luhn, // Sweden
+	"99999999-9999":         func(id string) bool { return normalise.Luhn(id[2:]) },
 	"9 99 99 99 999 999 99": nil, // France
 }
 

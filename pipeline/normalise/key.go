@@ -56,33 +56,6 @@ func wholeDay(text string, f Form) string {
 	return iso
 }
 
-// withoutGrouping drops the spaces and hyphens that make a code readable, as
-// in an IBAN or a postcode. Prose and short numbers, such as 1-23, keep theirs.
-func withoutGrouping(text string) string {
-	var digits, letters, run, gaps int
-	splitsNumber, loneDigit := false, false
-	for i := range len(text) {
-		switch b := text[i]; {
-		case isDigit(b):
-			digits, run = digits+1, 0
-		case isLetter(b) && run < 4:
-			letters, run = letters+1, run+1
-		case (b == ' ' || b == '-') && i > 0 && i < len(text)-1 && text[i-1] != ' ' && text[i-1] != '-':
-			gaps, run = gaps+1, 0
-			if isDigit(text[i-1]) && isDigit(text[i+1]) {
-				splitsNumber = true
-				loneDigit = loneDigit || i > 1 && (text[i-2] == ' ' || text[i-2] == '-')
-			}
-		default:
-			return text
-		}
-	}
-	if gaps == 0 || digits == 0 || letters > 3*digits || splitsNumber && (loneDigit || digits+letters < 8) {
-		return text
-	}
-	return strings.ReplaceAll(strings.ReplaceAll(text, " ", ""), "-", "")
-}
-
 // splitWords splits folded text at spaces and at the given punctuation, which
 // is kept where it joins two digits: 1.5 is not 15, nor 1-3 the same as 1 3.
 func splitWords(text, punctuation string) []string {
