@@ -24,8 +24,8 @@ var csvColumns = []string{
 var formula = regexp.MustCompile(`(^|[;\t\r\n])([\s"]*[-=+@＝＋－＠])`)
 
 func inert(cell string) string {
-	if !strings.ContainsAny(cell, "-=+@＝＋－＠") {
-		return cell
+	if cell == "" || (cell[0] == '{' || event.PlainID(cell[:1]) && cell[0] != '-') && !strings.ContainsAny(cell, ";\t\r\n") {
+		return cell // nearly every cell, and the pattern is slow
 	}
 	return formula.ReplaceAllString(cell, "$1'$2")
 }

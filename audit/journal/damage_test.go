@@ -167,6 +167,27 @@ func TestDamageFarFromTheEndStopsAppendsOnceSeen(t *testing.T) {
 	s.start().refuses()
 }
 
+func TestDamagedCheckpointIsReportedAndMended(t *testing.T) {
+	for name, damaged := range map[string]int{"an old one": 0, "the last": 1} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			var checkpoints []tree.Checkpoint
+			for range 2 {
+				s.calls(1)
+				checkpoints = append(checkpoints, must(s.Checkpoint(t.Context()))(t))
+			}
+			s.flip(checkpoints[damaged].Root.String())
+			if r := must(s.Verify(t.Context(), verify.Options{}))(t); r.OK && damaged == 0 {
+				t.Error("it verifies") // the broker may drop a last message, and then the copy outside stands in
+			}
+			must(s.Recover(t.Context(), journal.RecoverOptions{}))(t)
+			s.calls(1)
+			s.verifies(verify.Options{Earlier: checkpoints[1]})
+			must(s.Checkpoint(t.Context()))(t)
+		})
+	}
+}
+
 func TestMessagesThatScrimDidNotWrite(t *testing.T) {
 	for name, forge := range map[string]func(*nats.Msg){
 		"unsealed": func(m *nats.Msg) { m.Header = nil },

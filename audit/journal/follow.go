@@ -54,7 +54,8 @@ func (f *follower) forget() { f.at, f.agreed = position{}, [2]tree.Hash{} }
 // run checks the log, reads what is new, closes dead calls and signs.
 func (f *follower) run(ctx context.Context, how urgency) (tree.Checkpoint, error) {
 	f.signs = len(f.broker.Keys().All(keyring.Checkpoints)) > 0
-	for {
+	var tried [2]uint64 // the last messages on the two subjects that it writes, at the try before
+	for again := false; ; {
 		began := f.clock() // whatever was stored by now is in the view
 		closing, err := f.events.last(ctx, abandonedSubject)
 		if err != nil {
@@ -76,6 +77,10 @@ func (f *follower) run(ctx context.Context, how urgency) (tree.Checkpoint, error
 		if err != nil || !f.signs {
 			return k.latest(), err
 		}
+		if again && tried == [2]uint64{closing.seq, k.stored.seq} {
+			return tree.Checkpoint{}, verify.Problemf(verify.Damaged, verify.Nowhere, "the last checkpoint, or the last record of a dead call, is unreadable")
+		}
+		tried, again = [2]uint64{closing.seq, k.stored.seq}, true
 		if dead := f.dead(began); len(dead) > 0 && f.broker.CheckSpace() == nil {
 			if err := f.appendAlone(ctx, abandonedSubject, closing.seq, dead...); err != nil && !errors.Is(err, errOvertaken) {
 				return tree.Checkpoint{}, err

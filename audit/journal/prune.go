@@ -161,33 +161,36 @@ func (j *Journal) carry(ctx context.Context, subject string, seq uint64) error {
 	return j.appendAlone(ctx, subject, m.seq, policyEvent(old.Principal, old.Action.Policy, details))
 }
 
-// purge frees the segments and the checkpoints before a base.
+// purge frees the segments, checkpoints and tiles before a base.
 func (j *Journal) purge(ctx context.Context, b *base) error {
 	k, err := j.known(ctx)
 	if err != nil {
 		return err
 	}
-	first, err := j.firstCheckpoint(ctx, k, b.Index)
+	keep, err := j.firstCheckpoint(ctx, k, b.Index)
 	if err != nil {
 		return err
 	}
-	return errors.Join(j.events.purge(ctx, eventSubjects, b.Seq), j.tree.purge(ctx, checkpointSubject, min(first, k.stored.seq)))
+	tile, err := j.tree.last(ctx, subjectOfTile(b.Index/tree.TileSize+1))
+	if err != nil {
+		return err
+	}
+	if keep = min(keep, k.stored.seq); tile.seq != 0 {
+		keep = min(keep, tile.seq)
+	}
+	return errors.Join(j.events.purge(ctx, b.Seq), j.tree.purge(ctx, keep))
 }
 
-// purge removes the messages on a subject before seq.
-func (s store) purge(ctx context.Context, subject string, seq uint64) error {
+// purge removes the messages before seq.
+func (s store) purge(ctx context.Context, seq uint64) error {
 	if seq <= 1 {
 		return nil // the server reads these as "all"
-	}
-	options := []jetstream.StreamPurgeOpt{jetstream.WithPurgeSequence(seq)}
-	if subject != s.config.Subjects[0] {
-		options = append(options, jetstream.WithPurgeSubject(subject))
 	}
 	return s.broker.Retry(ctx, func(ctx context.Context) error {
 		stream, err := s.broker.JetStream().Stream(ctx, s.config.Name)
 		if err != nil {
 			return err
 		}
-		return stream.Purge(ctx, options...)
+		return stream.Purge(ctx, jetstream.WithPurgeSequence(seq))
 	})
 }

@@ -38,6 +38,11 @@ func (l *Log) verify(ctx context.Context, opts verify.Options) (*verify.Report, 
 	if v.created.IsZero() && k.latest().Note != "" {
 		return nil, v.unfit
 	}
+	if !opts.Incremental {
+		if err := l.tree.readable(ctx); err != nil {
+			return nil, err
+		}
+	}
 	start := v.base.frontier
 	if opts.Incremental && opts.Earlier.Size > start.Size() {
 		if start, err = tree.FrontierAt(opts.Earlier.Size, v.nodes(ctx)); err != nil {
@@ -54,6 +59,31 @@ func (l *Log) verify(ctx context.Context, opts verify.Options) (*verify.Report, 
 		Checkpoints: l.checkpoints(ctx, k, start.Size()),
 		Again:       v.between(ctx, start.Size(), End),
 	}, opts.Earlier)
+}
+
+// readable checks that the broker can produce each message that a stream should hold.
+func (s store) readable(ctx context.Context) error {
+	info, err := s.info(ctx)
+	if info == nil || info.State.Msgs == 0 {
+		return err
+	}
+	due := info.State.FirstSeq
+	for m, err := range s.scan(ctx, "", due, info.State.LastSeq) {
+		if err != nil {
+			return err
+		}
+		if m.seq != due {
+			break
+		}
+		due++
+	}
+	if due > info.State.LastSeq {
+		return nil
+	}
+	if now, err := s.info(ctx); now == nil || now.State.FirstSeq > due {
+		return err // it was pruned meanwhile
+	}
+	return verify.Problemf(verify.Damaged, verify.Nowhere, "message %d of stream %s is missing or unreadable", due, s.config.Name)
 }
 
 // feed gives the verifier the rest of the view, checking seals and tiles on the way.
