@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -47,25 +48,14 @@ type treated struct{ Entity, Source, Path, Class, Action string }
 func (v *visit) call() error {
 	ctx, id := v.r.Context(), strings.ToUpper(v.r.PathValue("id"))
 	var page callPage
-	entries, err := v.index.Events(ctx, id)
+	entries, err := v.prove(&page, id)
 	if err != nil {
 		return err
 	}
-	if len(entries) == 0 {
-		return errNoCall
+	if page.Call, err = v.summary(entries); err != nil {
+		return err
 	}
 	first := entries[0].Event
-	found, err := v.index.Calls(ctx, index.Search{Filter: index.Filter{Call: id}, Actions: first.Stage == event.Operator, Limit: 1})
-	if err != nil {
-		return err
-	}
-	if len(found.Calls) == 0 {
-		return errNoCall
-	}
-	page.Call = found.Calls[0]
-	if page.Evidence, page.Unproven = receipt.FromLog(ctx, v.journal, v.index, id); page.Unproven == nil {
-		entries = page.Evidence.Entries // what is shown is what was proved
-	}
 	page.describe(entries)
 	if first.Stage == event.Authorize {
 		page.Replay, page.Unreplayed = v.replay(ctx, entries, "")
@@ -79,6 +69,31 @@ func (v *visit) call() error {
 		title = "Action " + id
 	}
 	return v.render("call", title, &page)
+}
+
+// prove returns the events that it proved or, failing that, those that the log has.
+func (v *visit) prove(page *callPage, id string) ([]index.Entry, error) {
+	if page.Evidence, page.Unproven = receipt.FromLog(v.r.Context(), v.journal, v.index, id); page.Unproven == nil {
+		return page.Evidence.Entries, nil
+	} else if errors.Is(page.Unproven, receipt.ErrNoCall) {
+		return nil, errNoCall
+	}
+	entries, err := v.index.Events(v.r.Context(), id)
+	if err == nil && len(entries) == 0 {
+		err = errNoCall
+	}
+	return entries, err
+}
+
+// summary returns a call's row of the list. Its times spare the index a search of the whole log.
+func (v *visit) summary(entries []index.Entry) (index.Call, error) {
+	first, byTime := entries[0].Event, func(a, b index.Entry) int { return a.Event.Time.Compare(b.Event.Time) }
+	filter := index.Filter{Call: first.Call, Since: slices.MinFunc(entries, byTime).Event.Time, Until: slices.MaxFunc(entries, byTime).Event.Time.Add(1)}
+	found, err := v.index.Calls(v.r.Context(), index.Search{Filter: filter, Actions: first.Stage == event.Operator, Limit: 1})
+	if len(found.Calls) == 0 {
+		return index.Call{}, cmp.Or[error](err, errNoCall)
+	}
+	return found.Calls[0], nil
 }
 
 func (p *callPage) describe(entries []index.Entry) {

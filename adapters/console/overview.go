@@ -40,7 +40,7 @@ func (s survey) Start() string {
 }
 
 // survey counts the period that was asked for. By default that is the usual one,
-// or a shorter one that covers a young log.
+// or for a young log one that it fills better.
 func (v *visit) survey(usual time.Duration) (s survey, err error) {
 	chosen := slices.IndexFunc(periods, func(p period) bool { return p.Key == v.field("period") })
 	if chosen < 0 && v.field("period") != "" {
@@ -51,10 +51,12 @@ func (v *visit) survey(usual time.Duration) (s survey, err error) {
 		if err != nil {
 			return s, err
 		}
-		if len(uses) > 0 {
-			usual = min(usual, time.Since(uses[0].Loaded))
+		if shortest := periods[0].span; len(uses) == 0 || time.Since(uses[0].Loaded) < shortest {
+			usual = shortest
+		} else if time.Since(uses[0].Loaded) < usual {
+			usual = 0
 		}
-		chosen = slices.IndexFunc(periods, func(p period) bool { return p.span >= usual })
+		chosen = slices.IndexFunc(periods, func(p period) bool { return p.span == usual })
 	}
 	s = survey{Periods: periods, Chosen: periods[chosen]}
 	var since time.Time
@@ -89,7 +91,6 @@ type sourceHealth struct {
 
 func (v *visit) overview() (err error) {
 	ctx := v.r.Context()
-	v.checker.ask(false) // it runs while the rest is gathered
 	page := overviewPage{Unwritable: v.journal.Healthy()}
 	if page.Pauses, err = v.Operator.Pauses(ctx, v.who); err != nil {
 		return err
@@ -98,11 +99,12 @@ func (v *visit) overview() (err error) {
 	if err == nil {
 		page.survey, err = v.survey(day)
 	}
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		return ctx.Err()
-	} else if err != nil {
+	case err != nil:
 		page.Uncounted = v.explain(err)
-	} else {
+	default:
 		page.count(v.Policy.Sources)
 	}
 	page.Verdict = v.checker.latest()

@@ -23,15 +23,16 @@ import (
 //go:embed pages assets
 var files embed.FS
 
-// pages has each page's template, joined to the layout and the shared parts.
-var pages = sync.OnceValue(func() map[string]*template.Template {
-	frame := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "pages/layout.html", "pages/parts.html"))
-	all := map[string]*template.Template{}
+// pages has each page's template, which is joined to the layout and the shared parts on first use.
+var pages = func() map[string]func() *template.Template {
+	all := map[string]func() *template.Template{}
 	for _, name := range must(fs.Glob(files, "pages/*.html")) {
-		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(frame.Clone()).ParseFS(files, name))
+		all[strings.TrimSuffix(path.Base(name), ".html")] = sync.OnceValue(func() *template.Template {
+			return must(template.New("layout.html").Funcs(functions).ParseFS(files, "pages/layout.html", "pages/parts.html", name))
+		})
 	}
 	return all
-})
+}()
 
 // assets has what pages load, by name. The style sheets are sent as one.
 var assets = sync.OnceValue(func() map[string][]byte {
@@ -124,7 +125,7 @@ func (v *visit) render(page, title string, data any) error {
 		shown.Notice = notices[v.field("done")]
 	}
 	var body bytes.Buffer
-	if err := pages()[page].Execute(&body, shown); err != nil {
+	if err := pages[page]().Execute(&body, shown); err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")

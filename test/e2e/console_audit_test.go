@@ -66,7 +66,7 @@ func TestConsoleShowsWhatAPolicyChanged(t *testing.T) {
 
 func TestConsoleSaysWhenTheLogDoesNotVerify(t *testing.T) {
 	c := serveConsole(product.Demo(t))
-	tab := c.browse("dana")
+	tab := c.browse()
 	tab.Await("#log.good")
 
 	js, err := jetstream.New(attach(t, c.Home))

@@ -86,7 +86,7 @@ func TestConsoleShowsTextAsText(t *testing.T) {
 	c.Must("pause", "--principal", markup)
 	request := c.signedIn(markup).post("requests/new", "text", seen.Text, "reason", markup).find(t, `(requests/REQ-\w+)`)
 
-	tab, query := c.browse("dana"), url.QueryEscape(markup)
+	tab, query := c.browse(), url.QueryEscape(markup)
 	for _, page := range []string{
 		"overview", "calls?principal=" + query, "actions", "calls/" + seen.Call, "policy", "inbox", "tasks/" + task, request, "cases?find=" + query, "case?name=" + query,
 	} {
@@ -107,7 +107,7 @@ func TestConsoleShowsTextAsText(t *testing.T) {
 
 func TestConsoleRefusesFormsFromElsewhere(t *testing.T) {
 	c := serveConsole(product.Demo(t))
-	tab := c.browse("dana")
+	tab := c.browse()
 	key := browser.Eval[string](tab, `document.querySelector("[name=form-key]").value`)
 	// Another port is the same site, so the browser sends the session's cookie.
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

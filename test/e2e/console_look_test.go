@@ -73,7 +73,8 @@ func inspectPage(t *testing.T, tab *browser.Tab, name string) {
 
 func TestConsoleOfTheDemoIsFullAndFitsEachScreen(t *testing.T) {
 	tab := browser.Open(t)
-	link := demoLink(t, product.Demo(t))
+	h := product.Demo(t)
+	link := demoLink(t, h)
 	base, _, _ := strings.Cut(link, "sign-in")
 	tab.Visit(base)
 	inspectPage(t, tab, "sign-in")
@@ -116,11 +117,26 @@ func TestConsoleOfTheDemoIsFullAndFitsEachScreen(t *testing.T) {
 		t.Errorf("a page that does not exist has status %d", status)
 	}
 	inspectPage(t, tab, "problem")
+
+	tab.Visit(base + "subject")
+	tab.Type("[name=id]", "123")
+	tab.Follow(".filters button")
+	wantShown(t, tab.Text("table"), "fraud-agent", "local-caller")
+	inspectPage(t, tab, "sightings")
+
+	tab.Visit(base + "inbox")
+	tab.Follow("#requests a.row")
+	tab.Follow("[value=approve]")
+	tab.Visit(strings.TrimSpace(h.Must("console", "--url", base, "--principal", "sam", "--role", "steward")))
+	tab.Follow("#requests a.row")
+	tab.Follow("#collect")
+	wantShown(t, tab.Text("table"), "CUSTOMER 123")
+	inspectPage(t, tab, "answer")
 }
 
 func TestConsoleEmptyPagesSayWhatToDo(t *testing.T) {
 	c := serveConsole(product.Demo(t))
-	tab := c.browse("dana")
+	tab := c.browse()
 	for page, advice := range map[string]string{
 		"overview": "connect an agent", "calls": "scrim call", "quality": "Choose a longer period", "policy/history": "scrim replay",
 		"inbox": "proposeChange", "cases": "open one below",

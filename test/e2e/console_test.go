@@ -31,10 +31,10 @@ func (c *webConsole) link(principal string, flags ...string) string {
 	return strings.TrimSpace(c.Must(append([]string{"console", "--url", c.server.URL, "--principal", principal}, flags...)...))
 }
 
-// browse opens a browser in which a person with all the staff's roles is signed in.
-func (c *webConsole) browse(principal string) *browser.Tab {
+// browse opens a browser in which dana, who has all the staff's roles, is signed in.
+func (c *webConsole) browse() *browser.Tab {
 	tab := browser.Open(c.T)
-	tab.Visit(c.link(principal))
+	tab.Visit(c.link("dana"))
 	return tab
 }
 
@@ -165,7 +165,7 @@ func TestConsoleFindsACall(t *testing.T) {
 	refused := agent.Call("getRecord", `{"entity": {"name": "CUSTOMER"}, "id": "9999"}`)
 	c.agent("other-agent", "FRAUD-2").Must("getRecord", featuredRecord)
 
-	tab := c.browse("dana")
+	tab := c.browse()
 	tab.Await("#log.good")
 	wantShown(t, tab.Text("main"), "The audit log verifies", "33.3% of calls", "Not found", "fraud-agent", "Answering")
 	tab.Follow(`nav a[href$="/calls"]`)

@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +23,10 @@ import (
 	"scrim/test/testbed/product"
 )
 
-var events = flag.Int("events", 500_000, "how many events the log has")
+var (
+	events = flag.Int("events", 500_000, "how many events the log has")
+	state  = flag.String("state", "", "keep the log in this folder, an absolute path, and use the one that is there")
+)
 
 func TestMain(m *testing.M) { product.Main(m) }
 
@@ -37,6 +42,10 @@ func check(b *testing.B, err error) {
 func fill(b *testing.B, h *product.Home) {
 	cfg, err := config.Load(h.Path("scrim.yaml"))
 	check(b, err)
+	if _, err := os.Stat(cfg.State); err == nil {
+		check(b, os.RemoveAll(filepath.Join(cfg.State, "index")))
+		return
+	}
 	broker, err := node.Connect(b.Context(), cfg, node.Options{})
 	check(b, err)
 	defer broker.Close()
@@ -79,6 +88,9 @@ func (r *reader) get(path string) (string, float64) {
 
 func BenchmarkPages(b *testing.B) {
 	h := product.Demo(b)
+	if *state != "" {
+		h.Edit("./state", *state)
+	}
 	fill(b, h)
 	h.Edit("hide: [balance]", "hide: [balance, phone]") // so that there is a history
 
