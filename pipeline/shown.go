@@ -10,19 +10,7 @@ import (
 
 // Selection returns the view of a reply's top-level records: the one asked for,
 // less the attributes that a choice of fields leaves out.
-func (call *Call) Selection() *policy.View {
-	if len(call.Parsed.Fields) == 0 {
-		return call.View
-	}
-	view := *call.View
-	view.Choices = make([]*policy.Choice, len(view.Choices))
-	for _, name := range call.Parsed.Fields {
-		for _, l := range call.Entity.Under(name) {
-			view.Choices[l.Attribute.Index] = call.View.Choices[l.Attribute.Index]
-		}
-	}
-	return &view
-}
+func (call *Call) Selection() *policy.View { return call.View.Select(call.Entity, call.Parsed.Fields) }
 
 // Owner returns one of the call's subjects.
 func (call *Call) Owner(index int) golden.Owner {

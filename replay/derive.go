@@ -61,7 +61,7 @@ func (r *Replayer) derive(c *call, e *event.Event) {
 			}
 		}
 	case e.Stage == event.Scrub && e.Treatment != nil && c.policy != nil:
-		derived := c.treatment(c.policy.Policy, e.Treatment)
+		derived := scrub.Decide(c.access(c.policy.Policy), c.released(c.policy.Policy, e.Treatment))
 		compare("profile", e.Treatment.Profile, derived.Profile)
 		eachChange(e.Treatment.Plan, derived.Plan, func(field planned, from, to event.Rule) {
 			compare(field.String(), strings.TrimSpace(from.Class+" "+from.Action), strings.TrimSpace(to.Class+" "+to.Action))
@@ -79,15 +79,14 @@ func (r *Replayer) derive(c *call, e *event.Event) {
 func (c *call) access(p *policy.Policy) *policy.Access {
 	request := c.request
 	if t := tool.Named(request.Tool); t != nil {
-		return t.Access(p, request.Roles, p.Purpose(request.Roles, request.Purpose))
+		return t.Access(p, request.Roles, authorize.Purpose(p, request))
 	}
 	return p.Access(nil, "", "")
 }
 
-// treatment derives the plan for the entities that a call released: the one that
-// it asked for, and those that its recorded plan names.
-func (c *call) treatment(p *policy.Policy, recorded *event.Treatment) *event.Treatment {
-	var entities []*policy.Entity
+// released returns the entities whose fields a call released: the one that it
+// asked for, and those that its recorded plan names.
+func (c *call) released(p *policy.Policy, recorded *event.Treatment) (entities []*policy.Entity) {
 	add := func(name string) {
 		if e := p.Entity(name); e != nil && !slices.Contains(entities, e) {
 			entities = append(entities, e)
@@ -99,7 +98,7 @@ func (c *call) treatment(p *policy.Policy, recorded *event.Treatment) *event.Tre
 	for _, rule := range recorded.Plan {
 		add(rule.Entity)
 	}
-	return scrub.Decide(c.access(p), entities)
+	return entities
 }
 
 // A planned is one declared field of a plan.

@@ -25,6 +25,7 @@ type Replayer struct {
 	open     map[string]*call
 	// repeated has the calls that go on after their final event, because a stage was delivered again.
 	repeated map[string]bool
+	supposed map[string][]Group // see supposeTreatment
 	swept    time.Time
 	tally    tally
 }
@@ -45,7 +46,7 @@ type call struct {
 // New returns a Replayer of a log's events. With a proposed policy document, it
 // asks what-if.
 func New(log event.Log, proposed []byte) (*Replayer, error) {
-	r := &Replayer{log: log, policies: map[string]*stored{}, open: map[string]*call{}, repeated: map[string]bool{}}
+	r := &Replayer{log: log, policies: map[string]*stored{}, open: map[string]*call{}, repeated: map[string]bool{}, supposed: map[string][]Group{}}
 	var err error
 	if proposed != nil {
 		r.proposed, err = read(proposed)

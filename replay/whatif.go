@@ -2,13 +2,17 @@ package replay
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"scrim/audit/event"
 	"scrim/pipeline/authorize"
 	"scrim/pipeline/policy"
+	"scrim/pipeline/tool"
 )
 
 // suppose counts what the proposed policy would have changed at one event. Only
@@ -20,7 +24,7 @@ func (r *Replayer) suppose(c *call, e *event.Event) {
 	case e.Request != nil:
 		r.tally.Decisions++
 		r.supposeRequest(c, e)
-	case e.Treatment != nil && authorize.Decide(r.proposed.Policy, c.request) == "":
+	case e.Treatment != nil && c.request.Request != nil && authorize.Decide(r.proposed.Policy, c.request) == "":
 		r.tally.Decisions++
 		r.supposeTreatment(c, e)
 	}
@@ -112,39 +116,103 @@ func rowRules(g *policy.Grant) (alternatives [][]policy.RowSpec) {
 	return alternatives
 }
 
-func (r *Replayer) supposeTreatment(c *call, e *event.Event) {
-	const undeclared = "undeclared"
-	order := append(policy.Pass.Choices(), policy.Hide, undeclared)
-	eachChange(e.Treatment.Plan, c.treatment(r.proposed.Policy, e.Treatment).Plan, func(field planned, from, to event.Rule) {
-		was, now := policy.Action(cmp.Or(from.Action, undeclared)), policy.Action(cmp.Or(to.Action, undeclared))
-		shown := func(a policy.Action) bool { return a.Shown() && a != undeclared }
-		if was == now || !shown(was) && !shown(now) || !c.covers(c.policy.Policy, field) && !c.covers(r.proposed.Policy, field) {
-			return
+// A showing is what a policy does with one declared field in one call.
+type showing struct {
+	action policy.Action // Hide for one outside the call's view or choice of fields
+	search policy.Search
+	spec   policy.FieldSpec // without what has no part in the reply, or is in action and search
+}
+
+// showings lists the fields of the entities that a call released, in order.
+func (c *call) showings(p *policy.Policy, recorded *event.Treatment) (names []string, by map[string]showing) {
+	by = map[string]showing{}
+	access, asked := c.access(p), c.request.Request
+	for _, e := range c.released(p, recorded) {
+		grant, view := access.Grant(e), e.Views[0]
+		root := e.Name == c.request.Entity && len(asked.Relations) == 0
+		if root {
+			view = e.Layer(asked.Source, asked.View).Select(e, asked.Fields)
 		}
-		change := map[bool]Change{true: NewlyHidden, false: NewlyShown}[slices.Index(order, now) > slices.Index(order, was)]
-		r.tally.count(c, Group{Change: change, Stage: e.Stage, Field: field.String(), Recorded: string(was), Derived: string(now)})
-	})
-	readable := slices.ContainsFunc(e.Treatment.Plan, func(rule event.Rule) bool { return policy.Action(rule.Action).Readable() })
-	if readable && c.policy.document.Detectors != r.proposed.document.Detectors {
-		r.tally.count(c, Group{Change: Unknown, Stage: e.Stage, Derived: "the detectors differ"})
+		for _, f := range e.Fields {
+			s := showing{action: policy.Hide, spec: f.FieldSpec}
+			s.spec.Class, s.spec.Action, s.spec.Search, s.spec.Label, s.spec.Description, s.spec.Region = "", "", "", "", "", f.Form.Region
+			if choice := view.Choices[f.Leaf.Attribute.Index]; grant != nil && choice != nil && slices.Contains(choice.Records, f.Record) {
+				s.action, s.search = grant.Action(f), grant.Search(f.Leaf)
+			}
+			name := planned{e.Name, f.Record.Source + ":" + f.Path.String()}.String()
+			names, by[name] = append(names, name), s
+		}
+	}
+	return names, by
+}
+
+// supposeTreatment works out the changes once for all calls that are alike.
+func (r *Replayer) supposeTreatment(c *call, e *event.Event) {
+	asked := c.request.Request
+	key := fmt.Sprint(c.request.Policy, c.request.Roles, c.request.Purpose, asked.DefaultPurpose, c.request.Tool, c.request.Entity,
+		[]string{asked.Source, asked.View}, asked.Fields, asked.Relations, c.released(c.policy.Policy, e.Treatment))
+	groups, ok := r.supposed[key]
+	if !ok {
+		const mostKinds = 4096
+		if groups = r.changes(c, e.Treatment); len(r.supposed) == mostKinds {
+			clear(r.supposed)
+		}
+		r.supposed[key] = groups
+	}
+	for _, g := range groups {
+		g.Stage = e.Stage
+		r.tally.count(c, g)
 	}
 }
 
-// covers reports whether a field is within the layer and the fields that the call asked for.
-func (c *call) covers(p *policy.Policy, field planned) bool {
-	e, asked := p.Entity(field.entity), c.request.Request
-	if e == nil || asked == nil {
-		return false
-	}
-	view := e.Layer(asked.Source, asked.View)
-	return slices.ContainsFunc(e.Fields, func(f *policy.Field) bool {
+func (r *Replayer) changes(c *call, recorded *event.Treatment) (groups []Group) {
+	unknown := func(why string) { groups = append(groups, Group{Change: Unknown, Derived: why}) }
+	names, before := c.showings(c.policy.Policy, recorded)
+	more, after := c.showings(r.proposed.Policy, recorded)
+	order, readable := append(policy.Pass.Choices(), policy.Hide), false
+	for _, name := range append(names, more...) { // the tally counts a repeat once
+		was, now := before[name], after[name]
+		was.action, now.action = cmp.Or(was.action, policy.Hide), cmp.Or(now.action, policy.Hide)
+		readable = readable || was.action.Readable()
 		switch {
-		case f.Record.Source+":"+f.Path.String() != field.field:
-			return false
-		case e.Name != c.request.Entity || view == nil || len(asked.Relations) > 0:
-			return true
+		case !was.action.Shown() && !now.action.Shown():
+		case was.action != now.action:
+			change := map[bool]Change{true: NewlyHidden, false: NewlyShown}[slices.Index(order, now.action) > slices.Index(order, was.action)]
+			groups = append(groups, Group{Change: change, Field: name, Recorded: string(was.action), Derived: string(now.action)})
+		case !reflect.DeepEqual(was.spec, now.spec):
+			unknown("the declaration of " + name + " differs")
+		case was.search != now.search && c.request.Tool == string(tool.SearchEntityData):
+			unknown("the search grant of " + name + " differs")
 		}
-		selected := len(asked.Fields) == 0 || slices.ContainsFunc(asked.Fields, func(name string) bool { return strings.HasPrefix(f.Leaf.Name, name) })
-		return selected && view.Has(f.Leaf) && slices.Contains(view.Choices[f.Leaf.Attribute.Index].Records, f.Record)
-	})
+	}
+	for _, e := range c.released(c.policy.Policy, recorded) {
+		if other := r.proposed.Entity(e.Name); other != nil && assembly(e, c.request.Request) != assembly(other, c.request.Request) {
+			unknown("how " + e.Name + " is put together differs")
+		}
+	}
+	if readable && c.policy.document.Detectors != r.proposed.document.Detectors {
+		unknown("the detectors differ")
+	}
+	return groups
+}
+
+// assembly words all that decides which values make up an entity's records in a call.
+func assembly(e *policy.Entity, asked *event.Request) string {
+	var parts []any
+	for _, r := range e.Spec.Records {
+		parts = append(parts, r.Name, r.Value.Key, r.Value.Updated, r.Value.Undeclared, r.Value.Join)
+	}
+	view, _ := e.Spec.Views.Get(asked.View)
+	for _, attribute := range view.Attributes {
+		if choice := attribute.Value; cmp.Or(choice.Rule, policy.Precedence) != policy.Precedence || choice.Sources != nil {
+			parts = append(parts, attribute)
+		}
+	}
+	for _, relation := range e.Spec.Relations {
+		if relation.Value.Description = ""; slices.ContainsFunc(asked.Relations, func(path string) bool { return strings.Contains(path, relation.Name) }) {
+			parts = append(parts, relation)
+		}
+	}
+	text, _ := json.Marshal(parts) // all are plain data
+	return string(text)
 }

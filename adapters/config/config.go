@@ -2,7 +2,7 @@
 //
 // The structs are the whole definition of the file. Their tags give each key's
 // name (yaml), meaning (doc), whether it is needed (required), whether it is a
-// path relative to the file (path), and which key a bare value sets (short). A
+// path relative to the file (path) or cannot be 0 (positive), and which key a bare value sets (short). A
 // type with a Choices method is a closed list of words.
 package config
 

@@ -106,7 +106,7 @@ func TestOtherSpellingsMeanTheSame(t *testing.T) {
 			t.Errorf("%s gives another policy:\n%s\n%s", name, got, want)
 		}
 	}
-	for _, edit := range [][]string{{"db.example", "db2.example"}, {"table: account", "table: other"}, {"value: ACTIVE", "value: OPEN"}} {
+	for _, edit := range [][]string{{"db.example", "db2.example"}, {"table: account", "table: other"}, {"value: ACTIVE", "value: OPEN"}, {"headers: {", "headers: {X-Tenant: b, "}} {
 		if document(t, dir, edit...) == want {
 			t.Errorf("%v gives the same policy", edit)
 		}
@@ -159,7 +159,9 @@ func TestFaultsSayWhereAndWhat(t *testing.T) {
 		{"roles: [investigator]", "roles: [inspector]", `:34: local-caller.roles: unknown role`},
 		{"local-caller:", "limits: {calls-per-minute: -1}\nlocal-caller:", `:34: limits.calls-per-minute: takes a whole number`},
 		{"local-caller:", "---\nlocal-caller:", `: line 35: a second YAML document`},
-		{"    records:", "\trecords:", `: `},
+		{"local-caller:", "limits: {records-per-case: 0}\nlocal-caller:", `:34: limits.records-per-case: must be 1 or more`},
+		{"capabilities: [READ_RECORDS]", "<<: restricted", `: line 31: << takes a mapping`},
+		{"    relations:", "    views: {v: {attributes: {phone: {sources: []}}}}\n    relations:", `:21: entities.CUSTOMER.views.v.attributes.phone.sources: name at least one`},
 		{"type: sqlite", "type: sqlite, <<: &a {<<: {<<: *a}}", `: line 4: an alias`},
 		{sample, "# nothing", `: the file is empty`},
 	} {
@@ -167,5 +169,28 @@ func TestFaultsSayWhereAndWhat(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "scrim.yaml"+c[2]) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("with %q: %v\nwant %s", c[1], err, c[2])
 		}
+	}
+}
+
+func TestCommonSlipsAreNamed(t *testing.T) {
+	for _, c := range [][3]string{
+		{"    records:", "\trecords:", "line 7 is indented with a tab"},
+		{"table: account", "table:\u00a0account", "line 16 has a no-break space"},
+		{"path: shop.db", "path: ${SHOP}", "line 4 has { or [ inside"},
+		{"total: PUBLIC", "tags[]: PUBLIC", "line 25 has { or [ inside"},
+	} {
+		if _, err := parse(t, t.TempDir(), c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("with %q: %v", c[1], err)
+		}
+	}
+}
+
+func TestAnOverriddenEntryKeepsItsPlace(t *testing.T) {
+	c, err := parse(t, t.TempDir(), "    records:", "    records: &both", "  INVOICE:", "  COPY: {records: {<<: *both, crm: {path: '/x/{id}', key: id}}}\n  INVOICE:")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if records := c.Policy.Entity("COPY").Records; records[0].Source != "crm" || len(records[0].Fields) != 0 || len(records) != 2 {
+		t.Errorf("the first of %d records is %s", len(records), records[0].Source)
 	}
 }

@@ -175,7 +175,9 @@ func (d *decoder) decodeScalar(n *yaml.Node, v reflect.Value, at []string) {
 	case v.CanInt() || v.CanUint():
 		number, err := strconv.ParseUint(strings.ReplaceAll(text, "_", ""), 10, v.Type().Bits()-1)
 		if err != nil {
-			d.fault(n, at, "takes a whole number, 0 or more")
+			d.fault(n, at, "takes a whole number, not below 0")
+		} else if number == 0 && d.tag.Get("positive") == "true" {
+			d.fault(n, at, "must be 1 or more; leave it out for no limit")
 		}
 		v.Set(reflect.ValueOf(number).Convert(v.Type()))
 	case d.tag.Get("path") == "true" && !d.verbatim && text != "" && !filepath.IsAbs(text):

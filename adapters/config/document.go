@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"regexp"
 
 	"github.com/go-json-experiment/json"
@@ -11,8 +12,17 @@ import (
 // passwords finds a password in a URL, a MySQL DSN or a key=value connection string.
 var passwords = regexp.MustCompile(`:[^:/]*@|(?i)password=('[^']*'|[^ &]*)`)
 
+var secretNames = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie`)
+
+// public returns the headers or variables that are not credentials, such as a tenant.
+func public(settings map[string]string) map[string]string {
+	settings = maps.Clone(settings)
+	maps.DeleteFunc(settings, func(name, _ string) bool { return secretNames.MatchString(name) })
+	return settings
+}
+
 // Document returns the policy as the audit log stores it. Two configurations
-// that would read or release anything differently give different documents.
+// give the same one only if they differ in no more than credentials and tuning.
 //
 // With an outside broker, sources count as they are written, before ${…} is
 // replaced, so that processes without the sources' secrets agree on it.
@@ -24,7 +34,13 @@ func (c *Config) Document(digest policy.Committer) ([]byte, error) {
 	described := map[string]string{}
 	for _, entry := range sources {
 		s := entry.Value
-		parts := []any{s.Type, passwords.ReplaceAllString(s.URL+" "+s.DSN, ""), s.Path, s.Command, s.Separator}
+		parts := []any{s.Type, passwords.ReplaceAllString(s.URL+" "+s.DSN, ""), s.Path, s.Command, s.Directory, s.Separator, public(s.Headers), public(s.Env)}
+		if s.BasicAuth != nil {
+			parts = append(parts, s.BasicAuth.Username)
+		}
+		if s.OAuth != nil {
+			parts = append(parts, s.OAuth.ClientID, s.OAuth.Audience, s.OAuth.Scopes)
+		}
 		for _, e := range c.Policy.Entities {
 			for _, r := range e.Records {
 				location, crossReference := c.Location(r)

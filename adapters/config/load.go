@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,7 +70,7 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 		if err := dec.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, err
+			return nil, explain(err, data)
 		}
 		if len(document.Content) > 0 && !isNull(document.Content[0]) {
 			documents = append(documents, document.Content[0])
@@ -83,6 +84,25 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 		return documents[0], err
 	}
 	return nil, fmt.Errorf("line %d: a second YAML document starts here; remove the --- above it", documents[1].Line)
+}
+
+// slips are what people commonly type that YAML rejects in words of its own.
+var slips = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab; use spaces"},
+	{regexp.MustCompile(`(?m)^[^#"'\n]*\x{a0}`), "has a no-break space; use an ordinary one"},
+	{regexp.MustCompile(`(?m)^[^#\n]*[{,] *[\w.-]+: +[^"'\s{][^\s,"']*\{|^[^#\n]*[{,] *[\w.-]+\[\]`), "has { or [ inside {…}; put quotes round that text"},
+}
+
+func explain(err error, data []byte) error {
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(data); at != nil {
+			return fmt.Errorf("%w (line %d %s)", err, 1+bytes.Count(data[:at[0]], []byte("\n")), slip.advice)
+		}
+	}
+	return err
 }
 
 // check compiles the policy and checks what the sections say of each other.

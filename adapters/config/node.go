@@ -31,7 +31,11 @@ func measure(n *yaml.Node, sizes map[*yaml.Node]int) (int, error) {
 	}
 	n, size = resolve(n), 1
 	sizes[n] = 0
-	for _, inner := range n.Content {
+	for i, inner := range n.Content {
+		notMapping := func(base *yaml.Node) bool { return resolve(base).Kind != yaml.MappingNode }
+		if n.Kind == yaml.MappingNode && i%2 == 0 && inner.ShortTag() == "!!merge" && slices.ContainsFunc(bases(n.Content[i+1]), notMapping) {
+			return 0, fmt.Errorf("line %d: << takes a mapping, or an alias of one such as *name", inner.Line)
+		}
 		more, err := measure(inner, sizes)
 		if size += more; err != nil {
 			return 0, err
@@ -55,22 +59,31 @@ func pairs(mapping *yaml.Node) []pair {
 			own = append(own, pair{key, value})
 			continue
 		}
-		bases := []*yaml.Node{value}
-		if value.Kind == yaml.SequenceNode {
-			bases = value.Content
-		}
-		for _, base := range bases {
+		for _, base := range bases(value) {
 			merged = append(merged, pairs(resolve(base))...)
 		}
 	}
 	var all []pair
 	for _, p := range merged {
 		same := func(q pair) bool { return q.key.Value == p.key.Value }
-		if !slices.ContainsFunc(own, same) && !slices.ContainsFunc(all, same) {
-			all = append(all, p)
+		if slices.ContainsFunc(all, same) {
+			continue
 		}
+		if i := slices.IndexFunc(own, same); i >= 0 { // it takes the place of the one that it overrides
+			p = own[i]
+			own = slices.Delete(own, i, i+1)
+		}
+		all = append(all, p)
 	}
 	return append(all, own...)
+}
+
+// bases returns what a "<<" merges.
+func bases(value *yaml.Node) []*yaml.Node {
+	if value = resolve(value); value.Kind == yaml.SequenceNode {
+		return value.Content
+	}
+	return []*yaml.Node{value}
 }
 
 // child returns an entry of a mapping or list, and the line that it starts on.

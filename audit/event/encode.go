@@ -57,7 +57,7 @@ func (r *Request) encode(t text) text {
 	t = t.optString("job", r.Job).optStrings("reserved", r.Reserved).optString("defect", r.Defect)
 	t = t.optString("source", r.Source).optString("view", r.View).optStrings("relations", r.Relations)
 	t = optObjects(t, "conditions", r.Conditions, (*Condition).encode)
-	t = t.optStrings("sort", r.Sort).optStrings("fields", r.Fields).flag("unknownPurpose", r.UnknownPurpose)
+	t = t.optStrings("sort", r.Sort).optStrings("fields", r.Fields).flag("unknownPurpose", r.UnknownPurpose).flag("defaultPurpose", r.DefaultPurpose)
 	if s := r.Standing; s != (Standing{}) {
 		t = t.object("standing").flag("paused", s.Paused).flag("overRate", s.OverRate).flag("budgetSpent", s.BudgetSpent)
 		t = t.flag("caseClosed", s.CaseClosed).flag("notMember", s.NotMember).end('}')
@@ -72,7 +72,8 @@ func (c *Condition) encode(t text) text {
 func (r *Read) encode(t text) text {
 	t = optObjects(t, "sources", r.Sources, (*SourceRead).encode).int("subjects", r.Subjects).optInt("withheld", r.Withheld)
 	t = t.flag("missing", r.Missing).flag("undecided", r.Undecided).flag("deferred", r.Deferred).flag("stale", r.Stale)
-	t = t.flag("ambiguous", r.Ambiguous).flag("unsupported", r.Unsupported).flag("tooLarge", r.TooLarge).flag("overBudget", r.OverBudget)
+	t = t.flag("ambiguous", r.Ambiguous).flag("unsupported", r.Unsupported).flag("incomparable", r.Incomparable)
+	t = t.flag("tooLarge", r.TooLarge).flag("overBudget", r.OverBudget)
 	return t.flag("tooManyJobs", r.TooManyJobs).flag("expired", r.Expired).flag("cancelled", r.Cancelled).flag("partial", r.Partial)
 }
 

@@ -20,6 +20,8 @@ type Request struct {
 	// UnknownPurpose says that the credentials named a purpose that the policy
 	// lacks, which is not recorded.
 	UnknownPurpose bool `json:"unknownPurpose,omitzero"`
+	// DefaultPurpose says that the credentials named none, and a role gave it.
+	DefaultPurpose bool `json:"defaultPurpose,omitzero"`
 	// Standing is what oversight held against the call; empty when nothing.
 	Standing Standing `json:"standing,omitzero"`
 }
@@ -73,13 +75,14 @@ type Read struct {
 	// Stale says that a job ran under another policy, or other roles, than its collector has.
 	Stale bool `json:"stale,omitzero"`
 
-	Ambiguous   bool `json:"ambiguous,omitzero"`   // two subjects share the pseudonym given
-	Unsupported bool `json:"unsupported,omitzero"` // a source cannot be searched
-	TooLarge    bool `json:"tooLarge,omitzero"`
-	OverBudget  bool `json:"overBudget,omitzero"`
-	TooManyJobs bool `json:"tooManyJobs,omitzero"`
-	Expired     bool `json:"expired,omitzero"`   // the call's deadline passed
-	Cancelled   bool `json:"cancelled,omitzero"` // the job was cancelled
+	Ambiguous    bool `json:"ambiguous,omitzero"`    // two subjects share the pseudonym given
+	Unsupported  bool `json:"unsupported,omitzero"`  // a source cannot be searched
+	Incomparable bool `json:"incomparable,omitzero"` // a range or sort does not fit its field
+	TooLarge     bool `json:"tooLarge,omitzero"`
+	OverBudget   bool `json:"overBudget,omitzero"`
+	TooManyJobs  bool `json:"tooManyJobs,omitzero"`
+	Expired      bool `json:"expired,omitzero"`   // the call's deadline passed
+	Cancelled    bool `json:"cancelled,omitzero"` // the job was cancelled
 
 	Partial bool `json:"partial,omitzero"` // the decision: the reply says that it is not whole
 }

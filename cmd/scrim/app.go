@@ -47,6 +47,19 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 
 func (a *app) config() (*config.Config, error) { return config.Load(a.configPath) }
 
+// requireState keeps a check from passing on the empty log that opening a
+// mistyped or deleted state folder would make.
+func (a *app) requireState() error {
+	cfg, err := a.config()
+	if err != nil || cfg.Broker.URL != "" {
+		return err
+	}
+	if _, err := os.Stat(cfg.State); err != nil {
+		return fmt.Errorf("there is no log to check: %w", err)
+	}
+	return nil
+}
+
 // withBroker runs a command that only reads the stored state.
 func (a *app) withBroker(ctx context.Context, use func(*config.Config, *broker.Broker) error) error {
 	cfg, err := a.config()

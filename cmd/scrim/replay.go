@@ -28,6 +28,9 @@ func replayCommand(a *app) *cobra.Command {
 			"It reads no source. It trusts the log: check that with scrim audit verify.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if bundleDir == "" {
+				if err := a.requireState(); err != nil {
+					return err
+				}
 				return a.withBroker(cmd.Context(), func(cfg *config.Config, b *broker.Broker) error {
 					return a.replay(cmd.Context(), journal.Read(b, cfg.Audit), policyFile, b.Keys().Digest)
 				})

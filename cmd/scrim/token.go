@@ -26,9 +26,10 @@ func tokenCommand(a *app) *cobra.Command {
 		lifetime time.Duration
 	)
 	cmd := &cobra.Command{
-		Use: "token", Short: "Print a bearer token from the built-in issuer", GroupID: groupServe, Args: cobra.NoArgs,
+		Use: "token", Short: "Print a bearer token from the built-in issuer", GroupID: groupServe,
 		Example: "  scrim token --principal alice --role investigator --purpose investigation --case CASE-1",
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, more []string) error {
+			caller.Roles = append(caller.Roles, more...) // as in --role a b
 			caller.Claims = map[string][]string{}
 			for _, claim := range claims {
 				name, value, ok := strings.Cut(claim, "=")

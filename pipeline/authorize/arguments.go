@@ -110,7 +110,7 @@ var readers = []struct {
 	{"pagination", (*reader).readPagination},
 	{"limit", (*reader).readLimit},
 	{"execution", (*reader).readExecution},
-	{"term", (*reader).readTerm},
+	{"query", (*reader).readTerm},
 	{"reason", (*reader).readReason},
 	{"provenance", func(r *reader, v record.Value) defect { return readFlag(v, &r.request.Provenance) }},
 	{"assignedToMe", func(r *reader, v record.Value) defect { return readFlag(v, &r.request.Mine) }},
@@ -207,12 +207,19 @@ func (r *reader) readID(v record.Value) defect {
 	if r.entity == nil {
 		return badID
 	}
-	id := record.ID(v)
-	if parts, ok := structured(v, record.Array); ok && r.entity.KeyParts() > 1 {
-		id = record.CompositeID(parts.Items())
-	}
+	id := record.ID(r.composed(v))
 	r.request.ID = record.StringValue(id)
 	return unless(id != "" && len(id) <= maxIDBytes && v.Kind() != record.Bool, badID)
+}
+
+// composed returns the parts of a composite key as one id, and any other value as it is.
+func (r *reader) composed(v record.Value) record.Value {
+	if r.entity.KeyParts() > 1 {
+		if parts, ok := structured(v, record.Array); ok {
+			return record.StringValue(record.CompositeID(parts.Items()))
+		}
+	}
+	return v
 }
 
 func (r *reader) readStoredID(v record.Value) defect {

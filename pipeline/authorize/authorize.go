@@ -37,7 +37,7 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 	caller := &call.Caller
 	purpose := s.Policy.Purpose(caller.Roles, caller.Purpose)
 	e.Rules, e.Policy, e.Principal, e.Roles, e.Purpose = Rules, s.Digest, caller.Principal, caller.Roles, purpose
-	facts := &event.Request{Job: call.Job, UnknownPurpose: purpose == "" && caller.Purpose != ""}
+	facts := &event.Request{Job: call.Job, UnknownPurpose: purpose == "" && caller.Purpose != "", DefaultPurpose: purpose != "" && caller.Purpose == ""}
 
 	t := tool.Called(call.Method, call.Name)
 	if t != nil {

@@ -35,7 +35,7 @@ const (
 	badSort       defect = "sort"
 	badMode       defect = "execution"
 	badFlag       defect = "flag"
-	badTerm       defect = "term"
+	badTerm       defect = "query"
 	badChange     defect = "change"
 	// notSearchable is not recorded: it follows from the conditions and the policy.
 	notSearchable defect = "search"
@@ -47,12 +47,20 @@ func Decide(p *policy.Policy, e *event.Event) event.Code {
 	return code
 }
 
+// Purpose derives the purpose of the call of an authorize event.
+func Purpose(p *policy.Policy, e *event.Event) string {
+	if e.Request != nil && e.Request.DefaultPurpose {
+		return p.Purpose(e.Roles, "")
+	}
+	return p.Purpose(e.Roles, e.Purpose)
+}
+
 func decide(p *policy.Policy, e *event.Event) (event.Code, defect) {
 	t, facts := tool.Named(e.Tool), e.Request
 	if t == nil {
 		return event.ToolNotPermitted, ""
 	}
-	purpose := p.Purpose(e.Roles, e.Purpose)
+	purpose := Purpose(p, e)
 	access := t.Access(p, e.Roles, purpose)
 	switch standing := facts.Standing; {
 	case len(access.Roles) == 0:

@@ -34,7 +34,7 @@ func (r *reader) hint(about defect) string {
 	case badRelation:
 		return fmt.Sprintf("Give up to %d paths, each of up to %d relation names joined by dots. The relations are: %s.", maxRelations, maxRelationDepth, r.relations())
 	case badPath:
-		return "jsonPath must be an RFC 9535 JSONPath, such as $.relations.invoices[*].fields.total, of up to 1024 bytes and two descendant segments; inside a filter, $ may only lead to a single node."
+		return "jsonPath must be an RFC 9535 JSONPath, such as $.relations.invoices[*].fields.total, of up to 1024 bytes and two descendant segments; inside a filter, a bracket takes one selector and $ may only lead to a single node."
 	case badFilter:
 		return fmt.Sprintf(`Write filter as {"operator": "AND" or "OR", "conditions": [{"field", "operator", "value"}]}, with up to %d conditions in groups up to %d deep.`, maxConditions, maxFilterDepth)
 	case badField:
@@ -52,7 +52,7 @@ func (r *reader) hint(about defect) string {
 	case badFlag:
 		return "provenance, assignedToMe and fromClosed are true or false."
 	case badTerm:
-		return fmt.Sprintf("term is a text of 1 to %d bytes.", maxIDBytes)
+		return fmt.Sprintf("query is a text of 1 to %d bytes.", maxIDBytes)
 	case badChange:
 		return fmt.Sprintf("Propose 1 to %d changes to the masters view. Each names a different field (not a key, a ref or part of an array) and gives either "+
 			"a source that has the field, or a real value; a pseudonym or token is not a value. A value or reason has up to %d bytes.", maxChanges, maxValueBytes)

@@ -76,16 +76,17 @@ func (r *reader) condition(v record.Value) (query.Filter, defect) {
 	if fact.Operator = string(test.Operator); !test.Operator.TakesValue() {
 		return test, ""
 	}
-	test.Value = v.At("value")
+	if test.Value = v.At("value"); l == r.entity.Key {
+		test.Value = r.composed(test.Value)
+	}
 	operand := test.Value.Reveal()
 	if l.Target() != nil {
 		_, fact.Token = pseudonym.Handle(operand)
 	} else {
 		fact.Token = pseudonym.IsToken(operand)
 	}
-	const shortest = 3
 	if test.Operator == query.Contains || test.Operator == query.BeginsWith || test.Operator == query.EndsWith {
-		fact.Short = utf8.RuneCountInString(record.ID(record.StringValue(operand))) < shortest
+		fact.Short = utf8.RuneCountInString(record.ID(record.StringValue(operand))) < policy.ShortestPart
 	}
 	return test, unless(test.Value.Scalar() && len(operand) <= maxValueBytes, badValue)
 }

@@ -167,7 +167,7 @@ func (c *correlator) held(s *golden.Subject, comparison *policy.Comparison, r *p
 		}
 		h := holding{source: r.SourceIndex}
 		s.Walk(row.Holding(r.Entity, f.Slot.Attribute), func(cell golden.Cell) {
-			if cell.Field != f {
+			if cell.Field != f || cell.Blank() {
 				return
 			}
 			v := valueOf(cell)

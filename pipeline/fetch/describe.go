@@ -34,18 +34,31 @@ func (r *reader) describe() error {
 	return nil
 }
 
-// types returns each field's type as declared, or else as its source has it.
+// types returns the type of each of an entity's fields.
 func (r *reader) types(e *policy.Entity) []query.Type {
 	types := make([]query.Type, len(e.Fields))
 	inParallel(len(e.Records), func(i int) {
-		var known map[string]query.Type
-		r.ask(e.Records[i], func(t query.Table) (_ int, err error) {
-			known, err = t.Types(r.ctx)
-			return 0, err
-		})
+		known := r.schema(e.Records[i])
 		for _, f := range e.Records[i].Fields {
-			types[f.Index] = cmp.Or(f.Type, known[f.Path.Column()])
+			types[f.Index] = declaredOr(known, f)
 		}
 	})
 	return types
+}
+
+func (r *reader) typeOf(f *policy.Field) query.Type { return declaredOr(r.schema(f.Record), f) }
+
+func (r *reader) schema(from *policy.Record) (known map[string]query.Type) {
+	r.ask(from, func(t query.Table) (_ int, err error) {
+		known, err = t.Types(r.ctx)
+		return 0, err
+	})
+	return known
+}
+
+func declaredOr(known map[string]query.Type, f *policy.Field) query.Type {
+	if f.Layout != "" {
+		return query.TypeDate
+	}
+	return cmp.Or(f.Type, known[f.Path.Column()])
 }

@@ -20,9 +20,10 @@ import (
 
 // Limits on one call.
 const (
-	maxRecords    = 10_000    // in a reply, and rows in one lookup
+	maxRecords    = 10_000    // in a reply, and rows of one subject
+	maxBatchRows  = 500_000   // of one record, for a batch of subjects
 	maxBytes      = 24 << 20  // of values in a reply
-	maxCandidates = 3_000_000 // that a search remembers, when they do not come in order
+	maxCandidates = 3_000_000 // that a search remembers, where one could come twice
 	hybridWait    = 2 * time.Second
 )
 
@@ -64,6 +65,9 @@ func (s *Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) er
 	switch {
 	case facts.Stale:
 		return &pipeline.Refusal{Code: code, Hint: "The policy or your credentials have changed since this job began. Run the search again."}
+	case facts.Incomparable:
+		return &pipeline.Refusal{Code: code, Hint: "A range or sort does not fit its field. Compare a number with a number, and a date with an ISO date such as 2024-12-31; " +
+			"a field whose values are of mixed or ambiguous kinds has no order until an operator declares its type or layout."}
 	case facts.TooManyJobs:
 		return &pipeline.Refusal{Code: code, Hint: "You have too many jobs running. Wait for one, or cancel one."}
 	}
@@ -148,6 +152,8 @@ func Decide(facts *event.Read) (code event.Code, partial bool) {
 		return event.ToolNotPermitted, false
 	case facts.Ambiguous:
 		return event.AmbiguousPseudonym, false
+	case facts.Incomparable:
+		return event.InvalidArguments, false
 	case facts.Unsupported:
 		return event.SearchUnsupported, false
 	case facts.TooLarge:

@@ -6,7 +6,6 @@ import (
 
 	"scrim/pipeline/cases"
 	"scrim/pipeline/golden"
-	"scrim/pipeline/normalise"
 	"scrim/pipeline/policy"
 	"scrim/pipeline/pseudonym"
 	"scrim/pipeline/query"
@@ -47,16 +46,14 @@ func (r *reader) identify(e *policy.Entity, typed record.Value) (string, error) 
 	return entry.Value, err
 }
 
-// resolve rewrites a caller's EQ tests of ids and tokens in terms of what they stand for.
+// resolve rewrites a caller's dates, ids and tokens in terms of what they stand for.
 func (r *reader) resolve(e *policy.Entity, filter *query.Filter) (err error) {
 	filter.Leaves(func(test *query.Filter) {
-		if test.Operator != query.Eq || err != nil {
-			return
-		}
-		l, operand := e.Leaf(test.Field), test.Value.Reveal()
-		_, isPseudonym := pseudonym.Handle(operand)
-		holdsKey := l == e.Key || isPseudonym && slices.ContainsFunc(l.Fields, (*policy.Field).IsKey)
-		switch {
+		l, operand := leafOf(e, test), test.Value.Reveal()
+		switch test.Value = l.Operand(*test); {
+		case test.Operator.Ranges():
+			r.facts.Incomparable = r.facts.Incomparable || !r.fits(l, test.Value)
+		case test.Operator != query.Eq || err != nil:
 		case pseudonym.IsToken(operand) && l != e.Key && l.Target() == nil:
 			var entry cases.Entry
 			var known bool
@@ -66,9 +63,9 @@ func (r *reader) resolve(e *policy.Entity, filter *query.Filter) (err error) {
 			} else if r.call.Access.Grant(e).Search(l) == policy.SearchNone {
 				*test = nothing
 			}
-		case holdsKey || l.Target() != nil:
+		case l.IsKey() || l.Target() != nil:
 			target := l.Target()
-			if holdsKey {
+			if target == nil {
 				target, test.Field = e, e.Key.Name
 			}
 			var id string
@@ -104,33 +101,31 @@ func (s *subject) meets(e *policy.Entity, view *policy.View, filter *query.Filte
 		if len(cells) == 0 {
 			return test.Operator == query.IsNull
 		}
-		return slices.ContainsFunc(cells, func(c golden.Cell) bool { return holds(test, c) })
+		return query.Any(test.Operator, cells, func(c golden.Cell) bool { return holds(test, c) })
 	})
 }
 
 func holds(test *query.Filter, c golden.Cell) bool {
-	switch test.Operator {
-	case sameToken:
+	switch {
+	case test.Operator == sameToken:
 		return c.Key() == test.Value.Reveal()
-	case query.Eq, query.Ne, query.Gt, query.Lt, query.Ge, query.Le:
-		if c.Field.Layout != "" {
-			dated := *test
-			dated.Value = ordinal(test.Value, c.Field)
-			return dated.Holds(ordinal(c.Value, c.Field))
-		}
+	case test.Operator.Compares():
+		return test.Holds(c.Field.Ordinal(c.Value))
 	}
 	return test.Holds(c.Value)
 }
 
-// ordinal returns a date in a declared layout in ISO form, and any other value as it is.
-func ordinal(v record.Value, f *policy.Field) record.Value {
-	if f.Layout == "" {
-		return v
-	}
-	if _, iso := query.Instant(v.Reveal()); !iso {
-		if date, ok := normalise.Date(v.Reveal(), f.Form); ok {
-			return record.StringValue(date)
+// fits reports whether a range can be tested: a field that is a number or a date
+// in every source needs an operand that is one too.
+func (r *reader) fits(l *policy.Leaf, operand record.Value) bool {
+	_, isDate := query.Instant(operand.Reveal())
+	return slices.ContainsFunc(l.Fields, func(f *policy.Field) bool {
+		switch r.typeOf(f) {
+		case query.TypeInteger, query.TypeNumber:
+			return record.IsNumber(operand.Reveal())
+		case query.TypeDate, query.TypeDateTime:
+			return isDate
 		}
-	}
-	return v
+		return true
+	})
 }

@@ -48,6 +48,9 @@ func (r *reader) find() error {
 			return err
 		}
 	}
+	if r.facts.Incomparable {
+		return nil
+	}
 	r.list(e, view)
 	f.run()
 
@@ -74,7 +77,7 @@ func (f *finder) judgeByFilter(s *subject) (rank []record.Value, ok bool) {
 		var one [1]golden.Cell
 		var v record.Value
 		if cells := s.Cells(one[:0], f.entity, f.view, f.entity.Leaf(by.Field)); len(cells) > 0 {
-			v = ordinal(cells[0].Value, cells[0].Field)
+			v = cells[0].Field.Ordinal(cells[0].Value)
 		}
 		rank = append(rank, v)
 	}
@@ -204,7 +207,7 @@ func (m *merge) arrange(ids []string, sortable, byFields bool) {
 func (f *finder) run() {
 	clauses, whole := f.clauses()
 	m := f.open(clauses, whole)
-	if f.facts.Unsupported {
+	if f.facts.Unsupported || f.facts.Incomparable {
 		return
 	}
 	if m.ordered {

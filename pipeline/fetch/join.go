@@ -12,7 +12,7 @@ import (
 // localKeys maps ids of an entity to their keys in a joined record.
 func (r *reader) localKeys(joined *policy.Record, ids []string) (map[string][]string, bool) {
 	via := joined.Join.Via
-	rows, ok := r.lookup(via, byKey(via, ids)...)
+	rows, ok := r.lookupKeys(via, ids)
 	keys := map[string][]string{}
 	for _, row := range rows {
 		id := keyOf(via, row)
@@ -84,6 +84,7 @@ func (r *reader) translateRefs(e *policy.Entity, subjects []*subject) {
 		each(func(_ *subject, v *record.Value) { keys = append(keys, record.ID(*v)) })
 		ids, ok := r.entityIDs(f.Local, keys)
 		each(func(s *subject, v *record.Value) {
+			s.addKey(*v)
 			switch key := record.ID(*v); {
 			case !ok:
 				*v = record.Value{}

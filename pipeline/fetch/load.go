@@ -55,6 +55,13 @@ func (s *subject) attach(from *policy.Record, document record.Value) {
 	if s.Rows = append(s.Rows, row); !fits {
 		s.unfit.add(from)
 	}
+	if from.Join != nil || len(from.Key) > 1 {
+		for _, path := range from.Key {
+			if !slices.ContainsFunc(from.Fields, func(f *policy.Field) bool { return slices.Equal(f.Path, path) }) {
+				s.addKey(document.At(path...))
+			}
+		}
+	}
 	if from.Join != nil {
 		return
 	}
@@ -65,6 +72,13 @@ func (s *subject) attach(from *policy.Record, document record.Value) {
 		if other.Join != nil && other.Join.Via == from {
 			s.links = append(s.links, link{other, record.ID(document.At(other.Join.Field...))})
 		}
+	}
+}
+
+// addKey notes another id that the subject's text must not give away.
+func (s *subject) addKey(key record.Value) {
+	if n := len(s.OtherKeys); n == 0 || !s.OtherKeys[n-1].Equal(key) {
+		s.OtherKeys = append(s.OtherKeys, key)
 	}
 }
 
@@ -170,7 +184,10 @@ func (r *reader) fill(e *policy.Entity, subjects []*subject, wanted records) {
 			inParallel(len(batches), func(i int) { r.read(&batches[i]) })
 		}
 		for i := range batches {
-			batches[i].apply()
+			b := &batches[i]
+			if b.apply(); b.from.Join != nil && b.subjects[0].down.has(b.from) {
+				r.sources[b.from.SourceIndex].blockedBy = &r.sources[b.from.Join.Via.SourceIndex]
+			}
 		}
 	}
 	r.translateRefs(e, subjects)
@@ -232,7 +249,7 @@ func (r *reader) read(b *batch) {
 			}
 		}
 	}
-	b.rows, b.ok = r.lookup(b.from, byKey(b.from, keys)...)
+	b.rows, b.ok = r.lookupKeys(b.from, keys)
 }
 
 // apply gives each row to the subject whose key it has, and to no other.

@@ -3,6 +3,7 @@ package fetch
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"scrim/audit/event"
@@ -32,6 +33,8 @@ type source struct {
 	// listed says that the reply names it, and shown that it holds a released
 	// row. The reply says no more than that, or it would tell of hidden rows.
 	listed, shown bool
+	// blockedBy is the source that has this one's keys, if that kept it from being asked.
+	blockedBy *source
 }
 
 func (s *Stage) newReader(call *pipeline.Call) *reader {
@@ -59,6 +62,9 @@ func (r *reader) ask(from *policy.Record, read func(query.Table) (rows int, err 
 	case errors.Is(err, query.ErrSearchUnsupported):
 		r.facts.Unsupported = true
 		return false
+	case errors.Is(err, query.ErrIncomparable):
+		r.facts.Incomparable = true
+		r.Log.Warn().Err(err).Str("call", r.call.ID).Str("source", from.Source).Str("entity", from.Entity.Name).Msg("a search was refused")
 	case errors.Is(err, query.ErrTooManyRows):
 		r.facts.TooLarge = true
 	case errors.Is(err, record.ErrDuplicateKey):
@@ -101,6 +107,35 @@ func (r *reader) lookup(from *policy.Record, by ...query.Match) (rows []record.V
 	return rows, ok
 }
 
+// lookupKeys reads the rows that have some keys. If together they are too many,
+// it asks for half of the keys at a time.
+func (r *reader) lookupKeys(from *policy.Record, keys []string) (rows []record.Value, ok bool) {
+	by := byKey(from, keys)
+	if len(keys) < 2 || len(by[0].IDs) == 0 {
+		return r.lookup(from, by...)
+	}
+	split := false
+	ok = r.ask(from, func(t query.Table) (n int, err error) {
+		if rows, err = t.Lookup(r.ctx, by, maxRecords+len(keys)); errors.Is(err, query.ErrTooManyRows) {
+			split, err = true, nil
+		}
+		return len(rows), err
+	})
+	if !split {
+		return rows, ok
+	}
+	for half := range slices.Chunk(keys, (len(keys)+1)/2) {
+		more, ok := r.lookupKeys(from, half)
+		if rows = append(rows, more...); len(rows) > maxBatchRows {
+			ok = r.ask(from, func(query.Table) (int, error) { return 0, query.ErrTooManyRows })
+		}
+		if !ok {
+			return nil, false
+		}
+	}
+	return rows, true
+}
+
 // inParallel runs work for each index below n, and waits.
 func inParallel(n int, work func(i int)) {
 	if n == 1 {
@@ -141,6 +176,14 @@ func (r *reader) list(e *policy.Entity, view *policy.View) {
 func (r *reader) release(e *policy.Entity, s *subject) golden.Node {
 	set := &r.call.Set
 	if s.place == 0 {
+		for _, from := range e.Records {
+			if s.down.has(from) && r.call.Access.Grant(e).KeepsSecrets(from) {
+				s.Incomplete = true
+			}
+			if s.unfit.has(from) {
+				r.sources[from.SourceIndex].Unclassified++
+			}
+		}
 		set.Subjects = append(set.Subjects, s.Subject)
 		s.place = len(set.Subjects)
 		for _, row := range s.Rows {
@@ -149,11 +192,6 @@ func (r *reader) release(e *policy.Entity, s *subject) golden.Node {
 			}
 			for _, v := range row.Values {
 				s.bytes += sizeOf(v)
-			}
-		}
-		for _, from := range e.Records {
-			if s.unfit.has(from) {
-				r.sources[from.SourceIndex].Unclassified++
 			}
 		}
 	}
@@ -184,6 +222,8 @@ func (r *reader) finish() *event.Read {
 			told.Status = s.Status
 		case !s.listed:
 			continue
+		case s.blockedBy != nil && s.blockedBy.Status != "" && s.blockedBy.Status.Down():
+			told.Status = s.blockedBy.Status
 		case s.shown:
 			told.Status = event.Answered
 		}

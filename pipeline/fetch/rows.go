@@ -8,9 +8,10 @@ import (
 	"scrim/pipeline/record"
 )
 
-// needs returns the records that must be read to show a view to the caller.
+// needs returns the records that must be read to show a view to the caller. Free
+// text needs them all, since it may quote any source's values.
 func (r *reader) needs(e *policy.Entity, view *policy.View) records {
-	if view.Instance == nil {
+	if view.Instance == nil || r.call.Access.Grant(e).Scans(view.Instance) {
 		return allRecords
 	}
 	var wanted records

@@ -16,7 +16,7 @@ import (
 
 // deferToJob answers with a ticket. The job itself is stored by validate.
 func (r *reader) deferToJob() {
-	r.facts.Deferred, r.facts.TooManyJobs = true, r.Jobs.Full(r.call.Caller.Principal)
+	r.facts.Deferred, r.facts.TooManyJobs = true, r.Jobs.Full(r.call.Caller.Principal, r.Digest)
 	r.call.Ticket = pipeline.Ticket{ID: r.call.ID, State: tool.JobRunning}
 }
 

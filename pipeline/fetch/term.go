@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,30 +52,26 @@ func (r *reader) newTerm(e *policy.Entity, text string) (*term, error) {
 	grant, types := r.call.Access.Grant(e), r.types(e)
 	_, isPseudonym := pseudonym.Handle(text)
 	_, isDate := query.Instant(text)
+	equals := func(l *policy.Leaf) {
+		t.tests = append(t.tests, query.Filter{Operator: query.Eq, Field: l.Name, Value: record.StringValue(text)})
+	}
+	equals(e.Key)
 	for _, l := range e.Leaves {
-		if !grant.Sees(l) {
-			continue
+		typed := func(kinds ...query.Type) bool {
+			return slices.ContainsFunc(l.Fields, func(f *policy.Field) bool { return slices.Contains(kinds, types[f.Index]) })
 		}
-		var kind query.Type
-		if l != e.Key {
-			kind = types[l.Fields[0].Index]
-		}
-		equal := false
-		switch search := grant.Search(l); {
+		switch {
+		case l == e.Key || !grant.Sees(l):
 		case isPseudonym:
-			equal = l == e.Key || l.Target() != nil || grant.Tokenised(l)
-		case search == policy.SearchNone, l.Target() != nil, kind == query.TypeBoolean:
-		case l == e.Key:
-			equal = true
-		case kind == query.TypeInteger, kind == query.TypeNumber:
-			equal = record.IsNumber(text)
-		case kind == query.TypeDate, kind == query.TypeDateTime:
-			equal = isDate
-		default:
-			t.texts = append(t.texts, searched{l, search})
-		}
-		if equal {
-			t.tests = append(t.tests, query.Filter{Operator: query.Eq, Field: l.Name, Value: record.StringValue(text)})
+			if l.Target() != nil || grant.Tokenised(l) {
+				equals(l)
+			}
+		case grant.Search(l) == policy.SearchNone, l.Target() != nil:
+		case typed(query.TypeString, ""):
+			t.texts = append(t.texts, searched{l, grant.Search(l)})
+		case l.IsKey():
+		case typed(query.TypeInteger, query.TypeNumber) && record.IsNumber(text), typed(query.TypeDate, query.TypeDateTime) && isDate:
+			equals(l)
 		}
 	}
 	return t, r.resolve(e, &query.Filter{Conditions: t.tests})
@@ -110,7 +107,7 @@ func (t *term) find(s *subject) (matches []match) {
 	e, masters := t.entity, t.entity.Views[0]
 	for i := range t.tests {
 		if s.meets(e, masters, &t.tests[i]) {
-			matches = append(matches, match{field: t.tests[i].Field, how: identical})
+			matches = append(matches, match{field: cmp.Or(t.tests[i].Field, "id"), how: identical})
 		}
 	}
 	var some []match
@@ -151,11 +148,10 @@ func (t *term) find(s *subject) (matches []match) {
 }
 
 func (l searched) closeness(value, wanted string) closeness {
-	const shortest = 3
 	if value == wanted {
 		return equivalent
 	}
-	if l.search != policy.SearchAny && (l.search != policy.SearchPartial || utf8.RuneCountInString(wanted) < shortest) {
+	if l.search != policy.SearchAny && (l.search != policy.SearchPartial || utf8.RuneCountInString(wanted) < policy.ShortestPart) {
 		return unlike
 	}
 	how := unlike

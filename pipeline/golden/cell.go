@@ -1,7 +1,9 @@
 package golden
 
 import (
+	"cmp"
 	"strconv"
+	"strings"
 
 	"scrim/pipeline/normalise"
 	"scrim/pipeline/policy"
@@ -78,8 +80,12 @@ func (c Cell) FullName() (string, bool) {
 		return "", false
 	}
 	last := c.Beside(c.Field.Surname)
-	return c.Value.Reveal() + " " + last.Reveal(), last.Scalar()
+	return c.Value.Reveal() + " " + last.Reveal(), strings.TrimSpace(last.Reveal()) != ""
 }
+
+// Blank reports whether the value is empty text or only spaces, which says nothing
+// about anyone and must not become a name or a token.
+func (c Cell) Blank() bool { return strings.TrimSpace(c.Value.Reveal()) == "" }
 
 // Form says how the value is written.
 func (c Cell) Form() normalise.Form {
@@ -103,10 +109,27 @@ func (c Cell) Person() pseudonym.Person {
 		}
 	}
 	person := c.Subject.Person(f.Record.Entity)
-	if person.About = f.Person; person.About != "" && c.position != 0 {
-		person.About += "#" + strconv.Itoa(c.position)
+	if person.About = f.Person; c.position != 0 && (person.About != "" || c.namesAnother()) {
+		person.About = cmp.Or(person.About, f.Leaf.Name) + "#" + strconv.Itoa(c.position)
 	}
 	return person
+}
+
+// namesAnother reports whether a full name in an array is someone else's than the
+// first one there, which is taken to be the subject's.
+func (c Cell) namesAnother() bool {
+	if c.Field.Namespace != normalise.PersonName {
+		return false
+	}
+	first := c.Row.Values[c.Field.Slot.Index]
+	for _, step := range c.Field.Leaf.Inner {
+		if step != policy.Each {
+			first = first.At(step)
+		} else if items := first.Items(); len(items) > 0 {
+			first = items[0]
+		}
+	}
+	return first.Scalar() && normalise.Relate(first.Reveal(), c.Field.Form, c.Value.Reveal(), c.Field.Form) == normalise.Different
 }
 
 // Person returns the subject itself.

@@ -36,6 +36,11 @@ type Subject struct {
 	Entity int
 	ID     record.Value // text, in canonical form
 	Rows   []Row
+	// OtherKeys are keys of joined records, and parts of keys, that no field holds.
+	OtherKeys []record.Value
+	// Incomplete says that a source with protected values could not be read, so
+	// they cannot be looked for in the subject's text.
+	Incomplete bool
 }
 
 // Origin says where a Row came from.
@@ -109,6 +114,8 @@ func (s *Set) Carry(c *wire.Codec) {
 		wire.Int(c, &s.Entity)
 		record.Carry(c, &s.ID)
 		wire.ListIn(c, &rows, &s.Rows, carryRow)
+		wire.ListIn(c, &values, &s.OtherKeys, record.Carry)
+		wire.Bool(c, &s.Incomplete)
 	})
 	wire.List(c, &s.Roots, carryNode)
 	wire.Bool(c, &s.Partial)

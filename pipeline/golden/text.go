@@ -19,13 +19,14 @@ type Searcher struct {
 	Scanner *detect.Scanner
 
 	known   detect.Known
-	secrets []Secret // by tag
-	own     []int    // the tags of the pseudonymised values of the subject being added
+	secrets []Secret    // by tag
+	own     []int       // the tags of the pseudonymised values of the subject being added
+	owners  map[int]int // see findOwners
 	passes  int
 	spans   []detect.Span
 }
 
-// A Secret is a protected value of the call. Without a Field it is the
+// A Secret is a protected value of the call. With no Action it is the
 // subject's id.
 type Secret struct {
 	Cell
@@ -45,6 +46,8 @@ func (s *Searcher) Find(c Cell, action policy.Action, owner int) []detect.Span {
 		// Replacing the call's own values here would confirm a guess.
 		s.spans = s.Scanner.Find(s.spans[:0], text, detect.Personal, nil, owner)
 		return s.spans
+	case action == policy.Scan && c.Subject.Incomplete && !c.Blank():
+		return []detect.Span{{End: len(text), Kind: detect.KindKnown, Tag: -1}}
 	case action == policy.Scan:
 		level = detect.Personal
 	case c.Field.Class != policy.Public:
@@ -54,8 +57,9 @@ func (s *Searcher) Find(c Cell, action policy.Action, owner int) []detect.Span {
 	}
 	if s.known.Gather == nil {
 		s.known.Gather = s.gather
+		s.findOwners()
 	}
-	s.spans = s.Scanner.Find(s.spans[:0], text, level, &s.known, owner)
+	s.spans = s.Scanner.Find(s.spans[:0], text, level, &s.known, s.ownerOf(owner))
 	return s.spans
 }
 
@@ -65,6 +69,48 @@ func (s *Searcher) Secret(span detect.Span) (Secret, bool) {
 		return Secret{}, false
 	}
 	return s.secrets[span.Tag], true
+}
+
+// findOwners lets records that name nobody, such as orders, count as the records of
+// the person whom they hang from in the reply, or who hangs from them.
+func (s *Searcher) findOwners() {
+	if len(s.Set.Roots) != 1 || len(s.Set.Subjects) == 1 {
+		return
+	}
+	s.owners = map[int]int{}
+	isPerson := func(n Node) bool {
+		return slices.ContainsFunc(s.Policy.Entities[s.Set.Subjects[n.Subject].Entity].Fields, func(f *policy.Field) bool {
+			return f.Namespace.Person() && f.Person == ""
+		})
+	}
+	var visit func(n Node, person int)
+	visit = func(n Node, person int) {
+		for _, related := range n.Relations {
+			if len(related.Nodes) == 1 && isPerson(related.Nodes[0]) {
+				person = related.Nodes[0].Subject
+				break
+			}
+		}
+		if isPerson(n) {
+			person = n.Subject
+		}
+		if _, ok := s.owners[n.Subject]; !ok {
+			s.owners[n.Subject] = person
+		}
+		for _, related := range n.Relations {
+			for _, other := range related.Nodes {
+				visit(other, person)
+			}
+		}
+	}
+	visit(s.Set.Roots[0], s.Set.Roots[0].Subject)
+}
+
+func (s *Searcher) ownerOf(subject int) int {
+	if owner, ok := s.owners[subject]; ok {
+		return owner
+	}
+	return subject
 }
 
 // gather adds the values that are not released as they are, hidden ones included:
@@ -81,17 +127,22 @@ func (s *Searcher) gather(level detect.Level) {
 func (s *Searcher) pass(unmistakable bool) {
 	s.passes++
 	before := len(s.secrets)
-	for owner := range s.Set.Subjects {
-		if owner == 1 {
+	for index := range s.Set.Subjects {
+		if index == 1 {
 			room := min(len(s.secrets)-before, 16) * len(s.Set.Subjects)
 			s.secrets = slices.Grow(s.secrets, room)
 			s.known.Grow(room)
 		}
-		subject := &s.Set.Subjects[owner]
+		subject, owner := &s.Set.Subjects[index], s.ownerOf(index)
 		grant := s.Access.GrantAt(subject.Entity)
 		s.own = s.own[:0]
 		if !unmistakable && !grant.KeyShown() {
 			s.add(Secret{Cell: Cell{Subject: subject}}, detect.Value{Text: subject.ID.Reveal(), Owner: owner, Key: true})
+		}
+		for _, key := range subject.OtherKeys {
+			if !unmistakable {
+				s.add(Secret{Action: policy.Redact}, detect.Value{Text: key.Reveal(), Owner: owner, Key: true})
+			}
 		}
 		for i := range subject.Rows {
 			if subject.Rows[i].Origin == FromAgent {
@@ -109,7 +160,7 @@ func (s *Searcher) pass(unmistakable bool) {
 func (s *Searcher) addCell(c Cell, grant *policy.Grant, owner int) {
 	f := c.Field
 	action := grant.Action(f)
-	if target := s.Access.Grant(f.Target); action.Readable() || f.Class == policy.FreeText || target != nil && target.KeyShown() {
+	if target := s.Access.Grant(f.Target); action.Readable() || f.Class == policy.FreeText || c.Blank() || target != nil && target.KeyShown() {
 		return
 	}
 	if !action.Shown() {

@@ -139,9 +139,9 @@ func (s *Store) unfinished(pick func(*Job) bool) (jobs []*Job) {
 	return jobs
 }
 
-// Full reports whether a principal may start no more jobs.
-func (s *Store) Full(principal string) bool {
-	return len(s.unfinished(func(j *Job) bool { return j.Principal == principal })) >= maxRunning
+// Full reports whether a principal may start no more jobs under a policy.
+func (s *Store) Full(principal, policyDigest string) bool {
+	return len(s.unfinished(func(j *Job) bool { return j.Principal == principal && j.Policy == policyDigest })) >= maxRunning
 }
 
 // UntilCancelled returns a context that also ends when a job stops running.

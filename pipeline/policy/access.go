@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -113,20 +114,31 @@ func (p *Policy) Access(roles []string, purpose string, c Capability) *Access {
 func (p *Policy) newAccess(roles []string, purposeProfile string, c Capability) *Access {
 	a := &Access{SourceNames: p.Can(roles, ExposeSourceNames), grants: make([]*Grant, len(p.Entities))}
 	var able []RoleSpec
-	profiles := []string{purposeProfile}
 	for _, role := range p.Spec.Security.Roles {
 		if slices.Contains(roles, role.Name) && slices.Contains(role.Value.Capabilities, c) {
 			a.Roles, able = append(a.Roles, role.Name), append(able, role.Value)
-			profiles = append(profiles, role.Value.Profile)
 		}
 	}
-	slices.Sort(profiles)
-	if profiles = slices.DeleteFunc(slices.Compact(profiles), func(name string) bool { return name == "" }); len(profiles) == 0 {
-		profiles = []string{DefaultProfile}
-	}
-	a.Profile = strings.Join(profiles, "+")
+	a.Profile = strings.Join(profilesOf(able, purposeProfile), "+")
 	for _, e := range p.Entities {
-		a.grants[e.Index] = p.newGrant(e, able, profiles)
+		granting := slices.DeleteFunc(slices.Clone(able), func(role RoleSpec) bool {
+			_, ok := role.grant(e)
+			return !ok
+		})
+		if len(granting) > 0 {
+			a.grants[e.Index] = p.newGrant(e, granting, profilesOf(granting, purposeProfile))
+		}
 	}
 	return a
+}
+
+// profilesOf lists the profiles that apply to some roles. One that has none, under
+// a purpose that has none, brings the default, so no role loosens another's data.
+func profilesOf(roles []RoleSpec, purposeProfile string) (profiles []string) {
+	for _, role := range roles {
+		own := cmp.Or(role.Profile, purposeProfile, DefaultProfile)
+		profiles = append(profiles, own, cmp.Or(purposeProfile, own))
+	}
+	slices.Sort(profiles)
+	return slices.Compact(profiles)
 }

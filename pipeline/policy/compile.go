@@ -64,9 +64,6 @@ func Compile(spec Spec) (*Policy, error) {
 			root.in("region").fault("%v", err)
 		}
 	}
-	if spec.Limits.CallsPerMinute < 0 || spec.Limits.RecordsPerCase < 0 {
-		root.in("limits").fault("a limit cannot be negative")
-	}
 	for i, entry := range spec.Entities {
 		e := &Entity{Index: i, Name: entry.Name, Spec: entry.Value, Root: &Node{}, leaves: map[string]*Leaf{}}
 		p.Entities, p.entities[e.Name] = append(p.Entities, e), e

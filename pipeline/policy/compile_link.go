@@ -173,6 +173,8 @@ func (e *Entity) choice(a *Attribute, spec ChoiceSpec, at place) *Choice {
 	}
 	if spec.Sources == nil {
 		c.Records = holding(e.Records, a)
+	} else if len(spec.Sources) == 0 {
+		at.in("sources").fault("name at least one source, or leave it out for all")
 	}
 	if c.Rule == MostRecent && !slices.ContainsFunc(c.Records, func(r *Record) bool { return r.Updated != nil }) {
 		at.fault("most-recent needs updated: on the records that hold this field")

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"scrim/audit/event"
 	"scrim/pipeline/query"
@@ -40,7 +41,10 @@ func (r RowRule) Filter(caller *Caller) query.Filter {
 	case r.Inherit != "":
 		test.Operator = query.IsNotNull
 	case r.Value != nil:
-		test.Value = literal(*r.Value)
+		if test.Value = literal(*r.Value); record.IsNumber(*r.Value) {
+			test.Value = record.NumberValue(*r.Value)
+		}
+		test.Value = r.Leaf.Operand(test)
 	case r.Claim != "":
 		values := caller.Claims[r.Claim]
 		if r.Claim == "sub" {
@@ -51,7 +55,8 @@ func (r RowRule) Filter(caller *Caller) query.Filter {
 			group.Operator = query.And
 		}
 		for _, value := range values {
-			test.Value = record.StringValue(value)
+			test.Value = literal(value)
+			test.Value = r.Leaf.Operand(test)
 			group.Conditions = append(group.Conditions, test)
 		}
 		return group
@@ -59,13 +64,10 @@ func (r RowRule) Filter(caller *Caller) query.Filter {
 	return test
 }
 
-// literal types a rule's value, so that it compares as the same operand of a filter would.
+// literal reads true and false as booleans, so that they also match a source's 1 and 0.
 func literal(text string) record.Value {
-	switch {
-	case text == "true" || text == "false":
-		return record.BoolValue(text == "true")
-	case record.IsNumber(text):
-		return record.NumberValue(text)
+	if strings.EqualFold(text, "true") || strings.EqualFold(text, "false") {
+		return record.BoolValue(strings.EqualFold(text, "true"))
 	}
 	return record.StringValue(text)
 }
@@ -98,6 +100,19 @@ func (g *Grant) ShowsShape(s *Shape) bool {
 	return slices.ContainsFunc(s.Members, func(m *Member) bool { return g.ShowsShape(m.Shape) })
 }
 
+// Scans reports whether a record has free text for the caller.
+func (g *Grant) Scans(r *Record) bool {
+	return slices.ContainsFunc(r.Fields, func(f *Field) bool { return g.Action(f) == Scan })
+}
+
+// KeepsSecrets reports whether a record has protected values that only knowing
+// them could find in text. Names, contact details and bank numbers have shapes.
+func (g *Grant) KeepsSecrets(r *Record) bool {
+	return slices.ContainsFunc(r.Fields, func(f *Field) bool {
+		return !g.Action(f).Readable() && !Synthetic(f.Namespace) && !slices.Contains([]Class{"", Public, FreeText, Financial}, f.Class)
+	})
+}
+
 // KeyShown reports whether the entity's key is released as it is.
 func (g *Grant) KeyShown() bool { return g.keyShown }
 
@@ -106,34 +121,30 @@ func (p *Policy) newGrant(e *Entity, roles []RoleSpec, profiles []string) *Grant
 	// A field is shown if a role that sees every row shows it, or no role hides
 	// it. Otherwise one role's rows would be seen with another's fields.
 	hidden, shown := map[*Leaf]bool{}, map[*Leaf]bool{}
-	granted, unrestricted := false, false
+	unrestricted := false
 	for _, role := range roles {
-		spec, ok := role.grant(e)
-		if !ok {
-			continue
-		}
-		granted, unrestricted = true, unrestricted || len(spec.Rows) == 0
+		spec, _ := role.grant(e)
+		unrestricted = unrestricted || len(spec.Rows) == 0
 		g.Rows = append(g.Rows, rowRules(e, role))
-		var hides []*Leaf
+		var named []*Leaf
 		for _, name := range spec.Hide {
-			hides = append(hides, e.Under(name)...)
+			named = append(named, e.Under(name)...)
 		}
 		for _, l := range e.Leaves {
-			if slices.Contains(hides, l) {
+			if slices.Contains(named, l) {
 				hidden[l] = true
 			} else if len(spec.Rows) == 0 {
 				shown[l] = true
 			}
 		}
 	}
-	if !granted {
-		return nil
-	}
 	if unrestricted {
 		g.Rows = nil
 	}
+	hides := func(f *Field) bool { return f != nil && hidden[f.Leaf] && !shown[f.Leaf] }
 	for _, f := range e.Fields {
-		if g.actions[f.Index] = p.action(f, profiles); hidden[f.Leaf] && !shown[f.Leaf] {
+		// The pseudonym of someone whom a ref names would give that ref away.
+		if g.actions[f.Index] = p.action(f, profiles); hides(f) || hides(f.AboutRef) {
 			g.actions[f.Index] = Hide
 		}
 		g.addToPlan(f)

@@ -3,9 +3,12 @@
 package policy
 
 import (
+	"slices"
 	"sync"
 
 	"scrim/pipeline/normalise"
+	"scrim/pipeline/query"
+	"scrim/pipeline/record"
 )
 
 // DefaultView names the master view that every entity has.
@@ -199,6 +202,19 @@ type Field struct {
 	Surname *Field
 }
 
+// Ordinal returns a date in the field's layout in ISO form, and any other value as it is.
+func (f *Field) Ordinal(v record.Value) record.Value {
+	if f.Layout == "" {
+		return v
+	}
+	if _, iso := query.Instant(v.Reveal()); !iso {
+		if date, ok := normalise.Date(v.Reveal(), f.Form); ok {
+			return record.StringValue(date)
+		}
+	}
+	return v
+}
+
 // TokenScope names the values among which equal ones get equal tokens.
 func (f *Field) TokenScope() string {
 	if f.Namespace != "" {
@@ -219,6 +235,22 @@ type Leaf struct {
 // In returns the leaf's field in a record, or nil.
 func (l *Leaf) In(r *Record) *Field {
 	return find(l.Fields, func(f *Field) bool { return f.Record == r })
+}
+
+// IsKey reports whether the leaf is the entity's key, in every source that has it.
+func (l *Leaf) IsKey() bool {
+	return !slices.ContainsFunc(l.Fields, func(f *Field) bool { return !f.IsKey() })
+}
+
+// Operand returns a test's operand, in ISO form if it is compared as a date and
+// written in the layout of one of the leaf's fields.
+func (l *Leaf) Operand(test query.Filter) record.Value {
+	for _, f := range l.Fields {
+		if test.Operator.Compares() {
+			test.Value = f.Ordinal(test.Value)
+		}
+	}
+	return test.Value
 }
 
 // Target returns the entity that the leaf refers to, or nil.
@@ -271,6 +303,21 @@ type View struct {
 // Has reports whether the view shows a field.
 func (v *View) Has(l *Leaf) bool {
 	return l.Attribute == nil || v.Choices[l.Attribute.Index] != nil && (v.Instance == nil || l.In(v.Instance) != nil)
+}
+
+// Select returns the view with only the attributes that some names cover, or whole for none.
+func (v *View) Select(e *Entity, names []string) *View {
+	if len(names) == 0 {
+		return v
+	}
+	selected := *v
+	selected.Choices = make([]*Choice, len(v.Choices))
+	for _, name := range names {
+		for _, l := range e.Under(name) {
+			selected.Choices[l.Attribute.Index] = v.Choices[l.Attribute.Index]
+		}
+	}
+	return &selected
 }
 
 // A Choice is a survivorship rule over records, in order of precedence.

@@ -38,9 +38,6 @@ func (p *Policy) action(f *Field, profiles []string) Action {
 		profile, _ := p.profile(name)
 		byClass, _ := profile.Get(string(f.Class))
 		byNamespace, _ := profile.Get(string(f.Namespace))
-		if string(f.Namespace) == string(Address) { // the name is the class's too, and means the class
-			byNamespace = ""
-		}
 		action = stricter(action, cmp.Or(stricter(f.Action, cmp.Or(byNamespace, byClass)), f.Class.defaultAction()))
 	}
 	if action == Pseudonymise && !Synthetic(f.Namespace) {

@@ -22,8 +22,8 @@ type Spec struct {
 
 // Limits are counted across all processes that share a broker.
 type Limits struct {
-	CallsPerMinute int `yaml:"calls-per-minute" json:"calls-per-minute,omitzero" doc:"Calls that one principal may make in a minute; no limit when left out."`
-	RecordsPerCase int `yaml:"records-per-case" json:"records-per-case,omitzero" doc:"Records that may be released in one case; no limit when left out."`
+	CallsPerMinute int `yaml:"calls-per-minute" json:"calls-per-minute,omitzero" positive:"true" doc:"Calls that one principal may make in a minute; no limit when left out."`
+	RecordsPerCase int `yaml:"records-per-case" json:"records-per-case,omitzero" positive:"true" doc:"Records that may be released in one case; no limit when left out."`
 }
 
 // EntitySpec is one kind of subject.

@@ -89,6 +89,9 @@ const (
 // Choices lists the grants, from the narrowest to the widest.
 func (Search) Choices() []Search { return []Search{SearchNone, SearchExact, SearchPartial, SearchAny} }
 
+// ShortestPart is the fewest characters that a partial search can look for.
+const ShortestPart = 3
+
 // AtLeast reports whether s allows all that other does.
 func (s Search) AtLeast(other Search) bool {
 	return slices.Index(s.Choices(), s) >= slices.Index(s.Choices(), other)

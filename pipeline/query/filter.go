@@ -56,6 +56,12 @@ var Tests = []Operator{
 // Choices lists the operators that a row rule can use.
 func (Operator) Choices() []Operator { return Tests }
 
+// Ranges reports whether the test asks which of two values comes first.
+func (o Operator) Ranges() bool { return o == Gt || o == Lt || o == Ge || o == Le }
+
+// Compares reports whether the test uses Compare.
+func (o Operator) Compares() bool { return o == Eq || o == Ne || o.Ranges() }
+
 // Negative reports whether the test holds where its operand is not found.
 func (o Operator) Negative() bool {
 	return o == Ne || o == NotContains || o == NotBeginsWith || o == NotEndsWith
@@ -106,10 +112,10 @@ func (f *Filter) Matches(test func(leaf *Filter) bool) bool {
 // Null and absent values pass IS_NULL and nothing else, the negative tests
 // included. The six text tests ignore case and take every character literally.
 // The others use Compare, and fail where it finds the two incomparable, except
-// NE. An array passes when one of its elements does; an empty one is null.
+// NE. An array is tested as Any says; an empty one is null.
 func (f *Filter) Holds(v record.Value) bool {
 	if v.Kind() == record.Array && len(v.Items()) > 0 {
-		return slices.ContainsFunc(v.Items(), f.Holds)
+		return Any(f.Operator, v.Items(), f.Holds)
 	}
 	if !v.Scalar() {
 		return f.Operator == IsNull
@@ -138,6 +144,15 @@ func (f *Filter) Holds(v record.Value) bool {
 		return f.Operator == Ne || f.Operator == Gt || f.Operator == Ge
 	}
 	return f.Operator == Eq || f.Operator == Ge || f.Operator == Le
+}
+
+// Any reports whether a test is true of several values: of one of them or, if it
+// is negative, of them all, so that NE is the opposite of EQ.
+func Any[T any](o Operator, values []T, holds func(T) bool) bool {
+	if o.Negative() {
+		return !slices.ContainsFunc(values, func(v T) bool { return !holds(v) })
+	}
+	return slices.ContainsFunc(values, holds)
 }
 
 func lower(v record.Value) string { return strings.Map(unicode.ToLower, composed(v.Reveal())) }

@@ -93,6 +93,8 @@ func (Type) Choices() []Type {
 var (
 	// ErrSearchUnsupported: the table can only be read by its key.
 	ErrSearchUnsupported = errors.New("the source has no way to search this record")
+	// ErrIncomparable: a field's values cannot be sorted, or tested for a range.
+	ErrIncomparable = errors.New("the field's values have no order")
 	// ErrTooManyRows: a Lookup matched more rows than its limit.
 	ErrTooManyRows = errors.New("the lookup matched too many rows")
 	// ErrCircuitOpen: the source was not asked, because it has been failing.

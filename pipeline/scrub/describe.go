@@ -97,13 +97,10 @@ func (w *writer) attributes(grant *policy.Grant, view *policy.View) (attributes 
 				a.Action, a.Class = action, f.Class
 			}
 			a.Type, a.Namespace, a.Ref = cmp.Or(a.Type, types[f.Index]), cmp.Or(a.Namespace, f.Namespace), f.Ref
-			a.Label, a.Description, a.Layout = cmp.Or(a.Label, f.Label), cmp.Or(a.Description, f.Description), cmp.Or(a.Layout, f.Layout)
+			a.Label, a.Description = cmp.Or(a.Label, f.Label), cmp.Or(a.Description, f.Description)
 		}
 		if a.Action == "" {
 			continue
-		}
-		if a.Layout != "" {
-			a.Type = query.TypeDate
 		}
 		if w.call.Access.Grant(l.Target()) == nil {
 			a.Ref = ""

@@ -65,6 +65,8 @@ func (w *writer) scalar(o golden.Owner, c golden.Cell) {
 	switch action := o.Grant.Action(c.Field); {
 	case action.Readable():
 		w.readable(o, c, action)
+	case c.Blank():
+		w.string(c.Value.Reveal())
 	case c.Row.Origin == golden.FromAgent:
 		w.string(pseudonym.Redacted) // its token or band would confirm a guess
 	default:
@@ -74,9 +76,9 @@ func (w *writer) scalar(o golden.Owner, c golden.Cell) {
 
 func (w *writer) standIn(c golden.Cell, action policy.Action, namespace normalise.Namespace) string {
 	switch {
-	case c.Field == nil:
+	case action == "":
 		return w.minter.Identity(c.Subject.Person(w.policy.Entities[c.Subject.Entity])).ID()
-	case c.Field.Target != nil && action == policy.Pseudonymise:
+	case action == policy.Pseudonymise && c.Field.Target != nil:
 		return w.minter.Identity(c.Person()).ID()
 	case action == policy.Pseudonymise:
 		return w.minter.Identity(c.Person()).As(namespace)

@@ -45,7 +45,7 @@ var catalogue = []*Tool{
 		Title: "Search an entity for a term",
 		Description: "Looks for one term in all searchable fields of an entity, ignoring case and accents. " +
 			"Returns golden records, best match first, each saying how it matched. Use findRecords for precise conditions.",
-	}, []property{entityTypeArgument, {"term", text("What to look for, such as a product's name or an e-mail address.")}, {"limit?", integer("1 to 1000; 30 by default.")}},
+	}, []property{entityTypeArgument, {"query", text("What to look for, such as a product's name or an e-mail address.")}, {"limit?", integer("1 to 1000; 30 by default.")}},
 		property{"records", array("", recordSchema)}, property{"total", integer("How many matched, shown or not.")}, sourcesResult, findingsResult, partialResult),
 
 	define(needs(ListEntityIDs, Describe, policy.ReadMetadata), Definition{

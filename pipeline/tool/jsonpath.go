@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"regexp"
@@ -16,14 +17,16 @@ import (
 // Limits on a JSONPath, which otherwise could cost a power of the reply's size.
 const (
 	maxPathBytes   = 1024
-	maxPathResults = 32 << 20 // bytes, and a hundredth of that in nodes on the way
+	maxPathNodes   = 300_000  // after any one segment
+	maxPathResults = 32 << 20 // bytes
 )
 
 // ErrTooManyMatches reports a JSONPath that selects more than a reply can hold.
 var ErrTooManyMatches = errors.New("the JSONPath selects too much")
 
 // ParsePath reads a JSONPath, unless it is invalid or could be very slow: it
-// may descend twice, and a filter may look back at the root for one node only.
+// may descend twice, and inside a filter may neither list several selectors nor
+// look back at the root for more than one node.
 func ParsePath(text string) (*jsonpath.Path, bool) {
 	if len(text) > maxPathBytes {
 		return nil, false
@@ -33,7 +36,27 @@ func ParsePath(text string) (*jsonpath.Path, bool) {
 		return nil, false
 	}
 	bare := literals.ReplaceAllString(text, "a")
-	return path, strings.Count(bare, "..") <= 2 && !plural.MatchString(bare[1:])
+	return path, strings.Count(bare, "..") <= 2 && !plural.MatchString(bare[1:]) && !listsInFilter(bare)
+}
+
+func listsInFilter(path string) bool {
+	var open []rune // brackets, and the "?" of each filter
+	for _, r := range path {
+		switch r {
+		case '[', '(', '?':
+			open = append(open, r)
+		case ')':
+			open = open[:len(open)-1]
+		case ']':
+			open = open[:strings.LastIndexByte(string(open), '[')]
+		case ',':
+			bracket := strings.LastIndexByte(string(open), '[')
+			if open[len(open)-1] != '(' && slices.Contains(open[:bracket], '?') {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 var (
@@ -51,13 +74,13 @@ type node struct {
 // AppendMatches appends the JSON array of what path selects in a scrubbed
 // document. The library chooses nodes one level at a time; they are copied from
 // the document itself, so that digits and the order of members are kept.
-func AppendMatches(dst []byte, path *jsonpath.Path, document record.Value) ([]byte, error) {
+func AppendMatches(ctx context.Context, dst []byte, path *jsonpath.Path, document record.Value) ([]byte, error) {
 	root := node{document, plain(document)}
 	nodes := []node{root}
 	for _, segment := range path.Query().Segments() {
 		var next []node
 		for _, n := range nodes {
-			if next = n.step(next, segment, root.plain); len(next) > maxPathResults/100 {
+			if next = n.step(next, segment, root.plain); len(next) > maxPathNodes || ctx.Err() != nil {
 				return nil, ErrTooManyMatches
 			}
 		}
@@ -77,6 +100,9 @@ func AppendMatches(dst []byte, path *jsonpath.Path, document record.Value) ([]by
 
 func (n node) step(dst []node, segment *spec.Segment, root any) []node {
 	for _, selector := range segment.Selectors() {
+		if len(dst) > maxPathNodes {
+			return dst
+		}
 		var chosen []int
 		for _, found := range selector.SelectLocated(n.plain, root, nil) {
 			switch at := found.Path[0].(type) {

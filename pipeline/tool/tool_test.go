@@ -47,27 +47,27 @@ func TestJSONPathKeepsDigitsAndOrder(t *testing.T) {
 	document, _ := record.Parse([]byte(`{"z": {"n": 9007199254740993}, "m": [{"n": 1.10}, {"n": 2}], "a": {"n": null}}`))
 	for text, want := range map[string]string{
 		`$..n`: `[9007199254740993,1.10,2,null]`, `$.*.n`: `[9007199254740993,null]`, `$.m[::-1].n`: `[2,1.10]`,
-		`$.m[?@.n == $.m[1].n]`: `[{"n":2}]`, `$['a','z'].n`: `[null,9007199254740993]`, `$.q`: `[]`,
+		`$.m[?@.n == $.m[1].n]`: `[{"n":2}]`, `$['a','z'].n`: `[null,9007199254740993]`, `$.q`: `[]`, `$[?match(@.n, 'a,b'), 'a'].n`: `[null]`,
 	} {
 		path, ok := ParsePath(text)
 		if !ok {
 			t.Fatalf("%s is refused", text)
 		}
-		if got, err := AppendMatches(nil, path, document); string(got) != want {
+		if got, err := AppendMatches(t.Context(), nil, path, document); string(got) != want {
 			t.Errorf("%s gives %s, %v", text, got, err)
 		}
 	}
 }
 
 func TestAJSONPathCannotBlowUp(t *testing.T) {
-	for _, text := range []string{`$..*..*..*`, `$[?$..a]`, `$[?@.a == $.b && count($ .*) > 1]`, "$" + strings.Repeat(".a", 512)} {
+	for _, text := range []string{`$..*..*..*`, `$[?$..a]`, `$[?count(@[*,*][*,*]) > 0]`, `$[?@.a == $.b && count($ .*) > 1]`, "$" + strings.Repeat(".a", 512)} {
 		if _, ok := ParsePath(text); ok {
 			t.Errorf("%.40s is accepted", text)
 		}
 	}
 	document, _ := record.Parse([]byte(strings.Repeat("[", 30) + strings.Repeat("]", 30)))
 	path, _ := ParsePath("$" + strings.Repeat("[0,0,0,0]", 29))
-	if _, err := AppendMatches(nil, path, document); !errors.Is(err, ErrTooManyMatches) {
+	if _, err := AppendMatches(t.Context(), nil, path, document); !errors.Is(err, ErrTooManyMatches) {
 		t.Errorf("got %v", err)
 	}
 }

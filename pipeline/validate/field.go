@@ -78,14 +78,17 @@ func (c *checker) scalar(o golden.Owner, released record.Value, raw golden.Cell)
 	if raw.Row.Origin == golden.FromAgent {
 		action = policy.Redact
 	}
-	want := c.standIn(golden.Secret{Cell: raw, Action: action, Namespace: raw.Field.Namespace})
+	want := raw.Value.Reveal()
+	if !raw.Blank() {
+		want = c.standIn(golden.Secret{Cell: raw, Action: action, Namespace: raw.Field.Namespace})
+	}
 	c.expect(released.Kind() == record.String && released.Reveal() == want, wrongStandIn)
 }
 
 // standIn works out, apart from scrub, what must replace a protected value, and
 // notes what the case's index must then know.
 func (c *checker) standIn(s golden.Secret) string {
-	if s.Field == nil {
+	if s.Action == "" {
 		return c.identity(s.Subject.Person(c.policy.Entities[s.Subject.Entity])).ID()
 	}
 	switch s.Action {

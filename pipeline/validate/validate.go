@@ -50,7 +50,7 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 	facts := &event.Release{Violations: c.violations}
 	if facts.Violations == nil && call.Parsed.JSONPath.Held() {
 		var err error
-		call.Reply.Body, err = project(reply, call.Parsed.JSONPath.Reveal())
+		call.Reply.Body, err = project(ctx, reply, call.Parsed.JSONPath.Reveal())
 		facts.TooLarge = errors.Is(err, tool.ErrTooManyMatches)
 	}
 	code := Decide(facts)
@@ -69,7 +69,7 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 }
 
 // project narrows a reply that has passed to what a JSONPath selects in its record.
-func project(reply record.Value, jsonPath string) ([]byte, error) {
+func project(ctx context.Context, reply record.Value, jsonPath string) ([]byte, error) {
 	var keys []string
 	var items []record.Value
 	var rest []byte
@@ -82,7 +82,7 @@ func project(reply record.Value, jsonPath string) ([]byte, error) {
 		}
 	}
 	path, _ := tool.ParsePath(jsonPath) // authorize has seen that it parses
-	body, err := tool.AppendMatches([]byte(`{"matches":`), path, record.ObjectValue(keys, items))
+	body, err := tool.AppendMatches(ctx, []byte(`{"matches":`), path, record.ObjectValue(keys, items))
 	return append(append(body, rest...), '}'), err
 }
 

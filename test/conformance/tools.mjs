@@ -46,7 +46,7 @@ await call("getRecordWithRelation", { entity, id, relations, jsonPath: "$..id" }
 
 await call("findRecords", { entity, pagination: { limit: 5, includeTotal: true } });
 await call("findRecords", { entity, filter: { conditions: [{ field: "status", operator: "EQ", value: "no such status" }] } });
-await call("search_entity_data", { entityType: entity.name, term: "active" });
+await call("search_entity_data", { entityType: entity.name, query: "active" });
 
 const inBackground = { entity, execution: { mode: "ASYNC" } };
 const { jobId } = await call("findRecords", inBackground);

@@ -44,6 +44,8 @@ func TestExitStatus(t *testing.T) {
 		exit           int
 		stdout, stderr string
 	}{
+		{[]string{"replay"}, 2, `^$`, `no log to check`},
+		{[]string{"token", "--principal", "ann", "--role", "support", "auditor"}, 0, `^ey`, `^$`},
 		{[]string{"call", "getRecord", invoice}, 0, `"fields"`, `^$`},
 		{[]string{"call", "getRecord", `{"entity": "INVOICE", "id": 0}`}, 1, `NOT_FOUND`, `^$`},
 		{[]string{"call", "getRecord", `{"entity": "Ann Byrne`}, 1, `INVALID_ARGUMENTS`, `^$`},

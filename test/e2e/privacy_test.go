@@ -51,7 +51,8 @@ security-policy:
   roles:
     agent: [READ_RECORDS]
     analyst: {capabilities: [READ_RECORDS], profile: FRAUD}
-    clerk: {capabilities: [READ_RECORDS], entities: {CUSTOMER: {hide: [name, first, last, passport]}}}
+    buyer: {capabilities: [READ_RECORDS], profile: FRAUD, entities: {ORDER: }}
+    clerk: {capabilities: [READ_RECORDS], entities: {CUSTOMER: {hide: [name, first, last, passport, refereeId]}}}
 `
 
 const applicant = `{"id": 123, "name": "Patrick Murphy", "first": "Patrick", "last": "Murphy", "email": "pm@mail.example", "phone": "510-555-0142",
@@ -97,7 +98,8 @@ func TestEveryAction(t *testing.T) {
 	}
 	strict.Want(t, "fields.name", name[0], "fields.passport", "[REDACTED]", "fields.income", "[REDACTED]", "fields.helpdesk", "[REDACTED]",
 		"fields.notes", `[["[REDACTED]"]]`, "fields.label", "gold")
-	clerk.Want(t, "fields.passport", "", "fields.notes.0.0", "Passport [REDACTED] seen.")
+	server.Client(h.Token("ann", "agent", "work", "CASE-1", "buyer")).Must("getRecord", byID, "CUSTOMER", "123").Want(t, "fields", got.Get("fields"))
+	clerk.Want(t, "fields.passport", "", "fields.referee", "", "fields.notes.0.0", "Passport [REDACTED] seen.")
 	product.Absent(t, "the replies", regexp.MustCompile(`[0-9A-Z]{8,}`).ReplaceAllString(got.Text+order.Text+fraud.Text+strict.Text+clerk.Text, ""), applicantsValues...)
 	h.Audit()
 	h.NoLeaks("Patrick", "Murphy", "PX4410982", "sarcoidosis", "Tierney", "5105550142")
@@ -133,6 +135,9 @@ func TestText(t *testing.T) {
 		client.Must("getRecord", byID, "CUSTOMER", "123").Want(t,
 			"fields.notes.0.1", text, "findings.*.field", `["notes[][]"]`, "findings.0.kind", "SUSPECTED_INSTRUCTION_CONTENT")
 	}
+
+	a.set("/c/123", `{"id": 123, "name": "", "phone": " ", "passport": "", "refereeId": "", "born": null}`)
+	client.Must("getRecord", byID, "CUSTOMER", "123").Want(t, "fields", `{"name":"","phone":" ","born":null,"passport":"","refereeId":""}`)
 
 	a.set("/c/123", `{"id": 123, "label": 2221000000000009, "notes": [[123, 1748503543012, true]]}`)
 	client.Must("getRecord", byID, "CUSTOMER", "123").Want(t, "fields", `{"label":"[CARD]","notes":[[123,1748503543012,true]]}`)

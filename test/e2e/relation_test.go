@@ -189,7 +189,7 @@ func TestHiddenRowsAndFieldsLookAbsent(t *testing.T) {
 	alike("findRecords", `{"entity": "CUSTOMER", "sort": [{"field": %q}], "fields": 5}`, "balance", "nothing")
 	alike("findRecords", `{"entity": "CUSTOMER", "fields": [%q]}`, "balance", "nothing")
 	alike("findRecords", `{"entity": "CUSTOMER", "filter": {"field": "region", "operator": "EQ", "value": %q}, "pagination": {"includeTotal": true}}`, "east", "north")
-	alike("search_entity_data", `{"entityType": "CUSTOMER", "term": %q}`, "east", "north")
+	alike("search_entity_data", `{"entityType": "CUSTOMER", "query": %q}`, "east", "north")
 
 	for _, answer := range []product.Answer{
 		west.Must(compareTool, subject, "1"), west.Must(contextTool, subject, "1"), west.Must("describe_entity_model", `{}`),

@@ -19,8 +19,12 @@ import (
 func TestSourceStatuses(t *testing.T) {
 	t.Parallel()
 	a := newAPI(t, "/up/1", `{"id": 1, "status": "OPEN"}`)
-	a.handle("/broken/1", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no row for Ann Byrne", http.StatusInternalServerError) })
-	a.handle("/broken/2", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no row for Ann Byrne", http.StatusInternalServerError) })
+	a.handle("/broken/1", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "no row for Ann Byrne", http.StatusInternalServerError)
+	})
+	a.handle("/broken/2", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "no row for Ann Byrne", http.StatusInternalServerError)
+	})
 	a.hang("/slow/1")
 	h := a.home(t, `
 sources:

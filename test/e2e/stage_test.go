@@ -187,6 +187,7 @@ func TestWhatIf(t *testing.T) {
 	investigator.Must("findRecords", `{"entity": "CUSTOMER", "fields": ["status"]}`)
 	investigator.Must("findRecords", where, "CUSTOMER", "email", "EQ", "a@mail.example")
 	investigator.Call("getRecord", byID, "SHOP", "1").Refused(t, event.UnknownEntity)
+	investigator.Must("getRecord", `{"entity": {"name": "CUSTOMER", "view": "contact"}, "id": 7}`)
 	support.Must("getRecord", byID, "CUSTOMER", "123")
 	support.Call(contextTool, subject, "123").Refused(t, event.ToolNotPermitted)
 	server.Stop()
@@ -196,7 +197,7 @@ func TestWhatIf(t *testing.T) {
 		h.Write("other.yaml", strings.Replace(original, old, replacement, 1))
 		return replayed(t, h, exit, "--policy", "other.yaml")
 	}
-	suppose("", "", 0).Want(t, "calls", "6", "differences", "0", "unknown", "0", "groups", "[]")
+	suppose("", "", 0).Want(t, "calls", "7", "differences", "0", "unknown", "0", "groups", "[]")
 	suppose("balance: FINANCIAL", "balance: PUBLIC", 1).Want(t, "differences", "1", "groups.*.change", `["newly shown"]`,
 		"groups.0.roles", "investigator", "groups.0.tool", contextTool, "groups.0.field", "CUSTOMER accounts:balance")
 	suppose("hide: [balance]", "hide: [balance, note]", 1).Want(t, "groups.*.change", `["newly hidden"]`, "groups.0.roles", "support", "groups.0.derived", "hide")
@@ -204,6 +205,11 @@ func TestWhatIf(t *testing.T) {
 	suppose("capabilities: [", "capabilities: [GET_ENTITY_CONTEXT, ", 1).Want(t, "differences", "1", "unknown", "1", "groups.*.change", `["unknown","newly allowed"]`)
 	suppose("value: ACTIVE", "value: CLOSED", 0).Want(t, "unknown", "1", "groups.*.derived", `["the row rules of CUSTOMER differ"]`)
 	suppose("region: IE", "region: IE\ndetect: {allow: [Byrne]}", 0).Want(t, "unknown", "3", "groups.0.derived", "the detectors differ")
+	suppose("account_id: {class: PUBLIC, as: accountId}", "account_id: {class: PUBLIC, as: statusOfAccount}", 0).Want(t, "unknown", "2")
+	suppose("purpose: support", "purpose: investigation", 0).Want(t, "unknown", "0")
+	suppose("      purpose: support\n", "", 1).Want(t, "groups.*.derived", `["PURPOSE_NOT_PERMITTED"]`)
+	suppose("phone: most-recent, ", "phone: most-recent, note: precedence, ", 1).Want(t, "differences", "1", "groups.*.field", `["CUSTOMER orders:note"]`)
+	suppose("phone: most-recent", "phone: longest", 0).Want(t, "groups.*.derived", `["how CUSTOMER is put together differs"]`)
 	suppose("  SUPPLIER:", "  SHOP: {records: {crm: {key: id}}}\n  SUPPLIER:", 0).Want(t, "unknown", "1", "groups.0.tool", "getRecord")
 
 	policies := h.Must("audit", "export", "--format", "jsonl")

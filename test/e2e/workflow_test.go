@@ -51,20 +51,21 @@ func TestAgentWorkflows(t *testing.T) {
 		}
 		client.Must("getRecord", byID, "KIT_PART", links.Get("records.0.id")).Want(t, "fields", links.Get("records.0.fields"))
 		client.Must("getRecord", `{"entity": "KIT_PART", "id": [9, "1"]}`).Want(t, "id", links.Get("records.0.id"))
+		client.Must("findRecords", `{"entity": "KIT_PART", "filter": {"field": "id", "operator": "EQ", "value": [9, 1]}}`).Want(t, "records.*.id", `["`+links.Get("records.0.id")+`"]`)
 		client.Must("getRecordWithRelation", `{"entity": "PRODUCT", "id": %q, "relations": ["parts"], "jsonPath": "$.relations.parts[*].fields.name"}`, kit).
 			Want(t, "matches", want, "fields", "")
 	})
 	t.Run("a misspelled name", func(t *testing.T) {
 		client.Must("findRecords", where, "SUPPLIER", "name", "EQ", "Ironbrige Tools").Want(t, "records", "[]")
 		client.Must("findRecords", where, "SUPPLIER", "name", "BEGINS_WITH", "ironbr").Want(t, "records.*.fields.name", `["Ironbridge Tools"]`)
-		client.Must("search_entity_data", `{"entityType": "SUPPLIER", "term": "evora"}`).Want(t,
+		client.Must("search_entity_data", `{"entityType": "SUPPLIER", "query": "evora"}`).Want(t,
 			"records.*.fields.name", `["Terracotta Évora"]`, "records.0.matches", `[{"field":"name","match":"word"}]`)
 	})
 	t.Run("who shares a protected value", func(t *testing.T) {
 		customer := client.Must("getRecord", byID, "CUSTOMER", "7")
 		token := customer.Get("fields.phone")
 		client.Must("findRecords", where, "CUSTOMER", "phone", "EQ", token).Want(t, "records.*.id", `["`+customer.Get("id")+`"]`)
-		client.Must("search_entity_data", `{"entityType": "CUSTOMER", "term": %q}`, token).Want(t, "records.*.id", `["`+customer.Get("id")+`"]`)
+		client.Must("search_entity_data", `{"entityType": "CUSTOMER", "query": %q}`, token).Want(t, "records.*.id", `["`+customer.Get("id")+`"]`)
 		h.Stdio("--case", "CASE-2").Must("findRecords", where, "CUSTOMER", "phone", "EQ", token).Want(t, "records", "[]")
 		client.Call("findRecords", where, "CUSTOMER", "phone", "EQ", "087 123 4567").Refused(t, event.FilterNotPermitted)
 	})
@@ -74,7 +75,7 @@ func TestAgentWorkflows(t *testing.T) {
 func TestSearchIsRanked(t *testing.T) {
 	t.Parallel()
 	client := product.Demo(t).Stdio()
-	const search = `{"entityType": %q, "term": %q, "limit": 3}`
+	const search = `{"entityType": %q, "query": %q, "limit": 3}`
 	client.Must("search_entity_data", search, "PRODUCT", "tool").Want(t, "total", "4",
 		"records.*.fields.name", `["Hand Trowel","Pruning Shears","Watering Can 9l"]`, "records.0.matches", `[{"field":"product_type","match":"equivalent"}]`)
 	client.Must("search_entity_data", search, "PRODUCT", "seed basil").Want(t, "records.*.fields.name", `["Basil Seeds 1g"]`, "records.0.matches.0.match", "words")
@@ -150,6 +151,8 @@ func TestMistakesGetTheValidChoicesBack(t *testing.T) {
 		{"findRecords", fmt.Sprintf(where, "CUSTOMER", "balance", "GT", "1"), event.FilterNotPermitted, "email (exact)"},
 		{"findRecords", fmt.Sprintf(where, "CUSTOMER", "email", "BEGINS_WITH", "pat"), event.FilterNotPermitted, "phone (token)"},
 		{"findRecords", fmt.Sprintf(where, "CUSTOMER", "email", "NE", "pat"), event.FilterNotPermitted, "status (any)"},
+		{"findRecords", fmt.Sprintf(where, "INVOICE", "total", "GT", "lots"), event.InvalidArguments, "a number with a number"},
+		{"findRecords", fmt.Sprintf(where, "INVOICE", "issued", "GT", "01/02/2026"), event.InvalidArguments, "ISO date"},
 		{"findRecords", `{"entity": "CUSTOMER", "sort": [{"field": "email"}]}`, event.FilterNotPermitted, "sorting"},
 		{"findRecords", `{"entity": "INVOICE", "filter": {"field": "total", "operator": "EQ", "value": null}}`, event.InvalidArguments, "IS_NULL"},
 		{"findRecords", `{"entity": "INVOICE", "pagination": {"limit": 1001}}`, event.InvalidArguments, "1 to 1000"},

@@ -71,7 +71,7 @@ entities:
 					find(func() string { return `"pagination":{}` }, 30), "ms-first-page",
 					find(func() string { return `"sort":[{"field":"total"}],"pagination":{"includeTotal":true}` }, 30), "ms-sort-all",
 					latency(b, func() error {
-						return c.call("search_entity_data", `{"entityType":"ORDER","term":"996"}`, `"buyer"`, 10)
+						return c.call("search_entity_data", `{"entityType":"ORDER","query":"996"}`, `"buyer"`, 10)
 					}), "ms-term",
 					scrim.peakMiB(b), "MiB")
 			})

@@ -58,7 +58,7 @@ func BenchmarkTools(b *testing.B) {
 	}
 	for _, call := range [][2]string{
 		{"get_entity_context", subject}, {"compare_entity_sources", subject}, {"describe_entity_model", `{}`},
-		{"search_entity_data", `{"entityType":"CUSTOMER","term":"dormant"}`},
+		{"search_entity_data", `{"entityType":"CUSTOMER","query":"dormant"}`},
 		{"listEntityIds", `{}`}, {"listInstanceEntities", `{}`}, {"listMasterEntities", `{}`}, {"getEntity", customer + `}`},
 		{"getRecord", customer + `,"id":"123"}`}, {"getRecordWithRelation", customer + `,"id":"7","relations":["invoices.lines.product"]}`},
 		{"findRecords", customer + `}`}, {"findRecords/300", customer + `,"pagination":{"limit":1000}}`},
