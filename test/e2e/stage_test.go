@@ -205,7 +205,7 @@ func TestWhatIf(t *testing.T) {
 	suppose("capabilities: [", "capabilities: [GET_ENTITY_CONTEXT, ", 1).Want(t, "differences", "1", "unknown", "1", "groups.*.change", `["unknown","newly allowed"]`)
 	suppose("value: ACTIVE", "value: CLOSED", 0).Want(t, "unknown", "1", "groups.*.derived", `["the row rules of CUSTOMER differ"]`)
 	suppose("region: IE", "region: IE\ndetect: {allow: [Byrne]}", 0).Want(t, "unknown", "3", "groups.0.derived", "the detectors differ")
-	suppose("account_id: {class: PUBLIC, as: accountId}", "account_id: {class: PUBLIC, as: statusOfAccount}", 0).Want(t, "unknown", "2")
+	suppose("DD/MM/YYYY", "MM/DD/YYYY", 0).Want(t, "unknown", "2", "groups.0.derived", "the declaration of CUSTOMER crm:born differs")
 	suppose("purpose: support", "purpose: investigation", 0).Want(t, "unknown", "0")
 	suppose("      purpose: support\n", "", 1).Want(t, "groups.*.derived", `["PURPOSE_NOT_PERMITTED"]`)
 	suppose("phone: most-recent, ", "phone: most-recent, note: precedence, ", 1).Want(t, "differences", "1", "groups.*.field", `["CUSTOMER orders:note"]`)
