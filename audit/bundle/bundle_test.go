@@ -229,9 +229,15 @@ func FuzzBundle(f *testing.F) {
 		if changed.verify(t, verify.Options{}).OK && !bytes.Equal(events, genuine[bundle.EventsFile]) {
 			t.Error("other events pass")
 		}
-		unverified := must(bundle.OpenFS(fstest.MapFS{bundle.EventsFile: {Data: events}, "hashes.bin": {Data: hashes}}))(t)
-		if got := strings.Join(audittest.Lines(t, unverified), "\n"); got != strings.TrimSuffix(string(events), "\n") {
-			t.Errorf("read %q from %q", got, events)
+		unverified := fstest.MapFS{bundle.EventsFile: {Data: events}, "hashes.bin": {Data: hashes}, "manifest.txt": {Data: genuine["manifest.txt"]}}
+		var got [][]byte
+		failed := false
+		for batch, err := range must(bundle.OpenFS(unverified))(t).Batches(t.Context()) {
+			got, failed = append(got, batch.Lines...), err != nil
+		}
+		whole := len(got) == bytes.Count(genuine[bundle.EventsFile], []byte("\n"))
+		if !bytes.Equal(bytes.Join(got, []byte("\n")), bytes.TrimSuffix(events, []byte("\n"))) || failed == whole {
+			t.Errorf("read %q from %q; failed: %t", got, events, failed)
 		}
 	})
 }

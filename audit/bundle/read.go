@@ -81,7 +81,8 @@ func (b *Bundle) Policy(_ context.Context, digest string) ([]byte, error) {
 	return document, nil
 }
 
-// Batches yields the lines of events.jsonl as they are, with their indexes in the log.
+// Batches yields the lines of events.jsonl as they are, with their indexes in the
+// log. It ends with an error if they are not as many as the manifest says.
 func (b *Bundle) Batches(ctx context.Context) iter.Seq2[event.Batch, error] {
 	return func(yield func(event.Batch, error) bool) {
 		hashes, err := b.open(hashesFile)
@@ -92,11 +93,13 @@ func (b *Bundle) Batches(ctx context.Context) iter.Seq2[event.Batch, error] {
 		defer hashes.Close()
 		records := bufio.NewReaderSize(hashes, chunkSize)
 		var batch event.Batch
+		var count int64
 		for lines, err := range b.chunks(ctx) {
 			if err != nil {
 				yield(event.Batch{}, err)
 				return
 			}
+			count += int64(len(lines))
 			for _, line := range lines {
 				next := batch.End()
 				for r, ok := readRecord(records); ok && r.level != disclosed; r, ok = readRecord(records) {
@@ -114,6 +117,11 @@ func (b *Bundle) Batches(ctx context.Context) iter.Seq2[event.Batch, error] {
 				return
 			}
 			batch = event.Batch{First: batch.End(), Lines: make([][]byte, 0, len(lines))}
+		}
+		if m, err := parseManifest(b.signed); err != nil {
+			yield(event.Batch{}, verify.Problemf(verify.Damaged, verify.Nowhere, "%v", err))
+		} else if count < m.Events || count > m.Events && !m.Scope.Following {
+			yield(event.Batch{}, verify.Problemf(verify.Altered, verify.Nowhere, "%s has %d events, but the manifest says %d", EventsFile, count, m.Events))
 		}
 	}
 }

@@ -182,6 +182,10 @@ var errAnchorBusy = errors.New("another process holds the lock on the checkpoint
 
 // raiseAnchor replaces the copy outside the broker, unless another process has written a later one.
 func (l *Log) raiseAnchor(ctx context.Context, keys *tree.Keys, c tree.Checkpoint) error {
+	return l.setAnchor(ctx, keys, c, false)
+}
+
+func (l *Log) setAnchor(ctx context.Context, keys *tree.Keys, c tree.Checkpoint, evenIfEarlier bool) error {
 	if err := os.MkdirAll(filepath.Dir(l.anchorFile), 0o700); err != nil {
 		return err
 	}
@@ -195,7 +199,7 @@ func (l *Log) raiseAnchor(ctx context.Context, keys *tree.Keys, c tree.Checkpoin
 	}
 	defer lock.Close()
 	old, err := l.readAnchor(keys)
-	if err != nil || old.Note == c.Note || old.Compare(c) > 0 {
+	if err != nil || old.Note == c.Note || old.Compare(c) > 0 && !evenIfEarlier {
 		return err
 	}
 	return secretfile.Write(l.anchorFile, []byte(c.Note))

@@ -188,6 +188,35 @@ func TestDamagedCheckpointIsReportedAndMended(t *testing.T) {
 	}
 }
 
+func TestAuditorsCheckpointStopsARolledBackLog(t *testing.T) {
+	for kind, callsSince := range map[verify.Kind]int{verify.Truncated: 0, verify.Inconsistent: 2} {
+		t.Run(string(kind), func(t *testing.T) {
+			s, ctx := newSite(t), t.Context()
+			s.calls(1)
+			restoreOlder := s.snapshot()
+			s.calls(1)
+			earlier := verify.Options{Earlier: must(s.Checkpoint(ctx))(t)}
+			restoreOlder()
+			s.stop()
+			check(t, os.Remove(filepath.Join(s.state, "checkpoint.txt"))) // it was rolled back too
+			s.start().calls(callsSince)
+			must(s.Checkpoint(ctx))(t)
+			if p := must(s.Verify(ctx, earlier))(t).Problem; p == nil || p.Kind != kind {
+				t.Fatalf("got %#v", p)
+			}
+			s.refuses()
+			if r := must(s.Recover(ctx, journal.RecoverOptions{AcceptLoss: true}))(t); len(r.Losses) != 1 {
+				t.Fatalf("got %+v", r)
+			}
+			s.calls(1)
+			if must(s.Verify(ctx, earlier))(t).OK {
+				t.Error("the checkpoint over the lost events passes")
+			}
+			must(s.Checkpoint(ctx))(t) // a recorded loss stops nothing again
+		})
+	}
+}
+
 func TestMessagesThatScrimDidNotWrite(t *testing.T) {
 	for name, forge := range map[string]func(*nats.Msg){
 		"unsealed": func(m *nats.Msg) { m.Header = nil },

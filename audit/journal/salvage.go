@@ -235,11 +235,14 @@ func (s *salvage) mend(ctx context.Context, add func([]byte) error, lost func() 
 	// before that point held nothing of the log's.
 	frontier, vouched, ahead := s.start.Clone(), s.start.Size(), s.checkpoints
 	intact := s.target.Size == vouched && (s.target.Note == "" || s.target.Root == frontier.Root())
+	forked := false
 	_, err := s.merge(ctx, func(line []byte, _ *event.Head, _ bool) error {
 		frontier.Append(tree.LeafHash(line), nil)
 		for ; len(ahead) > 0 && ahead[0].Size <= frontier.Size(); ahead = ahead[1:] {
 			if ahead[0].Size == frontier.Size() && ahead[0].Root == frontier.Root() {
 				vouched, intact = frontier.Size(), intact || ahead[0].Compare(s.target) == 0
+			} else if ahead[0].Size == frontier.Size() && ahead[0].Losses == s.target.Losses {
+				forked = true // the key signed another history as well
 			}
 		}
 		return nil
@@ -268,7 +271,7 @@ func (s *salvage) mend(ctx context.Context, add func([]byte) error, lost func() 
 		writers[string(h.Writer)] = seen{h.N, gaps}
 		return add(line)
 	})
-	if err == nil && (hole || !intact && losses == 0) {
+	if err == nil && (hole || (forked || !intact) && losses == 0) {
 		return lost()
 	}
 	return err

@@ -12,18 +12,36 @@ import (
 	"scrim/audit/verify"
 )
 
-// Verify checks the retained log against every checkpoint. Damage that it finds
-// stops appends in every process on this state folder, until it is mended.
+// Verify checks the retained log against every checkpoint. Damage that it finds,
+// or an earlier checkpoint that the log does not extend, stops appends in every
+// process on this state folder until the log is mended.
 func (l *Log) Verify(ctx context.Context, opts verify.Options) (*verify.Report, error) {
 	r, err := l.verify(ctx, opts)
 	if err != nil {
-		return new(verify.Report).Conclude(err)
+		r, err = new(verify.Report).Conclude(err)
 	}
-	if p := r.Problem; p != nil && p.Index != verify.Nowhere && slices.Contains([]verify.Kind{verify.Damaged, verify.Altered, verify.Forged}, p.Kind) {
-		// An auditor may have no right to write here, and the report stands without it.
-		_ = os.WriteFile(l.suspectFile(), []byte(strconv.FormatInt(p.Index, 10)), 0o600)
+	if err == nil && !r.OK {
+		_ = l.alarm(ctx, r.Problem, opts.Earlier) // an auditor may have no right to write here, and the report stands without it
 	}
-	return r, nil
+	return r, err
+}
+
+// alarm leaves in the state folder what lets a follower meet the same problem.
+func (l *Log) alarm(ctx context.Context, p *verify.Problem, earlier tree.Checkpoint) error {
+	if p.Kind == verify.Truncated || p.Kind == verify.Inconsistent {
+		k, err := l.known(ctx)
+		if err != nil {
+			return err
+		}
+		if _, err := k.keys.Open(earlier.Note); err != nil || earlier.Losses < k.latest().Losses {
+			return err // none was given, or the log already records why it fails
+		}
+		return l.setAnchor(ctx, k.keys, earlier, p.Kind == verify.Inconsistent)
+	}
+	if p.Index == verify.Nowhere || p.Kind == verify.WriterGap || p.Kind == verify.StageOrder {
+		return nil
+	}
+	return os.WriteFile(l.suspectFile(), []byte(strconv.FormatInt(p.Index, 10)), 0o600)
 }
 
 func (l *Log) verify(ctx context.Context, opts verify.Options) (*verify.Report, error) {
