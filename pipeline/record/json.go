@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -38,14 +39,20 @@ type document struct {
 	nestedSlab wire.Slab[nested]
 }
 
+var loneSurrogates = jsontext.AllowInvalidUTF8(true)
+
 var parsers = sync.Pool{New: func() any { return new(parser) }}
 
 // Parse reads one JSON value, keeping the order of members and the digits of
-// numbers. It does not keep data.
+// numbers. An escape of half a surrogate pair, which JavaScript writes when it
+// cuts an emoji, reads as U+FFFD. It does not keep data.
 func Parse(data []byte) (Value, error) {
+	if !utf8.Valid(data) {
+		return Value{}, ErrSyntax
+	}
 	p := parsers.Get().(*parser)
 	p.input, p.text = *bytes.NewBuffer(data), string(data)
-	p.decoder.Reset(&p.input)
+	p.decoder.Reset(&p.input, loneSurrogates)
 	v, err := p.value()
 	if err == nil {
 		if _, err = p.decoder.ReadToken(); errors.Is(err, io.EOF) {
@@ -90,8 +97,8 @@ func (p *parser) scalar() (Value, error) {
 	case strings.IndexByte(text, '\\') < 0:
 		return StringValue(text[1 : len(text)-1]), nil
 	}
-	unquoted, err := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
-	return StringValue(string(unquoted)), err
+	unquoted, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw) // all that can still be wrong is a surrogate, which it replaces
+	return StringValue(string(unquoted)), nil
 }
 
 func (p *parser) container(kind Kind, end jsontext.Kind) (Value, error) {

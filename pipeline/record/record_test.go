@@ -39,6 +39,24 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
+func TestALoneSurrogateReadsAsTheReplacementCharacter(t *testing.T) {
+	for text, want := range map[string]string{
+		`"cut \ud83d"`: "cut \uFFFD", `"\ude00 and the rest"`: "\uFFFD and the rest", `"\ud83d\ud83d\ude00"`: "\uFFFD😀",
+		`"\ud83d\n"`: "\uFFFD\n", `"\ud83d\u0041b"`: "\uFFFDAb", `"\ud83d\\"`: "\uFFFD\\",
+	} {
+		if v, err := Parse([]byte(text)); err != nil || v.Reveal() != want {
+			t.Errorf("%s: %q, %v", text, v.Reveal(), err)
+		}
+	}
+	for text, want := range map[string]error{
+		`{"\ud83d": 1, "\ud83e": 2}`: ErrDuplicateKey, `{"\ud83d": 1, "\ufffd": 2}`: ErrDuplicateKey, `"\ud83d\u12"`: ErrSyntax, `"\ud83d\q"`: ErrSyntax,
+	} {
+		if _, err := Parse([]byte(text)); !errors.Is(err, want) {
+			t.Errorf("%s: %v, want %v", text, err, want)
+		}
+	}
+}
+
 func TestID(t *testing.T) {
 	for text, want := range map[string]string{
 		`42`: "42", `"42"`: "42", `42.0`: "42", `4.2e1`: "42", `"042"`: "042", `"42.0"`: "42.0", `100`: "100", `1e2`: "100", `-0`: "0",
