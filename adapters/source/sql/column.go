@@ -2,7 +2,6 @@ package sql
 
 import (
 	"bytes"
-	"encoding/hex"
 	"math"
 	"strconv"
 	"strings"
@@ -65,6 +64,8 @@ type column struct {
 	bytes  string // the same, compared by code point
 
 	required  bool
+	keys      bool     // it holds ids: its own table's, or those that a relation follows
+	width     int      // of binary data that is padded with zeros
 	narrow    bool     // native cannot be compared with text outside ASCII
 	loose     bool     // a boolean that can hold other integers
 	nestable  bool     // its type is JSON or an array
@@ -114,8 +115,8 @@ func (c *column) render(dst []byte, v cell) ([]byte, record.Kind, error) {
 	switch {
 	case v.As == storedNull:
 		return dst, record.Null, nil
-	case c.class == classBinary, v.As == storedBytes && c.class == classDynamic && (c.affinity != affinityText || !utf8.Valid(v.Data)):
-		return hex.AppendEncode(append(dst, `\x`...), v.Data), record.String, nil
+	case c.class == classBinary, v.As == storedBytes && c.class == classDynamic:
+		return c.appendBytes(dst, v.Data), record.String, nil
 	case c.kind == query.TypeBoolean && len(v.Data) == 1 && (c.class == classBool || v.As == storedInteger) && strings.IndexByte("01tf", v.Data[0]) >= 0:
 		return strconv.AppendBool(dst, v.Data[0] == '1' || v.Data[0] == 't'), record.Bool, nil
 	case c.class == classFloat32:

@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"slices"
+
 	"scrim/adapters/source/driver"
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
@@ -48,8 +50,27 @@ func (s *statement) where(p *plan, f query.Filter) condition {
 
 func (c *column) held(exact bool) condition { return condition{c.native + " IS NOT NULL", exact} }
 
+// keyed selects the rows in which a part of the key is neither null nor empty. It
+// is an inequality, which planners expect nearly all rows to pass, and so choose no index for.
+func (c *column) keyed() condition {
+	switch {
+	case c.class == classText:
+		return exactly(c.bytes + " <> ''")
+	case c.class == classBinary:
+		return exactly(c.native + " <> ''")
+	case c.class == classDynamic:
+		return exactly("octet_length(" + c.native + ") <> 0")
+	case c.required:
+		return always
+	}
+	return c.held(true)
+}
+
 // identifies tests whether the record.ID of c is one of ids.
 func (s *statement) identifies(c *column, ids []string) condition {
+	if slices.ContainsFunc(ids, c.digests) {
+		return c.held(false)
+	}
 	switch c.class {
 	case classDynamic:
 		return s.identifiesDynamic(c, ids)
@@ -81,7 +102,12 @@ func (s *statement) compare(c *column, f query.Filter) condition {
 		return c.held(false)
 	case c.class == classText:
 		return s.compareText(c, f)
-	case (c.class == classUUID || c.class == classBinary) && f.Operator == query.Eq:
+	case c.class == classBinary:
+		if _, isTime := query.Instant(operand); f.Operator != query.Eq || f.Value.Kind() == record.Number || isTime || c.digests(operand) {
+			return c.held(false)
+		}
+		return s.among(c, c.blobs(driver.Forms(operand)))
+	case c.class == classUUID && f.Operator == query.Eq:
 		return s.among(c, c.members([]string{operand}))
 	case c.class == classUUID:
 		return s.compareText(c, f)

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"encoding/hex"
+	"strconv"
 	"strings"
 
 	"scrim/pipeline/query"
@@ -35,6 +36,8 @@ func (d mysql) column(def definition, declared query.Column) *column {
 	name := d.quote(def.name)
 	c := &column{class: mysqlClasses[base], native: name, nestable: base == "json"}
 	switch base {
+	case "binary":
+		c.width, _ = strconv.Atoi(strings.Trim(def.native, "binary()")) // a query does not tell it
 	case "bit", "year": // which compare by rules of their own
 		c.native = "(" + name + " + 0)"
 	case "enum", "set", "time", "json":

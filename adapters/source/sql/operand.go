@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"encoding/hex"
 	"math"
 	"slices"
 	"strconv"
@@ -34,9 +33,7 @@ func (c *column) members(ids []string) []cell {
 				values = append(values, textCell(id))
 			}
 		case classBinary:
-			if v, ok := bytesOf(id); ok {
-				values = append(values, v)
-			}
+			values = append(values, c.blobs(driver.Spellings(id))...)
 		case classBool:
 			if i := slices.Index([]string{"false", "true"}, id); i >= 0 {
 				values = append(values, booleans[i])
@@ -54,13 +51,6 @@ func (c *column) members(ids []string) []cell {
 		}
 	}
 	return values
-}
-
-// bytesOf reads the released form of binary data.
-func bytesOf(text string) (cell, bool) {
-	digits, ok := strings.CutPrefix(text, `\x`)
-	data, err := hex.DecodeString(digits)
-	return cell{storedBytes, data}, ok && err == nil && digits == strings.ToLower(digits)
 }
 
 // nearest returns a value of c's type with no other between it and the operand.

@@ -125,6 +125,9 @@ func (t *table) ordering(ctx context.Context, s *statement, p *plan, q query.Sea
 		if term.anyOrder {
 			continue
 		}
+		if c.class == classBinary { // text, digests and ids do not sort as their bytes do
+			return orderByKey, nil
+		}
 		from := " FROM " + p.from + " WHERE " + where.sql + " AND "
 		if odd := s.misplaced(c); odd != "" {
 			if n, err := t.probe(ctx, s, "SELECT 1"+from+odd+" LIMIT 1"); n > 0 || err != nil {

@@ -31,9 +31,7 @@ func (t *table) Search(ctx context.Context, q query.Search) (query.Page, error) 
 		where = unknown
 	}
 	for _, c := range p.key {
-		if !c.required {
-			where = both(where, c.held(true))
-		}
+		where = both(where, c.keyed())
 	}
 	var at cursor
 	if q.After == "" {

@@ -54,6 +54,55 @@ func TestLocations(t *testing.T) {
 	})
 }
 
+func TestBytesAreTextOrUndecodableAndStillKeys(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, kind sourcetest.Kind) {
+		native, literal := "varbinary(99)", "x'%x'"
+		if kind == sourcetest.Postgres {
+			native, literal = "bytea", `'\x%x'`
+		}
+		const uuid, id = "\x0e\x3b\x4c\x1a\x11\x11\x42\x22\x83\x33\xab\xcd\xef\xab\xcd\xef", `\x0e3b4c1a111142228333abcdefabcdef`
+		row := func(key, note string) string {
+			return fmt.Sprintf("INSERT INTO t VALUES ("+literal+", "+literal+", "+literal+")", key, uuid, note)
+		}
+		c, _ := sourcetest.Database(t, kind, fmt.Sprintf("CREATE TABLE t (id %[1]s PRIMARY KEY, parent %[1]s, note %[1]s)", native),
+			row(uuid, "Zoë,\nzoe@example.org"), row("latin", "Zo\xeb Byrne"), row("again", "Zo\xeb Byrne"), row(id, "Z\x00o\x00e\x00"))
+		layout := sourcetest.Layout("id", "parent", "note")
+		layout.Lookups = []string{"parent"}
+		table := sourcetest.Table(t, c, source.Location{Table: "t"}, layout)
+		sourcetest.Finds(t, table, id, `[{"id":"\`+id+`","parent":"\`+id+`","note":"Zoë,\nzoe@example.org"}]`)
+
+		rows, err := table.Lookup(t.Context(), []query.Match{{Field: "parent", IDs: []string{id}}}, 9)
+		notes := map[string]int{}
+		for _, row := range rows {
+			if note := row.At("note").Reveal(); strings.HasPrefix(note, "binary:") {
+				notes[note]++
+			}
+		}
+		if len(rows) != 4 || len(notes) != 2 {
+			t.Errorf("%s, %v", sourcetest.JSON(rows), err)
+		}
+		for note, want := range notes {
+			if same, err := table.Lookup(t.Context(), []query.Match{{Field: "note", IDs: []string{note}}}, 9); len(same) != want {
+				t.Errorf("%d rows have a digest that %d should, %v", len(same), want, err)
+			}
+		}
+	})
+}
+
+func TestEmptyKeysAreNeitherCountedNorSkipped(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, kind sourcetest.Kind) {
+		binary := map[sourcetest.Kind]string{sourcetest.SQLite: "blob", sourcetest.Postgres: "bytea", sourcetest.MySQL: "varbinary(9)"}[kind]
+		for _, native := range []string{"varchar(9)", binary} {
+			c, _ := sourcetest.Database(t, kind, "CREATE TABLE t (id "+native+" NOT NULL PRIMARY KEY)", "INSERT INTO t VALUES (''), ('a'), ('b'), ('c')")
+			table := sourcetest.Table(t, c, source.Location{Table: "t"}, sourcetest.Layout("id"))
+			page, err := table.Search(t.Context(), query.Search{Skip: 1, Limit: 1, Count: true, AnyKeyOrder: true})
+			if got := sourcetest.JSON(page.Rows); !page.Exact || page.Total != 3 || got != `[{"id":"b"}]` {
+				t.Errorf("%s: %s of %d, %v", native, got, page.Total, err)
+			}
+		}
+	})
+}
+
 func TestDocumentColumns(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, kind sourcetest.Kind) {
 		c, _ := sourcetest.Database(t, kind, append(shop[:len(shop):len(shop)], `INSERT INTO customer VALUES (3, '', NULL, '{"patrick": 1, "patrick": 2}')`)...)

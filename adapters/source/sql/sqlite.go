@@ -72,7 +72,11 @@ func (d sqlite) in(s *statement, c *column, values []cell) string {
 
 // arguments tells one of our SQL functions the value, and how it is released.
 func (c *column) arguments() string {
-	return c.native + ", " + strconv.Itoa(slices.Index(sqliteKinds, c.kind)*3+int(c.affinity))
+	keys := "0" // TRUE could be a column's name
+	if c.keys {
+		keys = "1"
+	}
+	return c.native + ", " + strconv.Itoa(slices.Index(sqliteKinds, c.kind)*3+int(c.affinity)) + ", " + keys
 }
 
 func (d sqlite) test(s *statement, c *column, f query.Filter) condition {
@@ -131,11 +135,13 @@ func (d sqlite) texts(s *statement, c *column, f query.Filter) condition {
 	_, isTime := query.Instant(operand)
 	blobs := exactly("likelihood(" + c.bytes + " >= x'', 0.0)") // or the planner would expect many, and scan
 	switch {
-	case c.affinity == affinityNumeric && record.IsNumber(operand) && (f.Value.Kind() == record.Number || f.Operator == query.Eq):
+	case c.digests(operand):
+		return unknown
+	case !c.holdsText() && record.IsNumber(operand) && (f.Value.Kind() == record.Number || f.Operator == query.Eq):
 		return never // text that reads as a number was stored as one
 	case f.Value.Kind() == record.Number:
 		return exactly(c.bytes + " >= ''")
-	case isTime && (f.Operator == query.Gt || f.Operator == query.Ge || c.affinity != affinityText):
+	case isTime && (f.Operator == query.Gt || f.Operator == query.Ge || !c.holdsText()):
 		return s.nearTime(c, f)
 	case isTime:
 		return anyOf(s.nearTime(c, f), blobs)
@@ -153,29 +159,23 @@ func (d sqlite) texts(s *statement, c *column, f query.Filter) condition {
 func (c *column) stored(texts []string) (values []cell) {
 	for _, text := range texts {
 		values = append(values, textCell(text))
-		if c.affinity == affinityText {
-			values = append(values, cell{storedBytes, []byte(text)})
-		}
-		if v, ok := bytesOf(text); ok {
-			values = append(values, v)
-		}
 		if c.kind == query.TypeDate || c.kind == query.TypeDateTime {
 			values = append(values, textCell(strings.Replace(text, "T", " ", 1)))
 		}
 	}
-	return values
+	return append(values, c.blobs(texts)...)
 }
 
 func (s *statement) identifiesDynamic(c *column, ids []string) condition {
 	var values []cell
-	plain := c.affinity == affinityNumeric && !c.loose // every id is an integer that only itself equals
+	plain := !c.holdsText() && !c.loose // every id is an integer that only itself equals
 	for _, id := range ids {
 		n, err := strconv.ParseInt(id, 10, 64)
 		whole := err == nil && strconv.FormatInt(n, 10) == id
 		if plain = plain && whole && n > -1<<53 && n < 1<<53; whole {
 			values = append(values, cell{storedInteger, []byte(id)})
 		}
-		if whole && c.affinity == affinityNumeric && n > -1<<53 && n < 1<<53 {
+		if whole && !c.holdsText() && n > -1<<53 && n < 1<<53 {
 			continue
 		}
 		values = append(values, c.stored(driver.Spellings(id))...)

@@ -34,8 +34,8 @@ func openSQLite(c spec.Config) (*Database, error) {
 		"mode=ro&_pragma=query_only(1)&_pragma=temp_store(2)&_pragma=busy_timeout(%d)", c.Timeout.Milliseconds())}
 
 	files := new(gosqlite.Driver)
-	files.MustRegisterDeterministicScalarFunction("scrim_holds", 5, sqliteHolds)
-	files.MustRegisterDeterministicScalarFunction("scrim_id", 2, sqliteID)
+	files.MustRegisterDeterministicScalarFunction("scrim_holds", 6, sqliteHolds)
+	files.MustRegisterDeterministicScalarFunction("scrim_id", 3, sqliteID)
 	files.MustRegisterCollationUtf8(sqliteCollation, func(a, b string) int {
 		return query.Sort{}.Order(record.StringValue(a), record.StringValue(b))
 	})
@@ -68,15 +68,15 @@ var sqliteKinds = []query.Type{"", query.TypeString, query.TypeInteger, query.Ty
 // sqliteValue reads what column.arguments wrote.
 func sqliteValue(args []sqldriver.Value) (record.Value, error) {
 	code, _ := args[1].(int64)
-	c := column{class: classDynamic, kind: sqliteKinds[uint64(code/3)%uint64(len(sqliteKinds))], affinity: affinity(code % 3)}
+	c := column{class: classDynamic, kind: sqliteKinds[uint64(code/3)%uint64(len(sqliteKinds))], affinity: affinity(code % 3), keys: args[2] == int64(1)}
 	return c.released(cellOf(nil, args[0]))
 }
 
 func sqliteHolds(_ *gosqlite.FunctionContext, args []sqldriver.Value) (sqldriver.Value, error) {
 	v, err := sqliteValue(args)
-	operator, _ := args[2].(string)
-	kind, _ := args[3].(int64)
-	operand, _ := args[4].([]byte) // as bytes it can hold a NUL, and after "=" it is never empty
+	operator, _ := args[3].(string)
+	kind, _ := args[4].(int64)
+	operand, _ := args[5].([]byte) // as bytes it can hold a NUL, and after "=" it is never empty
 	f := query.Filter{Operator: query.Operator(operator), Value: driver.Scalar(record.Kind(kind), strings.TrimPrefix(string(operand), "="))}
 	return err != nil || f.Holds(v), nil //nolint:nilerr // a row that cannot be read then fails with its reason
 }
