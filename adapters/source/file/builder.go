@@ -3,7 +3,6 @@ package file
 import (
 	"context"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +29,7 @@ type builder struct {
 	columns   []*growing
 	documents *growing
 	separator rune    // of delimited text
+	from1904  bool    // a workbook counts its days from then
 	lines     []int32 // where in the file each row of cells is
 	keyless   int     // rows left out
 }
@@ -100,29 +100,13 @@ func (b *builder) where(line int) string {
 	return "line " + strconv.Itoa(line)
 }
 
-var totalLabel = regexp.MustCompile(`(?i)^\s*(grand total|totals?|sum|summe|gesamt|totale|totaal):?\s*$`)
-
-// dropTotals removes a last row that has a word such as "Total" in place of its key.
-func (b *builder) dropTotals() {
-	if b.count < 2 {
-		return
-	}
-	key := b.columns[max(slices.IndexFunc(b.columns, func(g *growing) bool { return g.isKey }), 0)]
-	if totalLabel.Match(key.text[key.ends[b.count-2]:]) {
-		b.count, b.keyless = b.count-1, b.keyless+1
-		for _, g := range b.columns {
-			g.text, g.ends, g.kinds = g.text[:g.ends[b.count-1]], g.ends[:b.count], g.kinds[:b.count]
-		}
-	}
-}
-
 func (b *builder) finish() (*contents, error) {
 	c := new(contents)
 	if b.documents != nil {
 		lines := b.documents.finish()
 		c.documents = &lines
 	} else {
-		b.dropTotals()
+		c.totals = b.dropTotals()
 	}
 	for i, g := range b.columns {
 		column := g.finish()
@@ -131,7 +115,7 @@ func (b *builder) finish() (*contents, error) {
 		case g.Type == "":
 			column = column.recognised(g.isKey, b.separator)
 		default:
-			typed, row, problem := column.declared(g.Type)
+			typed, row, problem := column.declared(g.Type, g.isKey, b.from1904)
 			if column = typed; problem != "" {
 				return nil, b.fault(int(b.lines[row]), g, problem)
 			}

@@ -13,7 +13,8 @@ import (
 // collector need not look into.
 type contents struct {
 	count     int
-	keyless   int // rows left out
+	keyless   int    // rows left out
+	totals    string // how the last row showed itself to be totals, if it was left out
 	names     []string
 	columns   []column
 	documents *column // each line, if the file has JSON lines
@@ -26,6 +27,7 @@ type column struct {
 	ends    []uint32
 	kinds   []record.Kind
 	unclear string // why its numbers or dates were left as text, if they were
+	plain   bool   // those are in standard form, so only their order is in doubt
 }
 
 func (c *column) cell(row uint32) string {

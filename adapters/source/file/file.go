@@ -163,6 +163,9 @@ func (t *table) readSettled(ctx context.Context, stamp os.FileInfo) (*snapshot, 
 	c, err := t.file.read(ctx, t.at, t.layout, maxRows)
 	if err == nil {
 		s = newSnapshot(c, t.layout, stamp)
+		if c.totals != "" {
+			t.file.log.Info().Str("reason", c.totals).Msg("the last row of the source's file is labelled as totals, and is left out")
+		}
 		if left := c.keyless + c.count - len(s.byKey); left > 0 {
 			t.file.log.Warn().Int("rows", left).Msg("rows of the source's file have no key, and are left out")
 		}

@@ -69,6 +69,19 @@ func TestColumnsAreReadInOneNotation(t *testing.T) {
 		{"", "01/02/2024", "31/01/2024 9:30", `"2024-02-01" "2024-01-31T09:30:00"`, ""},
 		{"", "01/02/2024", "1/31/2024", `"2024-01-02" "2024-01-31"`, ""},
 		{"", "01/02/2024", "03/04/2024", `"01/02/2024" "03/04/2024"`, "day and month"},
+		{"", "NULL", "5", `null 5`, ""},
+		{"", "1.234,5", " n/a", `1234.5 null`, ""},
+		{"", "-", "31/01/2024", `null "2024-01-31"`, ""},
+		{"", "NA", "IE", `"NA" "IE"`, ""},
+		{"", "NA", "none", `"NA" "none"`, ""},
+		{"", "NULL", "01/02/2024", `"NULL" "01/02/2024"`, "day and month"},
+		{"", "$5.00", "$10.00", `"$5.00" "$10.00"`, "with units"},
+		{"", "5,50 €", "10%", `"5,50 €" "10%"`, "with units"},
+		{"", "5", "lots", `"5" "lots"`, "among other text"},
+		{"", "soon", "31/01/2024", `"soon" "31/01/2024"`, "among other text"},
+		{query.TypeString, "NULL", "$5", `"NULL" "$5"`, ""},
+		{query.TypeNumber, "#N/A", "5", `null 5`, ""},
+		{query.TypeDate, "45306", "45306.5", `"2024-01-15" "2024-01-15T12:00:00"`, ""},
 		{query.TypeString, "1,5", "2", `"1,5" "2"`, ""},
 		{query.TypeInteger, "1 234", " 2", `1234 2`, ""},
 		{query.TypeDate, "19081209", "3 Jan 2024", `"1908-12-09" "2024-01-03"`, ""},
@@ -82,6 +95,57 @@ func TestColumnsAreReadInOneNotation(t *testing.T) {
 		}
 		if _, err = readAll(t, "a.csv", content, layout, query.Sort{Field: "v"}); c.orderError != "" || err != nil {
 			sourcetest.Fails(t, err, c.orderError)
+			if !errors.Is(err, query.ErrIncomparable) {
+				t.Errorf("%q and %q: the sort fails with %v", c.first, c.second, err)
+			}
+		}
+	}
+}
+
+func TestFiltersAreRefusedOnlyWhereTheyWouldBeWrong(t *testing.T) {
+	table := sourcetest.Table(t, sourcetest.File(t, "a.csv", []byte("id,a,b,c\n1,5,$5.00,5\n2,n/a,$7.00,lots\n3,10,$10.00,10\n")), source.Location{}, sourcetest.Layout("id", "a", "b", "c"))
+	for test, want := range map[string]string{"a GT": "3", "c EQ": "1", "b CONTAINS": "1", "b GT": "", "b EQ": "", "c LE": ""} {
+		field, operator, _ := strings.Cut(test, " ")
+		for range 6 { // more than would open the breaker
+			page, err := table.Search(t.Context(), query.Search{Limit: 5, Where: query.Filter{Operator: query.Operator(operator), Field: field, Value: record.NumberValue("5")}})
+			if want == "" && !errors.Is(err, query.ErrIncomparable) || want != "" && (len(page.Rows) != 1 || page.Rows[0].At("id").Reveal() != want) {
+				t.Errorf("%s 5: %s, %v", test, sourcetest.JSON(page.Rows), err)
+			}
+		}
+	}
+}
+
+func TestOnlyEvidentTotalsAreLeftOut(t *testing.T) {
+	for rows, kept := range map[string]bool{
+		"Shell,10,UK\nBP,20,UK\nTotal,99,FR": true, "Shell,10,1\nBP,20,2\nTotal,99,3": true, "Shell,10,UK\nTotal,10,FR": true,
+		"Shell,0,UK\nBP,0,UK\nTotal,0,FR": true, "Shell,10,\nBP,20,a note\nTotal,99,": true,
+		"Shell,10,UK\nBP,20,UK\nTotal,99,": false, "Shell,10,UK\nBP,20,UK\nTotal,30,all": false,
+		"Shell,$0.10,1\nBP,$0.20,2\nTotal,$0.30,3": false, "1,10,1\n2,20,2\nTotal,31,": false,
+	} {
+		got, err := readAll(t, "a.csv", "id,v,w\n"+rows, sourcetest.Layout("id", "v", "w"))
+		if err != nil || strings.Contains(got, "Total") != kept {
+			t.Errorf("%q: %s, %v", rows, got, err)
+		}
+	}
+}
+
+func TestAWorkbookWithoutFormats(t *testing.T) {
+	for from1904, serial := range map[bool]int{false: 45306, true: 43844} {
+		book := excelize.NewFile()
+		err := errors.Join(
+			book.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &from1904}),
+			book.SetSheetRow("Sheet1", "A1", &[]any{"id", "day", "price", "zip", "n"}),
+			book.SetSheetRow("Sheet1", "A2", &[]any{"1001", serial, "49.50", "012", 5}),
+			book.SetSheetRow("Sheet1", "A3", &[]any{"1002", "n/a", "7", "345", "n/a"}))
+		content, errWrite := book.WriteToBuffer()
+		if err = errors.Join(err, errWrite); err != nil {
+			t.Fatal(err)
+		}
+		layout := sourcetest.Layout("id", "day", "price", "zip", "n")
+		layout.Columns[1].Type = query.TypeDate
+		const want = `[{"id":1001,"day":"2024-01-15","price":49.50,"zip":"012","n":5},{"id":1002,"day":null,"price":7,"zip":"345","n":null}]`
+		if got, err := readAll(t, "a.xlsx", content.String(), layout); got != want {
+			t.Errorf("got %s, %v", got, err)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package file
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -46,6 +47,40 @@ func localNumber(mark, group string) notation {
 			}
 		}
 		return sign + standard.Replace(text), shape.MatchString(text)
+	}
+}
+
+var unit = regexp.MustCompile(`^(-?)(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3} )\s*|[\s\x{a0}]*(?:\p{Sc}|%| [A-Z]{3})$`)
+
+// withoutUnit takes a currency or a per cent sign off a number.
+func withoutUnit(text string) string { return unit.ReplaceAllString(strings.TrimSpace(text), "$1") }
+
+// isAmount reports whether text is a number in any notation, with or without a unit.
+func isAmount(text string) bool {
+	text = withoutUnit(text)
+	_, point := pointNumber(text)
+	_, comma := commaNumber(text)
+	return point || comma
+}
+
+// placeholders are what exports and people write where they have no value.
+var placeholders = []string{"null", "(null)", `\n`, "nil", "none", "nan", "nat", "na", "n/a", "n.a.", "#n/a", "-", "--", "–", "—", "?"}
+
+func isPlaceholder(text string) bool {
+	text = strings.TrimSpace(text)
+	return len(text) <= len("(null)") && slices.ContainsFunc(placeholders, func(p string) bool { return len(p) == len(text) && strings.EqualFold(p, text) })
+}
+
+// orSerial also reads a spreadsheet's count of days. Five digits reach from 1927
+// to 2173, and cannot be a year.
+func orSerial(read notation, from1904 bool) notation {
+	return func(text string) (string, bool) {
+		if whole, _, _ := strings.Cut(text, "."); len(whole) == 5 && record.IsNumber(text) {
+			if days, err := strconv.ParseFloat(text, 64); err == nil && days >= 1e4 && days < 1e5 {
+				return numberFormat{date: true}.apply(text, days, from1904).Reveal(), true
+			}
+		}
+		return read(text)
 	}
 }
 

@@ -104,21 +104,22 @@ func (t *table) Search(ctx context.Context, q query.Search) (query.Page, error) 
 	return page, nil
 }
 
-// checkOrderable refuses to compare, as text, a column of numbers or dates that can be read in two ways.
+// checkOrderable refuses to compare, as text, a column of numbers or dates that could not be read as such.
 func (s *snapshot) checkOrderable(q query.Search) error {
-	var fields []string
+	var ordered, equated []string
 	for _, by := range q.Sort {
-		fields = append(fields, by.Field)
+		ordered = append(ordered, by.Field)
 	}
 	q.Where.Leaves(func(f *query.Filter) {
-		_, isTime := query.Instant(f.Value.Reveal())
-		if isTime || f.Value.Kind() == record.Number || slices.Contains([]query.Operator{query.Gt, query.Ge, query.Lt, query.Le}, f.Operator) {
-			fields = append(fields, f.Field)
+		if slices.Contains([]query.Operator{query.Gt, query.Ge, query.Lt, query.Le}, f.Operator) {
+			ordered = append(ordered, f.Field)
+		} else if _, isTime := query.Instant(f.Value.Reveal()); (isTime || f.Value.Kind() == record.Number) && (f.Operator == query.Eq || f.Operator == query.Ne) {
+			equated = append(equated, f.Field)
 		}
 	})
 	for i, name := range s.names {
-		if unclear := s.columns[i].unclear; unclear != "" && slices.Contains(fields, name) {
-			return driver.Localf("column %q cannot be compared or sorted: it %s", name, unclear)
+		if c := &s.columns[i]; c.unclear != "" && (slices.Contains(ordered, name) || !c.plain && slices.Contains(equated, name)) {
+			return driver.Localf("%w: column %q %s", query.ErrIncomparable, name, c.unclear)
 		}
 	}
 	return nil

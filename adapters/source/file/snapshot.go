@@ -45,7 +45,7 @@ func newSnapshot(c *contents, layout query.Layout, stamp os.FileInfo) *snapshot 
 	var order []query.Sort
 	for _, name := range layout.Key {
 		field := c.field(name)
-		s.byKey = slices.DeleteFunc(s.byKey, func(row uint32) bool { return !field(row).Scalar() })
+		s.byKey = slices.DeleteFunc(s.byKey, func(row uint32) bool { return field(row).Reveal() == "" })
 		order = append(order, query.Sort{Field: name})
 	}
 	s.byKey = c.sorted(s.byKey, order)

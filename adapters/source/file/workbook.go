@@ -115,7 +115,8 @@ func readWorkbook(path, wanted string, b *builder) (err error) {
 	if errors.Join(errRows, errProperties, errMerges) != nil {
 		return errWorkbook
 	}
-	s := sheet{book, name, properties.Date1904 != nil && *properties.Date1904, map[int]numberFormat{}}
+	b.from1904 = properties.Date1904 != nil && *properties.Date1904
+	s := sheet{book, name, b.from1904, map[int]numberFormat{}}
 	above := mergedDown(merges, len(rows))
 	values := make([]record.Value, len(positions))
 	for i := h.number; i < len(rows) && !b.full(); i++ {
