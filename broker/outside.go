@@ -32,8 +32,11 @@ func (b *Broker) openOutside(ctx context.Context) (err error) {
 	if enabled, _ := b.conn.ConnectedServerJetStream(); !enabled {
 		return errors.New("the server at broker.url has no JetStream: add a jetstream block to its configuration")
 	}
-	if b.Replicas() > 1 && b.conn.ConnectedClusterName() == "" {
+	switch clustered := b.conn.ConnectedClusterName() != ""; {
+	case !clustered && config.Replicas > 1:
 		return errors.New("the server at broker.url is not in a cluster: set broker.replicas to 1")
+	case clustered && config.Replicas == 0:
+		return fmt.Errorf("%w: the broker is a cluster, and one of its servers would hold the only copy of the log: set broker.replicas to 3", ErrUnsafe)
 	}
 	if b.durability, err = b.checkDurability(ctx); err != nil {
 		return err

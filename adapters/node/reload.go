@@ -11,6 +11,7 @@ import (
 
 	"scrim/adapters/config"
 	"scrim/audit/event"
+	"scrim/pipeline"
 )
 
 const (
@@ -115,7 +116,7 @@ func (srv *server) retire(closing context.Context, s *Service) {
 			held = time.Now()
 		}
 	}
-	s.Drain()
+	s.drain(pipeline.CallTimeout) // on the same lane, its workers may have taken new calls
 }
 
 // pause waits a moment, unless ctx ends.

@@ -117,10 +117,14 @@ func (s *Service) Stop(ctx context.Context) (err error) {
 // Drain is Stop for when this process's own callers have their answers. It waits
 // as long as a call may take only where others may have sent some.
 func (s *Service) Drain() {
-	patience := drainTime
 	if s.Lane.Shared() {
-		patience = pipeline.CallTimeout
+		s.drain(pipeline.CallTimeout)
+	} else {
+		s.drain(drainTime)
 	}
+}
+
+func (s *Service) drain(patience time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	if err := s.Stop(ctx); err != nil && !errors.Is(err, context.DeadlineExceeded) {

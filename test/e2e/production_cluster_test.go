@@ -70,6 +70,8 @@ func TestMovingToTheShippedCluster(t *testing.T) {
 		denied(t, c, "auditor", subject)
 	}
 
+	failsSaying(overseenWith(t, strings.Replace(c.Section("serve"), "replicas: 3, ", "", 1)), 2, "set broker.replicas to 3", "serve")
+
 	// A cluster's backup restores on a laptop.
 	operator.Must("backup", "backup", "--keyring", "keys.json")
 	laptop := overseenWith(t, "")
@@ -94,7 +96,7 @@ func TestMovingToTheShippedCluster(t *testing.T) {
 
 func denied(t *testing.T, c *cluster.Cluster, user, subject string) {
 	t.Helper()
-	conn := c.Connect(user, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	conn := c.Connect(user)
 	defer conn.Close()
 	// The server's complaint comes before its answer to the flush.
 	if err := errors.Join(conn.Publish(subject, nil), conn.FlushTimeout(time.Minute), conn.LastError()); !errors.Is(err, nats.ErrPermissionViolation) {

@@ -6,6 +6,8 @@ import (
 	"flag"
 	"math/rand/v2"
 	"os"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -19,6 +21,7 @@ import (
 var (
 	seed     = flag.Uint64("seed", 1, "chooses the faults")
 	faults   = flag.Int("faults", 4, "how many faults to cause")
+	only     = flag.String("only", "", "cause only the faults that have this in their name")
 	calls    = flag.Int("calls", 100, "how many calls must get a reply")
 	rate     = flag.Int("rate", 25, "calls to send each second")
 	recovery = flag.Duration("recovery", 0, "fail if service takes longer than this to come back after a fault")
@@ -68,6 +71,23 @@ var kinds = []fault{
 		}
 		return "all", func() {}
 	}},
+	{"kill two servers, and restart one", func(s *site, random *rand.Rand) (string, func()) {
+		order := random.Perm(len(s.cluster.Servers))
+		back, away := s.cluster.Servers[order[0]], s.cluster.Servers[order[1]]
+		back.Kill()
+		away.Kill()
+		back.Start()
+		return back.Name + " and " + away.Name, away.Start
+	}},
+	{"kill and restart every server", func(s *site, _ *rand.Rand) (string, func()) {
+		for _, server := range s.cluster.Servers {
+			server.Kill()
+		}
+		for _, server := range s.cluster.Servers {
+			server.Start()
+		}
+		return "all", func() {}
+	}},
 }
 
 func onLeader(strike func(*site, *cluster.Server) func()) func(*site, *rand.Rand) (string, func()) {
@@ -100,6 +120,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 	s, random := startSite(t), rand.New(rand.NewPCG(*seed, 0))
 	stop := s.load(*rate)
 	s.awaitService()
+	kinds := slices.DeleteFunc(slices.Clone(kinds), func(f fault) bool { return !strings.Contains(f.name, *only) })
 	slowest := map[string]time.Duration{}
 	for i := range *faults {
 		kind := kinds[i%len(kinds)]

@@ -114,11 +114,12 @@ func (c *Cluster) Section(user string) string {
 }
 
 // Connect signs in as a user of accounts.conf, until the test ends.
-func (c *Cluster) Connect(user string, options ...nats.Option) *nats.Conn {
+func (c *Cluster) Connect(user string) *nats.Conn {
 	c.t.Helper()
-	conn, err := nats.Connect(c.url(), append(options,
+	conn, err := nats.Connect(c.url(),
 		nats.UserInfo(user, strings.TrimSpace(c.read("secrets/"+user+".password"))), nats.RootCAs(filepath.Join(c.Dir, "secrets/ca.pem")),
-		nats.Timeout(10*time.Second), nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond), nats.ReconnectJitter(0, 0))...)
+		nats.Timeout(10*time.Second), nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond), nats.ReconnectJitter(0, 0),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})) // the default one prints each lost connection
 	c.check(err)
 	c.t.Cleanup(conn.Close)
 	return conn
@@ -195,7 +196,7 @@ func (s *Server) Log() string { return s.log.String() }
 
 var (
 	listening = regexp.MustCompile(`Listening for (client|route) connections on (\S+)\n`)
-	notable   = regexp.MustCompile(`.*\[(WRN|ERR|FTL)\].*`)
+	notable   = regexp.MustCompile(`.*\[(WRN|ERR|FTL)\] \D.*`) // not those about one connection
 )
 
 // Start starts the server's process, and returns once it listens.
