@@ -47,6 +47,17 @@ func TestSchemas(t *testing.T) {
 	}
 }
 
+func TestASampleThatMentionsPeopleIsPersonal(t *testing.T) {
+	for sample, want := range map[string]bool{
+		"signed by Lee; signed by Brown; signed by Young": true, "open; left with Mrs Oyelaran": true,
+		"paid by card; shipped by DHL; cancelled by Customer; sent to Warehouse": false,
+	} {
+		if got := Personal(values(strings.Split(sample, ";")...)); (got != "") != want {
+			t.Errorf("%s: %q", sample, got)
+		}
+	}
+}
+
 func TestKeysThatAreDataAreNotPrintable(t *testing.T) {
 	for _, key := range []string{"ann@example.com", "Patrick Murphy", "siobhan", "+353871234567", "078-05-1120", "1970-01-02", "42", "6f1c2a9e-0b1d-4c57-9a55-0a5b6c7d8e9f", "12 Baker Street"} {
 		if Printable(key) {

@@ -32,7 +32,7 @@ func (t *Table) harmless(c *column, s subject) bool {
 	case aDealing:
 		return t.describesDealing(c)
 	case aLedger:
-		return c.dated() && name.only(moment|nouns|status|stamp|value) && !t.name.has(moneyOfPeople) || kind
+		return c.dated() && name.only(moment|nouns|status|stamp|value) && !t.name.has(moneyOfPeople) || kind && !t.payroll
 	case anEncounter:
 		return c.dated() && name.only(moment|nouns|status|stamp) && !name.has(person)
 	case aPerson, anOrganisation:
@@ -87,9 +87,9 @@ func (t *Table) plainly(c *column, s sense) bool {
 	})
 }
 
-// choice reports whether the values are a short list whose words say nothing of health or family.
+// choice reports whether the values are a short list whose words name nobody, and say nothing of health or family.
 func (c *column) choice() bool {
-	return c.sample.prose == 0 && c.sample.values <= mostChoices && c.sample.telling+c.sample.traits == 0
+	return c.sample.prose == 0 && c.sample.values <= mostChoices && c.sample.telling+c.sample.traits+c.sample.mentions == 0
 }
 
 func (c *column) dated() bool {

@@ -90,7 +90,7 @@ func (t *Table) Judge(f *Field) Verdict {
 	case harmless:
 		v := Verdict{Spec: policy.FieldSpec{Class: policy.Public, Layout: layout(c.Values)}}
 		if c.own.has(moment) && !c.own.has(quantity|price|sum) && c.sample.share(c.sample.numbers, 100) {
-			v.Advice = "holds numbers, which are released as they are; if they are a spreadsheet's dates, format them as dates there"
+			v.Advice = "holds numbers, which are released as they are; if they are a spreadsheet's dates, add type: date"
 		}
 		return v
 	case s == aSecret && !c.own.has(id):
@@ -103,6 +103,8 @@ func (t *Table) Judge(f *Field) Verdict {
 		return Opaque(cmp.Or(Stem(f.Name()), t.name.without(neutral).String()))
 	case c.textual() && (c.own.has(prose|title) && s != aPerson || c.own.has(prose) || c.sample.share(c.sample.prose, 20)):
 		return freeText
+	case t.clinical && c.textual() && c.own.has(thing|category):
+		return classed(policy.Confidential, "the table is about patients, so this may tell of their health; write PUBLIC if it cannot")
 	}
 	return unsure
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"scrim/pipeline/detect"
 	"scrim/pipeline/normalise"
@@ -34,6 +35,7 @@ type evidence struct {
 	routine                int // those like "active", and codes of one character
 	traits                 int // those with a word such as "married"
 	names, maybeNames      int // with a listed name; of several words that could all be one
+	mentions               int // like "signed by Lee"
 	holding, being         map[detect.Kind]int
 }
 
@@ -92,7 +94,30 @@ func (e *evidence) add(text string, kind record.Kind) {
 	}
 	if named || len(words) <= 3 && isTitledName(words) {
 		e.names++
+	} else if mentionsSomeone(words) {
+		e.mentions++
 	}
+}
+
+// agents are followed by who did something; recipients as often by a place.
+var (
+	agents     = strings.Fields("by von durch par por door")
+	recipients = strings.Fields("to for with from an bei pour avec para con aan voor")
+)
+
+// mentionsSomeone finds a lone name after a word such as "by", where one value
+// is too little for the detector, but a column of them is not.
+func mentionsSomeone(words []string) bool {
+	for i := 1; i < len(words); i++ {
+		cue, next := words[i-1], strings.TrimFunc(words[i], unicode.IsPunct)
+		first, _ := utf8.DecodeRuneInString(next)
+		switch {
+		case !slices.Contains(agents, cue) && !slices.Contains(recipients, cue), !unicode.IsUpper(first), lookUp(normalise.Fold(next)).sense != 0:
+		case isListedName(next), i+1 < len(words) && normalise.Title(normalise.Fold(next)), slices.Contains(agents, cue) && next != strings.ToUpper(next):
+			return true
+		}
+	}
+	return false
 }
 
 func listed(text string) (p phrase) {
@@ -164,7 +189,7 @@ func (e evidence) personal() string {
 			return k.what
 		}
 	}
-	if e.people() {
+	if e.people() || e.share(e.mentions, 25) {
 		return "people's names"
 	}
 	return ""

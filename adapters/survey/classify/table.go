@@ -50,7 +50,7 @@ func (p phrase) subject() subject {
 			case w.sense&noun.sense == 0:
 			case noun.subject == aThing && before.has(dealing):
 				return aDealing
-			case noun.subject == aThing && before.has(ledger):
+			case (noun.subject == aThing || w.sense&value != 0) && before.has(ledger): // payslip_lines
 				return aLedger
 			case noun.subject == aThing && before.has(person|encounter), noun.subject == aDealing && before.has(clinical):
 				return anEncounter
@@ -73,6 +73,7 @@ type Table struct {
 	columns  map[*Field]*column
 	guessed  bool // to be of things only because they have a price, as people's services do too
 	clinical bool // it speaks of patients, so what they were sold or booked for is health data
+	payroll  bool // the only people in it are staff, so its money is their pay
 	hasPlace bool // so that "state" is one too
 	hasFirst bool // so that "name" is the last name
 	hasLast  bool // so that it is the first
@@ -82,10 +83,12 @@ type Table struct {
 func NewTable(name string, fields []*Field) *Table {
 	t := &Table{name: read(name), columns: map[*Field]*column{}}
 	var all, own sense // of its columns; of those that speak of no one else
-	peopleByName := false
+	medical := t.name.with(clinical)
+	peopleByName, outsiders := false, false
 	for _, f := range fields {
 		c := newColumn(f)
-		t.columns[f] = c
+		t.columns[f], medical = c, append(medical, c.words.with(clinical)...)
+		outsiders = outsiders || c.words.has(person|organisation) && !c.words.has(staff|stamp|above) && !c.own.has(status) && c.own.has(id|label)
 		for _, w := range c.words {
 			if all |= w.sense; len(f.Path) == 1 && !c.words.has(nouns) {
 				own |= w.sense
@@ -96,14 +99,19 @@ func NewTable(name string, fields []*Field) *Table {
 			peopleByName = peopleByName || c.words.has(label) && c.sample.people()
 		}
 	}
-	t.clinical = all&clinical != 0 || t.name.has(clinical)
+	t.subject = t.name.subject()
+	// A hospital's catalogue is nobody's data, but its sales are.
+	t.clinical = medical.has(person|identifying) || len(medical) > 0 && t.subject != aThing
+	t.payroll = (all&staff != 0 || t.name.has(staff)) && !outsiders
 	t.hasPlace = all&place != 0 || t.name.has(place)
 	t.hasFirst, t.hasLast = all&firstName != 0, all&lastName != 0
-	switch t.subject = t.name.subject(); {
+	switch {
 	case (t.subject == unknown || t.subject == aThing) && own&(firstName|lastName|birth|government) != 0,
 		t.subject == unknown && (peopleByName || own&label != 0 && own&(email|phone) != 0),
 		t.subject == aThing && peopleByName && own&(email|phone|trait|moneyOfPeople) != 0:
 		t.subject = aPerson
+	case t.subject == aDealing && t.payroll && t.name.has(payment):
+		t.subject = aLedger
 	case t.clinical && (t.subject == aThing || t.subject == unknown):
 		t.subject = anEncounter
 	case t.subject != unknown || own&guarded != 0 || t.name.has(guarded):

@@ -14,12 +14,14 @@ import (
 type sense uint64
 
 const (
-	person sense = 1 << iota
-	clinical
+	person   sense = 1 << iota
+	clinical       // a table that has it is about patients
+	staff
 	credit // named in public, as a rule
 	organisation
 	thing
 	dealing
+	payment
 	addressed // what follows may be part of an address
 	ledger
 	encounter
@@ -76,7 +78,7 @@ const (
 )
 
 var sections = map[string]sense{
-	"person": person, "clinical": clinical, "credit": credit, "organisation": organisation, "thing": thing, "dealing": dealing, "addressed": addressed, "ledger": ledger,
+	"person": person, "clinical": clinical, "staff": staff, "payment": payment, "credit": credit, "organisation": organisation, "thing": thing, "dealing": dealing, "addressed": addressed, "ledger": ledger,
 	"encounter": encounter, "credential": credential, "special": special, "bodily": bodily, "special-value": specialValue,
 	"government": government, "bank": bank, "card": card, "money-of-people": moneyOfPeople, "ip": ip, "email": email, "phone": phone,
 	"postcode": postcode, "city": city, "province": province, "state": state, "country": country, "street": street, "house": house,
