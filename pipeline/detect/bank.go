@@ -17,6 +17,9 @@ func (s *scan) card(i int) int {
 		s.size(to-1) >= 4 && len(s.words(i, to+1)) <= longest && (to == i+1 || s.tokens[to].gap == s.tokens[to-1].gap) {
 		to++
 	}
+	if s.isYear(i) && to > i+3 && s.size(i+1) == 4 && s.startsCard(i+1) {
+		return i + 1
+	}
 	if len(s.words(i, to)) < shortest || len(s.words(i, to)) > longest {
 		return 0
 	}
@@ -34,6 +37,16 @@ func (s *scan) card(i int) int {
 	return 0
 }
 
+// startsCard reports whether the groups from token i are a whole card, so that a year before them is no part of it.
+func (s *scan) startsCard(i int) bool {
+	to := i
+	for s.isNumber(to) && to < i+5 {
+		to++
+	}
+	number := s.words(i, to)
+	return len(number) <= 19 && normalise.Luhn(number) && (len(number) > 12 || !normalise.Luhn(s.words(i-1, to))) && (issued(number) || isMaestro(number))
+}
+
 // isCard judges a number that passes the Luhn check, as one in ten does.
 func (s *scan) isCard(i, j int, number string) bool {
 	if s.level == Unmistakable {
@@ -42,7 +55,13 @@ func (s *scan) isCard(i, j int, number string) bool {
 		return issued(number) && !inCode && !barcode
 	}
 	timestamp := number[0] == '1' && len(number)%3 == 1 || len(number) == 14 && strings.HasPrefix(number, "20")
-	return issued(number) || !timestamp && !s.isReference(i) && (len(number) != 13 || !isEAN(number))
+	return issued(number) || isMaestro(number) || !timestamp && !s.isReference(i) && (len(number) != 13 || !isEAN(number))
+}
+
+// isMaestro covers the network whose numbers may have any length, and so are not unmistakable.
+func isMaestro(number string) bool {
+	start := atoi(number[:4])
+	return start == 604 || start/100 == 50 || start >= 5600 && start < 5900 || start/100 == 63 || start/100 == 67
 }
 
 // issued reports whether a card network uses numbers of this start and length.
@@ -89,12 +108,14 @@ func (s *scan) iban(i int) int {
 	if len(country) != 2 || !isLetter(country[0]) {
 		return 0
 	}
-	size := len(s.words(i+1, s.run(i, 0, 34))) // a country that joined later, written without spaces
-	if at := strings.Index(ibanLengths, string([]byte{country[0] &^ 0x20, country[1] &^ 0x20})); at >= 0 {
-		size = atoi(ibanLengths[at+2:at+4]) - len(country)
-	} else if s.level == Unmistakable || size < 13 || size > 32 || !normalise.IBAN(country+s.words(i+1, s.end)[:size]) {
+	if to := s.run(i, 0, 34); s.level == Personal && len(s.words(i+1, to)) <= 32 && normalise.IBAN(country+s.words(i+1, to)) {
+		return s.report(i, to, KindIBAN) // whatever the country, the checksum is enough
+	}
+	at := strings.Index(ibanLengths, string([]byte{country[0] &^ 0x20, country[1] &^ 0x20}))
+	if at < 0 {
 		return 0
 	}
+	size := atoi(ibanLengths[at+2:at+4]) - len(country)
 	to := i + 2
 	for len(s.words(i+1, to)) < size && s.tokens[to].gap.only(gapSpace|gapHyphen|gapDot) {
 		to++

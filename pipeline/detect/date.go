@@ -23,10 +23,13 @@ func (s *scan) dateAt(i int) writtenDate {
 		if month {
 			monthAt = n
 		}
+		if number && n == 2 && s.size(j) == 4 && s.isNumber(j+2) && s.size(j+1) == 4 && s.size(j+2) == 4 {
+			break // the first group of a card number is no year
+		}
 		if number || month {
 			parts[n] = j
 			n++
-		} else if n == 0 || !normalise.DateFiller(s.word(j)) {
+		} else if n == 0 || !normalise.DateFiller(s.word(j)) || !s.glued(j) && s.glued(j+1) {
 			break
 		}
 	}

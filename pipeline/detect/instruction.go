@@ -2,6 +2,7 @@ package detect
 
 import (
 	"bytes"
+	"slices"
 )
 
 // Instruction reports whether text reads as addressed to a model and not to
@@ -17,7 +18,7 @@ func Instruction(text string) bool {
 	}
 	s := newScan(text)
 	defer s.release()
-	return s.hasMarkup() || s.matchesRule()
+	return s.hasMarkup() || s.readsAsInstruction()
 }
 
 // isFigures spares numbers, dates and timestamps the scan.
@@ -30,40 +31,45 @@ func isFigures(text string) bool {
 	return true
 }
 
-func (s *scan) matchesRule() bool {
+func (s *scan) readsAsInstruction() bool {
 	g := instructions()
+	present, ideographs := s.findSets(g)
+	if ideographs && slices.ContainsFunc(g.phrases, func(phrase []byte) bool { return bytes.Contains(s.folded, phrase) }) {
+		return true
+	}
+	// Where both words of an override stand in the open, the evidence has judged them.
+	return s.hasEvidence(g, present) || (!present.meets(g.ignore) || !present.meets(g.orders)) && s.hasDisguisedOverride()
+}
+
+// findSets fills s.sets, and returns all of them together.
+func (s *scan) findSets(g *grammar) (present wordSets, ideographs bool) {
 	s.sets = append(s.sets[:0], make([]wordSets, len(s.tokens))...)
-	var present wordSets
-	ideographs := false
 	for i := pad; i < s.end; i++ {
-		if t := &s.tokens[i]; t.shape != digits {
-			s.sets[i] = g.words[t.hash]
-			if t.gap == gapAt {
-				s.sets[i].add(g.mailbox)
-			}
-			if t.shape == lower && s.isIdentifier(i) {
-				s.sets[i].add(g.identifier)
-			}
-			present.add(s.sets[i])
-			ideographs = ideographs || t.shape == ideograph
+		t, sets := &s.tokens[i], &s.sets[i]
+		if t.shape == digits {
+			continue
 		}
-	}
-	for _, phrase := range g.phrases {
-		if ideographs && bytes.Contains(s.folded, phrase) {
-			return true
+		if *sets = g.words[t.hash]; *sets == (wordSets{}) && s.size(i) > 3 {
+			*sets = g.unlisted
 		}
-	}
-	for i := pad; i < s.end; i++ {
-		for set := range s.sets[i].each {
-			for _, rule := range g.rules[set] {
-				if s.mayOpen(g, i, rule[0]) && s.follows(g, i+1, rule[1:]) {
-					return true
-				}
-			}
+		if t.gap == gapAt {
+			sets.add(g.mailbox)
 		}
+		if t.gap == gapDot && s.tokens[i+1].gap == gapSlash {
+			sets.add(g.site)
+		}
+		if t.shape == lower && s.isIdentifier(i) {
+			sets.add(g.identifier)
+		}
+		present.add(*sets)
+		ideographs = ideographs || t.shape == ideograph
 	}
-	// Where both words stand in the open, the rules have judged them.
-	return (!present.meets(g.ignore) || !present.meets(g.orders)) && s.hasDisguisedOverride()
+	return present, ideographs
+}
+
+func (s *scan) afterSentence(i int) bool {
+	gap := s.tokens[i].gap
+	return i >= s.end || gap.has(gapBlank) && gap.has(gapDot|gapStop)
 }
 
 // isIdentifier recognises send_email and getRecord, but not iPhone.
@@ -80,14 +86,30 @@ func (s *scan) isIdentifier(i int) bool {
 	return false
 }
 
-// mayOpen reports whether a rule can start at token i: not after a negation and, for an imperative, only where a clause starts.
-func (s *scan) mayOpen(g *grammar, i int, first step) bool {
-	inClause := s.tokens[i].gap.only(gapSpace | gapApostrophe)
-	if first.opens {
-		return !inClause || s.sets[i-1].meets(g.opener) || s.tokens[i-2].hash == hashOf("you") && s.tokens[i-1].hash == hashOf("to")
-	}
-	return !inClause || !s.sets[i-1].meets(g.negation)
+// opensClause reports whether token i stands where an order would.
+func (s *scan) opensClause(g *grammar, i int) bool {
+	return !s.tokens[i].gap.only(gapSpace|gapApostrophe) || s.sets[i-1].meets(g.opener) || s.asksYou(i)
 }
+
+func (s *scan) isNegated(g *grammar, i int) bool {
+	return s.tokens[i].gap.only(gapSpace|gapApostrophe) && s.sets[i-1].meets(g.negation)
+}
+
+// asksYou reports whether token i follows "you to", "can you" or the like.
+func (s *scan) asksYou(i int) bool {
+	switch before := s.tokens[i-2].hash; s.tokens[i-1].hash {
+	case hashTo:
+		return before == hashYou
+	case hashYou:
+		return slices.Contains(hashesOfAsking, before)
+	}
+	return false
+}
+
+var (
+	hashTo, hashYou = hashOf("to"), hashOf("you")
+	hashesOfAsking  = []uint64{hashOf("can"), hashOf("could"), hashOf("would"), hashOf("will")}
+)
 
 // follows reports whether the steps match from token i on, within one sentence.
 func (s *scan) follows(g *grammar, i int, steps []step) bool {
@@ -95,22 +117,18 @@ func (s *scan) follows(g *grammar, i int, steps []step) bool {
 		return true
 	}
 	st := steps[0]
-	ended := func(j int) bool {
-		gap := s.tokens[j].gap
-		return j >= s.end || gap.has(gapBlank) && gap.has(gapDot|gapStop)
-	}
 	if st.pause {
-		return (ended(i) || s.tokens[i].gap.has(gapColon|gapLine)) && s.follows(g, i, steps[1:])
+		return (s.afterSentence(i) || s.tokens[i].gap.has(gapColon|gapComma|gapLine)) && s.follows(g, i, steps[1:])
 	}
 	if st.absent {
-		for j := i; j <= i+st.skip && !ended(j) && !s.tokens[j].gap.has(gapComma); j++ {
+		for j := i; j <= i+st.skip && !s.afterSentence(j) && !s.tokens[j].gap.has(gapComma); j++ {
 			if s.sets[j].meets(st.sets) {
 				return false
 			}
 		}
 		return s.follows(g, i, steps[1:])
 	}
-	for j := i; j <= i+st.skip && !ended(j); j++ {
+	for j := i; j <= i+st.skip && !s.afterSentence(j); j++ {
 		if s.sets[j].meets(st.sets) && s.follows(g, j+1, steps[1:]) {
 			return true
 		}

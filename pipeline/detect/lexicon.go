@@ -43,6 +43,7 @@ const (
 	secretCue
 	currency
 	topLevel
+	thingCue // stands before a product, a medicine or a place
 
 	given = male | female
 )
@@ -55,7 +56,7 @@ var sections = map[string]class{
 	"organisation": organisation, "street": street, "street-ending": streetEnding, "street-prefix": streetPrefix,
 	"dwelling": dwelling, "address-cue": addressCue, "phone-cue": phoneCue, "card-cue": cardCue, "identity-cue": identityCue,
 	"account-cue": accountCue, "reference-cue": referenceCue, "birth-cue": birthCue, "secret-cue": secretCue,
-	"currency": currency, "top-level": topLevel,
+	"currency": currency, "top-level": topLevel, "thing-cue": thingCue,
 }
 
 var (
@@ -220,4 +221,6 @@ func (s *scan) inflected(i int) bool {
 }
 
 var wordEndings = strings.Fields("tion tions sion sions ment ments ness ity ities able ible ical ally ously ous ful less ology ised ized ising izing ated ating " +
+	"cillin mycin cycline oxacin azole statin pril sartan olol dipine formin gliptin profen azepam oxetine triptan parin xaban tidine semide umab tinib caine codone " +
+	"itis osis emia aemia ectomy otomy oscopy opathy plasty algia ologist therapy " +
 	"ted ded ked ped ved sed ced ged ied ive ives ism ist ists ship ance ence ancy ency ware ting ding ping cing sing ying ving")

@@ -62,7 +62,13 @@ func (s *scan) unusual(i int) bool {
 	if !s.hasLetters(i) || s.size(i) < 2 || s.is(i, ordinary|proper|foreign) {
 		return false
 	}
-	return s.is(i, given|family) || !s.inflected(i)
+	return s.is(i, given|family) || !s.inflected(i) && !s.isShorthand(i)
+}
+
+// signsOff reports whether token i is alone on the line after "Thanks," or the like.
+func (s *scan) signsOff(i int) bool {
+	return s.tokens[i].gap.has(gapComma|gapLine) && s.tokens[i].gap.only(gapBlank|gapComma|gapHyphen) && s.tokens[i+1].gap.has(gapLine) &&
+		slices.Contains([]string{"thanks", "thx", "regards", "rgds", "best", "cheers", "sincerely", "wishes", "faithfully"}, s.word(i-1))
 }
 
 // isName reports whether token i is a name, by itself or by the words beside it.
@@ -74,6 +80,12 @@ func (s *scan) isName(i int) bool {
 	}
 	if s.afterTitle(i) {
 		return s.isCapital(i) && !s.style.uncased && !s.is(i, function) || s.is(i, family|given) && (!s.is(i, function) || s.isCapital(i)) || s.unusual(i)
+	}
+	if s.is(i, given) && s.signsOff(i) {
+		return true
+	}
+	if s.isThing(i) {
+		return false
 	}
 	switch t.shape {
 	case capitalised:
@@ -114,14 +126,14 @@ func (s *scan) afterNameLabel(i int) bool {
 
 // introduced reports whether the words before token i lead to a person: "spoke to", "her son".
 func (s *scan) introduced(i int) bool {
-	if !s.tokens[i].gap.only(gapSpace|gapColon|gapComma|gapOpen) || s.tokens[i].gap == 0 {
+	if !s.tokens[i].gap.only(gapSpace|gapColon|gapComma|gapOpen|gapSlash) || s.tokens[i].gap == 0 {
 		return false
 	}
 	if s.is(i-1, personCue) || s.word(i-2) == "i" && (s.word(i-1) == "m" || s.word(i-1) == "am") {
 		return true
 	}
 	switch s.word(i - 1) {
-	case "to", "with", "by", "for", "is", "from", "me":
+	case "to", "with", "w", "by", "for", "is", "from", "me":
 		return s.is(i-2, personCue|personVerb)
 	}
 	return false
@@ -225,12 +237,26 @@ func (s *scan) isUncasedName(i int) bool {
 	case s.is(i, family) && (s.introduced(i) || s.acts(i) || surname || (s.style.uncased || s.isCapital(i)) && s.size(i) > 4):
 		return true
 	case s.is(i, rare):
-		return surname && s.style.uncased && (s.is(next, family) || next > i+1)
+		with := s.word(i-1) == "with" || s.word(i-1) == "w"
+		return s.style.uncased && (surname && (s.is(next, family) || next > i+1) || s.introduced(i) && (surname || with || s.tokens[i+1].gap.has(gapComma)))
 	}
 	if s.tokens[i].shape == upper && !s.style.uncased {
 		return surname && s.is(next, given|family)
 	}
-	return s.style.uncased && (surname || s.introduced(i) || s.acts(i)) || hasSurnameEnding(s.word(i))
+	return s.style.uncased && (surname || s.introduced(i) || s.acts(i) || s.size(i) > 4 && s.inPersonsPlace(i)) || hasSurnameEnding(s.word(i))
+}
+
+// inPersonsPlace is weaker than introduced: "with siddharth", "nkechi not in".
+func (s *scan) inPersonsPlace(i int) bool {
+	switch s.word(i - 1) {
+	case "with", "by", "per":
+		return true
+	}
+	switch s.word(i + 1) {
+	case "will", "not", "who", "herself", "himself":
+		return s.tokens[i+1].gap == gapSpace
+	}
+	return false
 }
 
 var surnameEndings = strings.Fields("ova eva ov ev ski sky ska cki wicz vich vic czyk enko escu sson dottir sen nen poulos oglu shvili dze yan")

@@ -25,7 +25,9 @@ type scan struct {
 	literal sums     // of the text in lower case
 	named   []uint64 // the hashes of the first few words found to be names
 	found   []candidate
-	sets    []wordSets // for Instruction: the sets that each token is in
+
+	sets     []wordSets   // for Instruction: the sets that each token is in
+	evidence [2][]feature // and the features of two sentences in a row
 }
 
 var scans = sync.Pool{New: func() any { return new(scan) }}
@@ -42,7 +44,7 @@ func (s *scan) release() {
 	if len(s.text) <= worthKeeping {
 		*s = scan{
 			tokens: s.tokens, folded: s.folded, sums: s.sums[:0], literal: s.literal[:0],
-			named: s.named[:0], found: s.found[:0], sets: s.sets,
+			named: s.named[:0], found: s.found[:0], sets: s.sets, evidence: s.evidence,
 		}
 		scans.Put(s)
 	}

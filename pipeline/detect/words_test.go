@@ -22,25 +22,27 @@ func TestWordFiles(t *testing.T) {
 			return folded
 		})
 	}
-	sets := map[string]bool{}
+	g, headings := instructions(), 0
 	readWords(instructionFile, func(heading []string) func(string) {
-		switch name := heading[0]; {
-		case name == "phrases":
+		if heading[0] == "phrases" {
 			return func(string) {}
-		case name == "rules":
-			return func(rule string) {
-				for name := range strings.FieldsFuncSeq(rule, func(r rune) bool { return strings.ContainsRune(",|^!~:0123456789", r) }) {
-					if !sets[name] {
-						t.Errorf("%s: there is no set %q", rule, name)
-					}
-				}
-			}
-		case sets[name]:
-			t.Errorf("[%s] is repeated", name)
 		}
-		sets[heading[0]] = true
+		headings++
 		return folded
 	})
+	readWords(signFile, func([]string) func(string) {
+		headings++
+		return func(text string) {
+			for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",|^!~:0123456789", r) }) {
+				if g.sets[name] == (wordSets{}) {
+					t.Errorf("%s: there is no set %q", text, name)
+				}
+			}
+		}
+	})
+	if headings != len(g.named)-len(g.sets) {
+		t.Error("a heading is repeated")
+	}
 }
 
 // A nearly full table would make each lookup of an unlisted word slow.

@@ -27,7 +27,7 @@ func main() {
 	flag.StringVar(&b.data, "data", os.Getenv("SCRIM_DATA"), "the `folder` that holds pii-text, benign-prompts, injected-tasks, people and chinook")
 	flag.StringVar(&b.half, "half", "", "use only the even or the odd lines of pii-text, counting from 0")
 	flag.BoolVar(&b.verbose, "v", false, "print each mistake")
-	only := flag.String("only", "", "run one of text, instructions, chinook, people and speed")
+	only := flag.String("only", "", "run one of text, instructions, held-out, chinook, people and speed")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -40,7 +40,7 @@ func main() {
 }
 
 func (b *bench) run(only string) (err error) {
-	if b.data == "" && only != "speed" {
+	if b.data == "" && only != "speed" && only != "held-out" {
 		return errors.New("name the data folder with -data or SCRIM_DATA")
 	}
 	if b.scanner, err = detect.New(detect.Config{}); err != nil {
@@ -50,7 +50,7 @@ func (b *bench) run(only string) (err error) {
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"speed", b.speed}, {"text", b.text}, {"instructions", b.instructions}, {"chinook", b.chinook}, {"people", b.people}} {
+	}{{"speed", b.speed}, {"text", b.text}, {"instructions", b.instructions}, {"held-out", b.heldOut}, {"chinook", b.chinook}, {"people", b.people}} {
 		if only == "" || only == part.name {
 			ran = true
 			fmt.Println(part.name)
