@@ -73,15 +73,48 @@ func startHost(state string, log zerolog.Logger) (*host, error) {
 	return h, nil
 }
 
+// recoverStore starts the server, which returns once the store is read and the port
+// is open. A damaged sequence number makes it loop instead, so it is given only
+// the time that reading every byte from a slow disk would take.
+func (h *host) recoverStore() bool {
+	started := make(chan struct{})
+	go func() {
+		defer close(started)
+		h.server.Start()
+	}()
+	const grace, slowestBytesPerSecond = 20 * time.Second, 20 << 20
+	wait := func(limit time.Duration) bool {
+		select {
+		case <-started:
+			return true
+		case <-time.After(limit):
+			return false
+		}
+	}
+	return wait(grace) || wait(time.Duration(folderBytes(filepath.Dir(h.addressPath))/slowestBytesPerSecond)*time.Second)
+}
+
+func folderBytes(dir string) (total int64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error { // what cannot be listed adds nothing
+		if err == nil {
+			total += info.Size()
+		}
+		return nil
+	})
+	return total
+}
+
 func (h *host) run(log zerolog.Logger) (err error) {
+	logger := &serverLog{log: log}
+	h.server.SetLogger(logger, false, false)
+	if !h.recoverStore() { // and Shutdown would wait for it
+		return errors.New("it is stuck reading its store, which is probably damaged; see \"When the log cannot be written\" in the manual")
+	}
 	defer func() {
 		if err != nil {
 			h.server.Shutdown()
 		}
 	}()
-	logger := &serverLog{log: log}
-	h.server.SetLogger(logger, false, false)
-	h.server.Start() // returns once the store is recovered and the port is open
 	if fatal := logger.fatal.Load(); fatal != nil {
 		return errors.New(*fatal)
 	}

@@ -84,6 +84,9 @@ func verifyCommand(a *app) *cobra.Command {
 			case held.bundle != "":
 				return a.checking(a.verifyBundle(cmd.Context(), &held, incremental))
 			}
+			if err := a.requireState(); err != nil {
+				return err
+			}
 			return a.withLog(cmd.Context(), func(log *journal.Log, _ *index.Index) error {
 				return a.verifyLog(cmd.Context(), log, &held, incremental)
 			})

@@ -44,6 +44,7 @@ func TestExitStatus(t *testing.T) {
 		exit           int
 		stdout, stderr string
 	}{
+		{[]string{"audit", "verify"}, 2, `^$`, `no log to check`},
 		{[]string{"replay"}, 2, `^$`, `no log to check`},
 		{[]string{"token", "--principal", "ann", "--role", "support", "auditor"}, 0, `^ey`, `^$`},
 		{[]string{"call", "getRecord", invoice}, 0, `"fields"`, `^$`},
