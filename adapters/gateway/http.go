@@ -72,7 +72,11 @@ type endpoint struct {
 }
 
 // buffers hold a request's body, and then its answer.
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+// A request's buffer is held for the whole call, and a reply's, which can be far
+// larger, only while it is written.
+var requestBuffers, replyBuffers = sync.Pool{New: newBuffer}, sync.Pool{New: newBuffer}
+
+func newBuffer() any { return new(bytes.Buffer) }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if why := e.site.check(r); why != nil {
@@ -94,23 +98,23 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	buffer := buffers.Get().(*bytes.Buffer)
-	defer recycle(buffer)
+	buffer := requestBuffers.Get().(*bytes.Buffer)
+	defer recycle(&requestBuffers, buffer)
 	if why := readBody(buffer, w, r); why != nil {
 		e.refuse(w, caller.Principal, why)
 		return
 	}
 	if call, ok := readDirect(r.Header, buffer.Bytes()); ok {
-		e.serveDirect(r.Context(), w, caller, &call, buffer)
+		e.serveDirect(r.Context(), w, caller, &call)
 	} else {
 		e.serveBySDK(w, r, caller, buffer.Bytes())
 	}
 }
 
-func recycle(buffer *bytes.Buffer) {
+func recycle(pool *sync.Pool, buffer *bytes.Buffer) {
 	if buffer.Cap() <= 4*MaxRequest {
 		buffer.Reset()
-		buffers.Put(buffer)
+		pool.Put(buffer)
 	}
 }
 
@@ -128,11 +132,12 @@ func readBody(into *bytes.Buffer, w http.ResponseWriter, r *http.Request) *refus
 	return nil
 }
 
-func (e *endpoint) serveDirect(ctx context.Context, w http.ResponseWriter, caller policy.Caller, call *envelope, buffer *bytes.Buffer) {
+func (e *endpoint) serveDirect(ctx context.Context, w http.ResponseWriter, caller policy.Caller, call *envelope) {
 	reply := e.pipeline.Call(ctx, pipeline.Request{
 		Caller: caller, Method: tool.CallTool, Name: call.Params.Name, Arguments: call.Params.Arguments,
 	})
-	buffer.Reset()
+	buffer := replyBuffers.Get().(*bytes.Buffer)
+	defer recycle(&replyBuffers, buffer)
 	buffer.Grow(len(reply.Body)*5/2 + bytes.MinRead) // the body twice, once with its quotes escaped
 	out := openResponse(buffer.AvailableBuffer(), call.ID, "result")
 	out = appendToolResult(out, reply, e.signature(call.Params.Meta.Version))
