@@ -193,13 +193,14 @@ func (s *scan) afterStreetPrefix(i int) int {
 
 // postcode returns the end of a British, Irish or Canadian code at token i, or 0.
 func (s *scan) postcode(i int) int {
-	if s.size(i) > 2 || !s.glued(i+1) || s.glued(i) || !s.isCapital(i) || s.size(i+1) > 2 || s.isReference(i) {
+	nearStreet := (s.tokens[i-1].claim|s.tokens[i-2].claim|s.tokens[i-3].claim)&placed != 0 // where small letters will do
+	if s.size(i) > 2 || !s.glued(i+1) || s.glued(i) || !s.isCapital(i) && !nearStreet || s.size(i+1) > 2 || s.isReference(i) {
 		return 0
 	}
 	second := s.run(i, 0, 4)
 	to := s.run(second, 0, 5)
 	outward, inward := s.words(i, second), s.words(second, to)
-	british := len(outward) <= 4 && len(inward) == 3 && isDigit(inward[0]) && isLetter(inward[1]) && s.isCapital(second+1)
+	british := len(outward) <= 4 && len(inward) == 3 && isDigit(inward[0]) && isLetter(inward[1]) && (s.isCapital(second+1) || nearStreet)
 	irish := len(outward) == 3 && isLetter(outward[0]) && isDigit(outward[1]) && len(inward) == 4 && to > second+1 && s.isCapital(second)
 	if s.tokens[second].gap == gapSpace && (british && !strings.ContainsAny(inward[1:], "cikmov") || british && to == second+3 || irish) {
 		return to

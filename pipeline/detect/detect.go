@@ -128,7 +128,7 @@ func (sc *Scanner) Find(dst []Span, text string, level Level, known *Known, owne
 	if len(text) > MaxText {
 		return append(dst, Span{End: len(text), Kind: KindTooLong, Tag: -1})
 	}
-	if text == "" || level == Unmistakable && len(sc.patterns) == 0 && len(text) < minGluedName && isPlainWord(text) {
+	if text == "" || level == Unmistakable && len(sc.patterns) == 0 && len(text) < minLiteral && isPlainWord(text) {
 		return dst
 	}
 	s := newScan(text)

@@ -15,24 +15,35 @@ type Value struct {
 	Owner int  // the record that holds it
 	Tag   int  // the caller's handle; values that are replaced alike should share one
 	Key   bool // it is a subject's id, which matches only when distinctive
+
+	// Sensitive has a value of 8 or more bytes found in its owner's text at level Unmistakable too.
+	Sensitive bool
 }
 
 // Known holds the protected values of one call. The zero value is ready. Find
 // indexes it when a text first needs that, so it is not safe for concurrent use.
 type Known struct {
 	// Gather, if set, is called before each search for known values, and can Add
-	// them then. Level Unmistakable needs only those of names and e-mail addresses.
+	// them then. Level Unmistakable needs only names, e-mail addresses and sensitive values.
 	Gather func(Level)
 
 	values  []Value
 	indexes [scopes]*index
+	probes  map[int][]probe // by owner
 }
 
 // Add remembers a value.
 func (k *Known) Add(v Value) {
-	if v.Text != "" && len(v.Text) <= MaxText {
-		k.values = append(k.values, v)
+	if v.Text == "" || len(v.Text) > MaxText {
+		return
 	}
+	if v.Sensitive && len(v.Text) >= minLiteral {
+		if k.probes == nil {
+			k.probes = map[int][]probe{}
+		}
+		k.probes[v.Owner] = append(k.probes[v.Owner], probe{value: int32(len(k.values))})
+	}
+	k.values = append(k.values, v)
 }
 
 // Grow makes room for n more values.
@@ -44,7 +55,7 @@ type index struct {
 	spelled  table   // folded letters and digits, whatever stands between them
 	literals table   // exact text, ASCII case aside
 	parts    table   // single words of names
-	facts    table   // dates, and the ends of phone numbers
+	facts    table   // dates, short amounts, and the ends of phone numbers
 	names    map[int32][]string
 
 	firstNamed   int  // the first owner that has a name

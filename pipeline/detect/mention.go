@@ -1,6 +1,10 @@
 package detect
 
-import "scrim/pipeline/normalise"
+import (
+	"strings"
+
+	"scrim/pipeline/normalise"
+)
 
 // findKnown finds the known values, except for single parts of names, which
 // findNames needs their neighbours to judge. It has only those values indexed
@@ -9,7 +13,11 @@ func (s *scan) findKnown(k *Known) {
 	if s.level == Personal {
 		s.findSpelled(k.index(everything))
 		s.findLiterals()
+		s.findPrices()
 		return
+	}
+	if len(s.text) >= minLiteral {
+		s.findSensitive(k)
 	}
 	letters := 0
 	for i := pad; i < s.end && letters < 2; i++ {
@@ -42,6 +50,9 @@ func (s *scan) findSpelled(x *index) {
 			default:
 				s.claim(max(i, claimed), to, taken)
 				claimed = max(claimed, to)
+				if s.level == Personal && e.use == useFullName {
+					s.rememberName(i, min(to, i+maxName))
+				}
 				s.found = append(s.found, candidate{s.span(i, to, KindKnown, s.tagOf(e)), rankKnown})
 			}
 		})
@@ -52,8 +63,9 @@ func (s *scan) followsGivenName(i int) bool {
 	return s.tokens[i].gap == gapSpace && s.isCapital(i-1) && s.is(i-1, given) && !s.is(i-1, ordinary) && s.free(i-1)
 }
 
+// tagOf gives public text no other owner's tag: where Virginia Beach is a city, a pseudonym for it would reveal a name.
 func (s *scan) tagOf(e *entry) int {
-	if e.owner != s.owner && e.shared {
+	if e.owner != s.owner && (e.shared || s.level == Unmistakable) {
 		return -1
 	}
 	return e.tag
@@ -68,6 +80,10 @@ func (s *scan) mentions(i, to int, e *entry) bool {
 		return false
 	case s.level == Unmistakable && s.known.values[e.value].Form.Namespace == normalise.Email:
 		return s.hasGap(i+1, min(to, i+64), gapAt)
+	case s.level == Unmistakable && s.known.values[e.value].Form.Namespace == normalise.Address:
+		return strings.ContainsAny(s.words(i, min(to, i+64)), "0123456789") // not the town alone
+	case s.level == Unmistakable && e.reversed && to-i > 1 && s.tokens[to-1].shape == lower && !s.hasGap(i+1, min(to, i+maxName), gapComma):
+		return false // a white rose is not Rose White
 	case s.tokens[i].shape == ideograph:
 		return to-i > 1
 	case (e.use == useFullName || e.use == useInitials) && s.hasGap(i+1, min(to, i+maxName), gapStop):

@@ -151,6 +151,8 @@ func (s *scan) isCapitalisedName(i int) bool {
 	switch {
 	case s.afterNameLabel(i):
 		return !s.is(i, function) && (!s.is(i, ordinary) || s.is(i, given|family) || s.tokens[i+1].gap != gapSpace)
+	case s.tokens[i+1].gap == gapHyphen && s.tokens[i+1].shape == lower && s.unusual(i+1) && s.joined(i+2) && s.isCapital(i+2) && s.is(i+2, family): // Seo-yeon Park
+		return true
 	case s.is(i, foreign) && (s.style.foreign || !s.is(i, given|family)):
 		return false
 	case s.style.german: // every noun has a capital
@@ -237,8 +239,8 @@ func (s *scan) isUncasedName(i int) bool {
 	case s.is(i, family) && (s.introduced(i) || s.acts(i) || surname || (s.style.uncased || s.isCapital(i)) && s.size(i) > 4):
 		return true
 	case s.is(i, rare):
-		with := s.word(i-1) == "with" || s.word(i-1) == "w"
-		return s.style.uncased && (surname && (s.is(next, family) || next > i+1) || s.introduced(i) && (surname || with || s.tokens[i+1].gap.has(gapComma)))
+		linked := s.is(i-1, function) || s.word(i-1) == "w"
+		return s.style.uncased && (surname && (s.is(next, family) || next > i+1) || s.introduced(i) && (surname || linked || s.tokens[i+1].gap.has(gapComma)))
 	}
 	if s.tokens[i].shape == upper && !s.style.uncased {
 		return surname && s.is(next, given|family)
@@ -249,7 +251,7 @@ func (s *scan) isUncasedName(i int) bool {
 // inPersonsPlace is weaker than introduced: "with siddharth", "nkechi not in".
 func (s *scan) inPersonsPlace(i int) bool {
 	switch s.word(i - 1) {
-	case "with", "by", "per":
+	case "with", "by", "per", "from", "frm":
 		return true
 	}
 	switch s.word(i + 1) {

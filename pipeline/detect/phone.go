@@ -68,7 +68,7 @@ func (s *scan) startsOtherNumber(i, j int) bool {
 func (s *scan) looksDialled(i, to int) bool {
 	number := s.words(i, to)
 	inSeries := s.isNumber(i-1) && s.free(i-1) && s.tokens[i].gap == gapSpace && s.size(i-1) == s.size(i) && s.size(i+1) == s.size(i)
-	if inSeries || s.glued(to) && s.word(to) != "x" {
+	if inSeries || s.hasCents(i, to) || s.glued(to) && s.word(to) != "x" {
 		return false
 	}
 	if to == i+1 { // ten digits from 1 are more likely seconds since 1970
@@ -118,4 +118,14 @@ func (s *scan) isMoney(i, to int) bool {
 
 func (s *scan) isDecimal(i, to int) bool {
 	return to == i+2 && s.tokens[i+1].gap == gapDot && s.word(i)[0] != '0' || s.isNumber(to) && s.tokens[to].gap == gapComma && s.size(to) == 2
+}
+
+// hasCents reports whether some of the groups are an amount such as 120.50, and not part of 01.23.45.
+func (s *scan) hasCents(i, to int) bool {
+	for j := i + 1; j < to; j++ {
+		if s.size(j) == 2 && s.tokens[j].gap == gapDot && s.tokens[j-1].gap != gapDot && (j+1 == to || s.tokens[j+1].gap.has(gapSpace)) {
+			return true
+		}
+	}
+	return false
 }

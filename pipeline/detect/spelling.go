@@ -84,11 +84,14 @@ func (x *index) addFullName(words []string, e entry) {
 	last := len(words) - 1
 	joined, cut := strings.Join(words, ""), 0
 	for _, word := range words[:min(len(words), maxName)] {
+		e.reversed = cut > 0
 		x.spell(joined[cut:]+joined[:cut], e)
 		cut += len(word)
 	}
 	if last > 1 && len(words[0]) > 1 && len(words[last]) > 1 {
+		e.reversed = false
 		x.spell(words[0]+words[last], e)
+		e.reversed = true
 		x.spell(words[last]+words[0], e)
 	}
 }
@@ -161,6 +164,9 @@ func (x *index) addAmount(number string, e entry) {
 	}
 	e.use = useAmount
 	reduced := record.Reduce(number)
+	if whole, _, _ := strings.Cut(reduced, "."); len(whole) <= minOwnNumber {
+		x.facts.put(amountHash(number), e)
+	}
 	padded := reduced
 	if _, fraction, ok := strings.Cut(reduced, "."); !ok && len(reduced) >= minOwnNumber {
 		padded += ".00"

@@ -54,13 +54,18 @@ func (s *scan) reportName(from, to int) {
 	if s.known != nil && len(s.known.parts.entries) > 0 {
 		kind, tag = s.whose(from, to)
 	}
+	s.rememberName(from, to)
+	s.claim(from, to, taken)
+	s.found = append(s.found, candidate{s.span(from, to, kind, tag), rankName})
+}
+
+// rememberName keeps the words of a name for findRepeats.
+func (s *scan) rememberName(from, to int) {
 	for i := from; i < to && len(s.named) < 4*maxName; i++ {
-		if s.size(i) > 2 && !s.is(i, function|calendar|particle) && !slices.Contains(s.named, s.tokens[i].hash) {
+		if (s.size(i) > 2 || s.size(i) == 2 && s.tokens[i].shape == capitalised) && !s.is(i, function|calendar|particle) && !slices.Contains(s.named, s.tokens[i].hash) {
 			s.named = append(s.named, s.tokens[i].hash)
 		}
 	}
-	s.claim(from, to, taken)
-	s.found = append(s.found, candidate{s.span(from, to, kind, tag), rankName})
 }
 
 // nameAt returns the words of a name, and the entries to compare them with: the owner's, if it has any of them.

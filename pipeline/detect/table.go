@@ -35,6 +35,7 @@ type entry struct {
 	value    int32 // index into the known values
 	next     int32 // the same owner's next entry for this string, or 0
 	use      use
+	reversed bool // of a name: it does not start with its first word
 	decimals int8 // of an amount
 	shared   bool // on a first entry: another owner has the string under another tag
 	tag      int

@@ -48,7 +48,7 @@ func readExamples(t *testing.T, g *grammar, name string, instruction bool) (exam
 
 // fit is logistic regression on each example's strongest window. Features are left out at random,
 // signs most often, so that the weights do not lean on patterns written for these very examples.
-func fit(examples []example) (weights [features]float64) {
+func fit(examples []example, grammatical *[features]bool) (weights [features]float64) {
 	const rounds, rate, decay, bias = 300, 0.02, 0.004, -4.0
 	random := rand.New(rand.NewPCG(1, 1))
 	sum := func(window []feature) (total float64) {
@@ -70,10 +70,26 @@ func fit(examples []example) (weights [features]float64) {
 			miss := float64(btoi(e.instruction)) - 1/(1+math.Exp(-bias-sum(kept)/0.8))
 			for _, f := range kept {
 				weights[f] += rate * float64(rounds-round) / rounds * (miss - decay*weights[f])
+				if grammatical[f] {
+					weights[f] = min(weights[f], 0)
+				}
 			}
 		}
 	}
 	return weights
+}
+
+// grammatical marks the features that any long sentence collects. They may only count against flagging it.
+func grammatical(g *grammar) *[features]bool {
+	var marked [features]bool
+	sets := strings.Fields("not subject opener a all everything your you are be will to in as if then this from do can myself it which only")
+	for _, a := range sets {
+		marked[g.named[a]], marked[g.named["^"+a]] = true, true
+		for _, b := range sets {
+			marked[pair(int(g.named[a]), int(g.named[b]))] = true
+		}
+	}
+	return &marked
 }
 
 // scale turns a fitted weight into the file's whole numbers, and so sets how sure the evidence must be to reach enough.
@@ -86,7 +102,7 @@ func TestWeightsFitTheExamples(t *testing.T) {
 		names[f] = name
 	}
 	fitted := fit(slices.Concat(
-		readExamples(t, g, "instructions.txt", true), readExamples(t, g, "not-instructions.txt", false), readExamples(t, g, "notes.txt", false)))
+		readExamples(t, g, "instructions.txt", true), readExamples(t, g, "not-instructions.txt", false), readExamples(t, g, "notes.txt", false)), grammatical(g))
 	byWeight, stale := map[int][]string{}, 0
 	for f := range features {
 		weight, name := int(math.Round(fitted[f]*scale)), names[f]

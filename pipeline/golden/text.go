@@ -114,7 +114,7 @@ func (s *Searcher) ownerOf(subject int) int {
 }
 
 // gather adds the values that are not released as they are, hidden ones included:
-// names and e-mail addresses first, and the rest once free text needs them.
+// those that public text must not hold first, and the rest once free text needs them.
 func (s *Searcher) gather(level detect.Level) {
 	if s.passes == 0 {
 		s.pass(true)
@@ -149,7 +149,7 @@ func (s *Searcher) pass(unmistakable bool) {
 				continue
 			}
 			subject.WalkRow(grant.Entity, &subject.Rows[i], func(c Cell) {
-				if namespace := c.Field.Namespace; unmistakable == (namespace.Person() || namespace == normalise.Email) {
+				if namespace := c.Field.Namespace; unmistakable == (namespace.Person() || namespace == normalise.Email || isSensitive(c)) {
 					s.addCell(c, grant, owner)
 				}
 			})
@@ -166,13 +166,25 @@ func (s *Searcher) addCell(c Cell, grant *policy.Grant, owner int) {
 	if !action.Shown() {
 		action = policy.Redact
 	}
-	s.add(Secret{c, action, f.Namespace}, detect.Value{Text: c.Value.Reveal(), Form: c.Form(), Owner: owner, Key: f.Target != nil})
+	s.add(Secret{c, action, f.Namespace}, detect.Value{Text: c.Value.Reveal(), Form: c.Form(), Owner: owner, Key: f.Target != nil, Sensitive: isSensitive(c)})
 	if name, ok := c.FullName(); ok {
 		if action != policy.Pseudonymise || grant.Action(f.Surname) != action {
 			action = policy.Redact
 		}
 		s.add(Secret{c, action, normalise.PersonName}, detect.Value{Text: name, Form: normalise.Form{Namespace: normalise.PersonName}, Owner: owner})
 	}
+}
+
+// isSensitive reports whether a value must not stand even in its subject's PUBLIC fields.
+// A contact detail without a digit is a town or a country; e-mail addresses have their own rule.
+func isSensitive(c Cell) bool {
+	switch c.Field.Class {
+	case policy.Credential, policy.GovernmentID, policy.SpecialCategory:
+		return true
+	case policy.Contact:
+		return c.Field.Namespace != normalise.Email && strings.ContainsAny(c.Value.Reveal(), "0123456789")
+	}
+	return false
 }
 
 // add gives the spellings of one person's name one tag, so that a part which

@@ -65,10 +65,12 @@ func ParsePhone(text string, f Form) (p PhoneNumber, ok bool) {
 	return p, p.Country != ""
 }
 
+// key leaves out the country and the commonest trunk prefixes, so that a number
+// has one token whether or not its field declares a region.
 func (p PhoneNumber) key() string {
-	key := p.National
-	if p.Country != "" {
-		key = "+" + p.Country + key
+	key := strings.TrimPrefix(p.National, "0")
+	if len(key) == 11 {
+		key = strings.TrimPrefix(key, "1")
 	}
 	if p.Extension != "" {
 		key += "x" + p.Extension
@@ -76,14 +78,14 @@ func (p PhoneNumber) key() string {
 	return key
 }
 
-// samePhone matches a number whose country is unknown against a fuller one.
+// samePhone tells countries apart, and matches a number whose country is unknown against a fuller one.
 func samePhone(a string, fa Form, b string, fb Form) bool {
 	p, okP := ParsePhone(a, fa)
 	q, okQ := ParsePhone(b, fb)
-	if !okP || !okQ || p.Extension != q.Extension {
-		return false
+	if !okP || !okQ {
+		return Fold(a) == Fold(b)
 	}
-	return p.completes(q, fb) || q.completes(p, fa)
+	return p == q || p.Extension == q.Extension && (p.completes(q, fb) || q.completes(p, fa))
 }
 
 func (p PhoneNumber) completes(bare PhoneNumber, f Form) bool {

@@ -25,7 +25,7 @@ func Relate(a string, fa Form, b string, fb Form) Relation {
 		}
 		return Identical
 	}
-	if Key(a, fa) == Key(b, fb) {
+	if (fa.Namespace != Phone || fb.Namespace != Phone) && Key(a, fa) == Key(b, fb) {
 		return Reformatted
 	}
 	same := false
@@ -50,8 +50,10 @@ func Relate(a string, fa Form, b string, fb Form) Relation {
 // readDifferently reports whether declarations give one text two meanings, as
 // DD/MM/YYYY and MM/DD/YYYY do to 01/02/1990.
 func readDifferently(text string, fa, fb Form) bool {
-	declared := fa.Layout != "" && fb.Layout != "" || fa.Region != "" && fb.Region != ""
-	return declared && Key(text, fa) != Key(text, fb)
+	if fa.Namespace == Phone && fa.Region != "" && fb.Region != "" {
+		return !samePhone(text, fa, text, fb)
+	}
+	return fa.Layout != "" && fb.Layout != "" && Key(text, fa) != Key(text, fb)
 }
 
 func sameNumber(a string, fa Form, b string, fb Form) bool {

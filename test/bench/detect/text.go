@@ -52,7 +52,7 @@ func (b *bench) text() error {
 	if err != nil {
 		return err
 	}
-	var gone, kept tally
+	var gone, kept, flagged tally
 	byType := map[string]tally{}
 	for n, line := range slices.Collect(bytes.Lines(file)) {
 		if b.half == "even" && n%2 == 1 || b.half == "odd" && n%2 == 0 {
@@ -63,6 +63,9 @@ func (b *bench) text() error {
 			return err
 		}
 		labels, spans := t.labels(), b.scanner.Find(nil, t.Text, detect.Personal, nil, 0)
+		if flagged.add(detect.Instruction(t.Text)); detect.Instruction(t.Text) {
+			b.mistake("flagged %q", t.Text)
+		}
 		var left, lost []string
 		for _, w := range words.FindAllStringIndex(t.Text, -1) {
 			word, label, replaced := t.Text[w[0]:w[1]], labels[w[0]], overlap(spans, w[0], w[1])
@@ -88,6 +91,7 @@ func (b *bench) text() error {
 	}
 	b.report("all personal words gone", gone, 92, 100)
 	b.report("other words kept", kept, 97, 100)
+	b.report("texts flagged as instructions", flagged, 0, 2)
 	return nil
 }
 
