@@ -71,7 +71,6 @@ type endpoint struct {
 	providerWarning rate.Sometimes
 }
 
-// buffers hold a request's body, and then its answer.
 // A request's buffer is held for the whole call, and a reply's, which can be far
 // larger, only while it is written.
 var requestBuffers, replyBuffers = sync.Pool{New: newBuffer}, sync.Pool{New: newBuffer}
