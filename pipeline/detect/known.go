@@ -29,7 +29,10 @@ type Known struct {
 
 	values  []Value
 	indexes [scopes]*index
-	probes  map[int][]probe // by owner
+
+	// By owner, for sensitive values.
+	probes    map[int][]probe
+	sensitive map[int]*index
 }
 
 // Add remembers a value.
@@ -39,7 +42,7 @@ func (k *Known) Add(v Value) {
 	}
 	if v.Sensitive && len(v.Text) >= minLiteral {
 		if k.probes == nil {
-			k.probes = map[int][]probe{}
+			k.probes, k.sensitive = map[int][]probe{}, map[int]*index{}
 		}
 		k.probes[v.Owner] = append(k.probes[v.Owner], probe{value: int32(len(k.values))})
 	}

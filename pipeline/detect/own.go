@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"slices"
 	"strings"
 
 	"scrim/pipeline/normalise"
@@ -31,21 +30,28 @@ func probeOf(v Value) string {
 // findSensitive finds the owner's sensitive values at level Unmistakable. It indexes them
 // only for a text that holds a probe, so a page of ordinary records pays for no index.
 func (s *scan) findSensitive(k *Known) {
-	probes, likely := k.probes[s.owner], false
-	for i := range probes {
+	const mostProbes = 16 // beyond this, the index is cheaper
+	probes, x := k.probes[s.owner], k.sensitive[s.owner]
+	likely := len(probes) > mostProbes
+	for i := 0; i < len(probes) && !likely; i++ {
 		p := &probes[i]
 		if p.text == "" {
 			p.text = probeOf(k.values[p.value])
 		}
-		likely = likely || strings.Contains(s.flat, p.text)
+		likely = strings.Contains(s.flat, p.text)
 	}
 	if !likely {
 		return
 	}
-	x := &index{values: k.values, names: map[int32][]string{}}
-	for _, p := range probes {
-		x.add(k.values[p.value], entry{owner: s.owner, value: p.value, tag: k.values[p.value].Tag})
+	if x == nil {
+		x = &index{names: map[int32][]string{}}
+		k.sensitive[s.owner] = x
 	}
+	for i := len(probes) - 1; i >= 0 && int(probes[i].value) >= len(x.values); i-- {
+		v := k.values[probes[i].value]
+		x.add(v, entry{owner: s.owner, value: probes[i].value, tag: v.Tag})
+	}
+	x.values = k.values
 	s.findSpelled(x)
 	s.findLiterals()
 	for i := pad; i < s.end; i++ {
@@ -63,9 +69,9 @@ func amountHash(number string) uint64 { return hashOf("$" + record.Reduce(number
 // findPrices finds the owner's amounts that are too short or too like a year to be distinctive:
 // beside a currency, and then wherever the text repeats one of three digits or more.
 func (s *scan) findPrices() {
-	var priced []*entry
+	priced := map[*entry]bool{}
 	for _, repeats := range [...]bool{false, true} {
-		for i := pad; i < s.end && (!repeats || priced != nil); i++ {
+		for i := pad; i < s.end && (!repeats || len(priced) > 0); i++ {
 			if !s.isNumber(i) || s.size(i) > minOwnNumber || s.continuesCode(i) || s.word(i)[0] == '0' && s.size(i) > 1 {
 				continue
 			}
@@ -74,12 +80,11 @@ func (s *scan) findPrices() {
 				continue
 			}
 			e := s.known.facts.get(amountHash(strings.TrimSuffix(s.word(i)+"."+s.words(i+1, to), ".")), s.owner)
-			if e == nil || e.owner != s.owner || repeats && (len(s.words(i, to)) < 3 || !slices.Contains(priced, e)) {
+			if e == nil || e.owner != s.owner || repeats && (len(s.words(i, to)) < 3 || !priced[e]) {
 				continue
 			}
-			if s.reportKnown(i, to, e); !slices.Contains(priced, e) {
-				priced = append(priced, e)
-			}
+			s.reportKnown(i, to, e)
+			priced[e] = true
 		}
 	}
 }
