@@ -1,7 +1,7 @@
 //go:build unix
 
 // Command audit builds a long audit log and measures the scrim binary on it:
-// verification speed, peak memory, start-up time and the log's queries.
+// the speed of verifying and replaying, peak memory, start-up time and the log's queries.
 //
 //	go build ./cmd/scrim && go run ./test/bench/audit -scrim ./scrim -events 5000000
 package main
@@ -16,19 +16,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"scrim/audit/audittest"
 	"scrim/audit/event"
 	"scrim/audit/index"
 	"scrim/audit/journal"
 	"scrim/broker"
 )
-
-const configuration = `listen: 127.0.0.1:0
-sources: {crm: {type: file, path: customers.csv}}
-entities:
-  CUSTOMER: {records: {crm: {key: id, fields: {status: PUBLIC}}}}
-security-policy: {purposes: [support], roles: {agent: [READ_RECORDS]}}
-`
 
 func main() {
 	binary := flag.String("scrim", "./scrim", "the binary to measure")
@@ -78,24 +70,6 @@ func run(ctx context.Context, binary, dir string, events int) (err error) {
 	return queries(ctx, state)
 }
 
-func fill(ctx context.Context, dir string, events int, span time.Duration) error {
-	err := errors.Join(os.MkdirAll(dir, 0o700),
-		os.WriteFile(filepath.Join(dir, "scrim.yaml"), []byte(configuration), 0o600),
-		os.WriteFile(filepath.Join(dir, "customers.csv"), []byte("id,status\n1,ACTIVE\n"), 0o600))
-	if err != nil {
-		return err
-	}
-	b, err := broker.Open(ctx, broker.Options{State: filepath.Join(dir, "state")})
-	if err != nil {
-		return err
-	}
-	defer b.Close()
-	start := time.Now()
-	err = audittest.Fill(ctx, b, audittest.Options{Events: events, Span: span})
-	fmt.Printf("appended %d events in %.1f s\n\n", events, time.Since(start).Seconds())
-	return err
-}
-
 func commands(p product, events int) error {
 	fmt.Printf("%-52s %8s %8s %10s %9s\n", "command", "wall s", "CPU s", "events/s", "peak MiB")
 	for _, step := range []struct {
@@ -109,6 +83,10 @@ func commands(p product, events int) error {
 		{"audit verify --checkpoint checkpoint --incremental", "", false},
 		{"audit export --format bundle --output bundle", "", true},
 		{"audit verify --bundle bundle --key key", "", true},
+		{"replay", "", true},
+		{"replay --bundle bundle", "", true},
+		{"replay --policy scrim.yaml", "", true},
+		{"audit who CUSTOMER 123", "", true},
 		{"audit export --format jsonl", "", true},
 		{"audit export --format csv", "", true},
 		{"audit export --format ocsf", "", true},
