@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +20,9 @@ const (
 	snapshotChunk = 128 << 10
 	// snapshotStall is how long the server may work on a snapshot without a sign of life.
 	snapshotStall = 5 * time.Minute
+	// An empty replica passes for current until its request for the messages is
+	// heard, and the server repeats a lost one after five seconds.
+	replicasSettle = 7 * time.Second
 )
 
 // ErrMoved means that messages left a stream while it was copied, so the copy may lack some.
@@ -107,7 +111,7 @@ func receiveChunks(ctx context.Context, chunks *nats.Subscription, w io.Writer) 
 }
 
 // Restore makes a stream, which must not exist, from a snapshot. It has this
-// broker's number of replicas, and all of them hold it on return.
+// broker's number of replicas, of which only one may hold it yet.
 func (b *Broker) Restore(ctx context.Context, name string, s Snapshot, r io.Reader) error {
 	s.Config["num_replicas"] = jsontext.Value(strconv.Itoa(b.Replicas()))
 	delete(s.Config, "placement")
@@ -126,9 +130,18 @@ func (b *Broker) Restore(ctx context.Context, name string, s Snapshot, r io.Read
 			return err
 		}
 	}
-	for ; !b.replicated(ctx, name); time.Sleep(retryPause) {
+	return nil
+}
+
+// AwaitReplicas returns once every replica holds the streams that were restored.
+func (b *Broker) AwaitReplicas(ctx context.Context, names []string) error {
+	lagging := func(name string) bool { return !b.replicated(ctx, name) }
+	for lagged := time.Now(); b.Replicas() > 1 && time.Since(lagged) < replicasSettle; time.Sleep(retryPause) {
 		if ctx.Err() != nil {
 			return fmt.Errorf("waiting for every replica: %w", ctx.Err())
+		}
+		if slices.ContainsFunc(names, lagging) {
+			lagged = time.Now()
 		}
 	}
 	return nil
@@ -165,6 +178,11 @@ func (b *Broker) request(ctx context.Context, subject string, body []byte, respo
 	ctx, release := b.link.untilDenied(ctx)
 	defer release()
 	reply, err := b.conn.RequestWithContext(ctx, subject, body)
+	// Nobody got it: word of a new subscription takes a moment to cross a cluster.
+	for began := time.Now(); errors.Is(err, nats.ErrNoResponders) && time.Since(began) < patience; {
+		time.Sleep(retryPause)
+		reply, err = b.conn.RequestWithContext(ctx, subject, body)
+	}
 	if err != nil || len(reply.Data) == 0 {
 		return deniedOr(ctx, err)
 	}

@@ -125,7 +125,7 @@ func (k *Backup) load(ctx context.Context, b *broker.Broker) (loaded []string, e
 		}
 		loaded = append(loaded, s.Name)
 	}
-	return loaded, nil
+	return loaded, b.AwaitReplicas(ctx, loaded)
 }
 
 func remove(ctx context.Context, b *broker.Broker, streams []string) error {

@@ -71,7 +71,8 @@ func (srv *server) reload(ctx, closing context.Context, load Reload) error {
 	srv.stale.Store(false)
 	n.Log.Info().Str("policy", s.Digest).Msg("the new configuration is in force")
 	srv.retiring.Go(func() {
-		for old.requests.Load() > 0 && pause(closing) {
+		for waiting := true; waiting; {
+			waiting = old.requests.Load() > 0 && pause(closing)
 		}
 		old.close()
 		srv.retire(closing, old.Service)
