@@ -21,8 +21,6 @@ import (
 	"scrim/broker"
 )
 
-var _ = register(auditCommand)
-
 func auditCommand(a *app) *cobra.Command {
 	cmd := family("audit", "Search, verify, export and keep the audit log",
 		logCommand(a), whoCommand(a), keyCommand(a), checkpointCommand(a), verifyCommand(a), proofCommand(a),

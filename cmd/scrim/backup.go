@@ -14,8 +14,6 @@ import (
 	"scrim/audit/verify"
 )
 
-var _ = register(backupCommand, restoreCommand)
-
 func backupCommand(a *app) *cobra.Command {
 	var keys string
 	cmd := &cobra.Command{

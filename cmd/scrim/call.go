@@ -17,8 +17,6 @@ import (
 	"scrim/pipeline/tool"
 )
 
-var _ = register(stdioCommand, callCommand)
-
 // asLocalCaller gives a command the --case flag, and runs it with all five stages.
 func asLocalCaller(a *app, cmd *cobra.Command, use func(ctx context.Context, s *node.Service, caller policy.Caller, args []string) error) *cobra.Command {
 	caseName := cmd.Flags().String("case", "", "work in this `case`, not local-caller's own")

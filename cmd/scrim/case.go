@@ -15,8 +15,6 @@ import (
 	"scrim/pipeline/cases"
 )
 
-var _ = register(caseCommand)
-
 func caseCommand(a *app) *cobra.Command {
 	one := func(use, short string, act func(*operator.Operator, context.Context, operator.Actor, string) (operator.Case, error)) *cobra.Command {
 		return acting(a, &cobra.Command{Use: use + " CASE", Short: short, Args: cobra.ExactArgs(1)},

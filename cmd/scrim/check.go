@@ -11,8 +11,6 @@ import (
 	"scrim/pipeline/policy"
 )
 
-var _ = register(checkCommand)
-
 func checkCommand(a *app) *cobra.Command {
 	options := check.Options{IDs: map[string][]string{}}
 	var ids []string

@@ -16,8 +16,6 @@ import (
 	"scrim/pipeline/policy"
 )
 
-var _ = register(consoleCommand)
-
 func consoleCommand(a *app) *cobra.Command {
 	var (
 		who      operator.Actor

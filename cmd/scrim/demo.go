@@ -20,8 +20,6 @@ import (
 	"scrim/audit/event"
 )
 
-var _ = register(demoCommand)
-
 func demoCommand(a *app) *cobra.Command {
 	var dir string
 	var serve bool

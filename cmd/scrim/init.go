@@ -11,8 +11,6 @@ import (
 	"scrim/adapters/survey/draft"
 )
 
-var _ = register(initCommand)
-
 // clientSettings is what a desktop MCP client needs to start Scrim.
 type clientSettings struct {
 	Servers map[string]clientServer `json:"mcpServers"`

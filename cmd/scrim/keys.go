@@ -13,8 +13,6 @@ import (
 	"scrim/broker/keyring"
 )
 
-var _ = register(keysCommand)
-
 func keysCommand(a *app) *cobra.Command {
 	list := acting(a, &cobra.Command{Use: "list", Short: "List the keys, without their secrets", Args: cobra.NoArgs},
 		func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) ([]operator.Key, error) {

@@ -19,12 +19,11 @@ import (
 // refusal, a failed check or a difference. Any other error is status 2.
 var errFailed = errors.New("failed")
 
-// commands is where each file of this package adds its own.
-var commands []func(*app) *cobra.Command
-
-func register(constructors ...func(*app) *cobra.Command) struct{} {
-	commands = append(commands, constructors...)
-	return struct{}{}
+var commands = []func(*app) *cobra.Command{
+	demoCommand, initCommand, checkCommand, scanCommand, schemaCommand, versionCommand,
+	serveCommand, stdioCommand, callCommand, tokenCommand, backupCommand, restoreCommand,
+	auditCommand, replayCommand, consoleCommand,
+	caseCommand, taskCommand, reidentifyCommand, pauseCommand, resumeCommand, keysCommand,
 }
 
 func main() { os.Exit(run()) }

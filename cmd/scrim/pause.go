@@ -12,8 +12,6 @@ import (
 	"scrim/pipeline/oversight"
 )
 
-var _ = register(pauseCommand, resumeCommand)
-
 func pauseCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "pause", Short: "Refuse all calls, or those of a tool, principal or case", GroupID: groupOversee, Args: cobra.NoArgs,

@@ -18,8 +18,6 @@ import (
 	"scrim/adapters/operator"
 )
 
-var _ = register(reidentifyCommand)
-
 func reidentifyCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "reidentify [PSEUDONYM...]", Short: "Find out whom pseudonyms stand for, alone or with a second person's approval", GroupID: groupOversee,

@@ -17,8 +17,6 @@ import (
 	"scrim/replay"
 )
 
-var _ = register(replayCommand)
-
 func replayCommand(a *app) *cobra.Command {
 	var bundleDir, policyFile string
 	cmd := &cobra.Command{

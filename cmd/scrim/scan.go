@@ -19,8 +19,6 @@ import (
 	"scrim/pipeline/golden"
 )
 
-var _ = register(scanCommand)
-
 func scanCommand(a *app) *cobra.Command {
 	var public, byLine bool
 	cmd := &cobra.Command{

@@ -6,8 +6,6 @@ import (
 	"scrim/adapters/config"
 )
 
-var _ = register(schemaCommand)
-
 func schemaCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "schema", Short: "Print the configuration's JSON Schema, for editors", GroupID: groupStart, Args: cobra.NoArgs,

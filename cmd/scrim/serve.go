@@ -16,8 +16,6 @@ import (
 	"scrim/audit/event"
 )
 
-var _ = register(serveCommand)
-
 // signer is the part of a process that is there to sign checkpoints, which any
 // process with the key does.
 const signer = "signer"

@@ -15,8 +15,6 @@ import (
 	"scrim/pipeline/approval"
 )
 
-var _ = register(taskCommand)
-
 func taskCommand(a *app) *cobra.Command {
 	show := acting(a, &cobra.Command{Use: "show TASK", Short: "Show a task's real values, and record that you saw them", Args: cobra.ExactArgs(1)},
 		func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Draft, error) {

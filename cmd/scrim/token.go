@@ -17,8 +17,6 @@ import (
 	"scrim/pipeline/policy"
 )
 
-var _ = register(tokenCommand)
-
 func tokenCommand(a *app) *cobra.Command {
 	var (
 		caller   policy.Caller

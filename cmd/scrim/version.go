@@ -9,8 +9,6 @@ import (
 	"scrim/adapters/node"
 )
 
-var _ = register(versionCommand)
-
 func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
