@@ -36,6 +36,7 @@ type exchange struct {
 
 	mu      sync.Mutex
 	flights map[string]*flight
+	door    door
 }
 
 // A flight is a call that this process asked.
@@ -164,7 +165,7 @@ func (x *exchange) restore(ctx context.Context, created *atomic.Int64) {
 func (x *exchange) admit(call string) (*flight, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if len(x.flights) >= x.limit {
+	if !x.door.admits(len(x.flights), x.limit, time.Now) {
 		return nil, ErrFull
 	}
 	if x.flights[call] != nil {
