@@ -122,7 +122,7 @@ func (t *term) find(s *subject) (matches []match) {
 			switch {
 			case c.Value.Reveal() == t.text:
 				how = identical
-			case c.Field.Namespace == normalise.Phone && c.Key() == normalise.Key(t.text, c.Field.Form):
+			case c.Field.Namespace == normalise.Phone && normalise.Relate(c.Value.Reveal(), c.Form(), t.text, c.Field.Form) == normalise.Reformatted:
 				how = equivalent
 			}
 			for i, word := range t.words {

@@ -113,8 +113,8 @@ func TestText(t *testing.T) {
 	for _, c := range []struct{ text, note, label string }{
 		{"Spoke to PATRICK MURPHY, and Mr Murphy again", "Spoke to {name}, and Mr {surname} again", "Spoke to {name}, and Mr Murphy again"},
 		{"His guarantor Aoife  Tierney rang", "His guarantor {guarantor} rang", "His guarantor {guarantor} rang"},
-		{"Ring (510)5550142 or (510)3041234", "Ring {phone} or [PHONE]", same},
-		{"Told us of his sarcoidosis", "Told us of his [REDACTED]", same},
+		{"Ring (510)5550142 or (510)3041234", "Ring {phone} or [PHONE]", "Ring {phone} or (510)3041234"},
+		{"Told us of his sarcoidosis", "Told us of his [REDACTED]", "Told us of his [REDACTED]"},
 		{"Mail ann@mail.example", "Mail [EMAIL]", "Mail [EMAIL]"},
 		{"Cards 2221000000000009, 6011000990139424009", "Cards [CARD], [CARD]", "Cards [CARD], [CARD]"},
 		{"DE89 3704 0044 0532 0130 00 PAID", "[IBAN] PAID", "[IBAN] PAID"},
