@@ -129,7 +129,9 @@ func TestDiscovery(t *testing.T) {
 
 func TestMistakesGetTheValidChoicesBack(t *testing.T) {
 	t.Parallel()
-	client := product.Demo(t).Stdio()
+	h := product.Demo(t)
+	h.Edit("type: sqlite", "type: sqlite, timeout: 1m")
+	client := h.Stdio()
 	conditions := func(n int) string {
 		return `{"entity": "INVOICE", "filter": {"operator": "OR", "conditions": [` + strings.Repeat(`{"field": "total", "operator": "EQ", "value": 1},`, n-1) + `{"field": "paid", "operator": "IS_NULL"}]}}`
 	}
