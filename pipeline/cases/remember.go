@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"runtime"
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -38,20 +39,33 @@ type group struct {
 // costs no round trip when this process has stored them lately, and never reads
 // the index. It gives ErrErased for an erased case, even with no entries.
 func (c *Case) Remember(ctx context.Context, entries []Entry) error {
+	stored, err := c.BeginRemembering(entries)
+	if err != nil {
+		return err
+	}
+	return stored(ctx)
+}
+
+// BeginRemembering is Remember for a caller who has something else to wait for
+// meanwhile. The entries are durable when stored returns nil.
+func (c *Case) BeginRemembering(entries []Entry) (stored func(context.Context) error, err error) {
 	if c.erased() {
-		return ErrErased
+		return nil, ErrErased
 	}
 	missing := c.store.stored.lacking(c.id, entries)
 	if len(missing) == 0 {
-		return nil
+		return func(context.Context) error { return nil }, nil
 	}
 	room := c.store.broker.MaxMessage() - envelope.Overhead - 16
 	for _, m := range missing {
 		if m.entry.size() > room { // refused here, so that it fails no other call
-			return broker.ErrTooLarge
+			return nil, broker.ErrTooLarge
 		}
 	}
-	g := c.join(missing)
+	return c.join(missing).wait, nil
+}
+
+func (g *group) wait(ctx context.Context) error {
 	select {
 	case <-g.done:
 		return g.err
@@ -84,6 +98,7 @@ func (c *Case) join(missing []hashed) *group {
 // commit writes groups until none is waiting.
 func (c *Case) commit() {
 	for w := &c.writer; ; {
+		runtime.Gosched() // so that calls which are ready to run join this write
 		w.mu.Lock()
 		g := w.waiting
 		w.waiting, w.busy = nil, g != nil

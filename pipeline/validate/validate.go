@@ -55,13 +55,23 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 	}
 	code := Decide(facts)
 	if code == "" {
-		if err := call.Case.Remember(ctx, c.entries); err != nil {
+		// The index is written while the event is, and the reply waits for both.
+		indexed, err := call.Case.BeginRemembering(c.entries)
+		if err != nil {
 			return err
 		}
 		salt := rand.Text()
 		facts.Subjects, facts.Digest = c.subjects, event.ReplyDigest(salt, call.Reply.Body)
-		if call.Reply.Receipt.Salt, call.Commit = salt, s.effect(call); call.Job != "" {
+		if call.Reply.Receipt.Salt, call.Commit = salt, indexed; call.Job != "" {
 			call.Reply.Subjects = c.subjects
+		}
+		if effect := s.effect(call); effect != nil {
+			call.Commit = func(ctx context.Context) error {
+				if err := indexed(ctx); err != nil {
+					return err
+				}
+				return effect(ctx)
+			}
 		}
 	}
 	e.Rules, e.Release = Rules, facts

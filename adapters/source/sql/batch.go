@@ -2,6 +2,7 @@ package sql
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -38,14 +39,24 @@ type batch struct {
 
 func (b *batcher) lookup(ctx context.Context, id string, limit int) ([]record.Value, error) {
 	b.mu.Lock()
-	if b.running < lanes {
+	leads := b.running < lanes && len(b.waiting) == 0
+	joined := b.join(id, limit)
+	if leads {
 		b.running++
 		b.mu.Unlock()
-		defer b.handOver()
-		return b.alone(ctx, id, limit)
+		runtime.Gosched() // lookups come in bursts: let the rest of this one join
+		b.mu.Lock()
+		if len(b.waiting) > 0 && b.waiting[0] == joined && len(joined.ids) == 1 {
+			b.waiting = b.waiting[1:]
+			b.mu.Unlock()
+			joined.cancel()
+			defer b.handOver()
+			return b.alone(ctx, id, limit)
+		}
 	}
-	joined := b.join(id, limit)
-	b.mu.Unlock()
+	if b.mu.Unlock(); leads {
+		b.handOver()
+	}
 
 	select {
 	case <-joined.done:
