@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sort"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -96,6 +97,16 @@ func TestOnlyTheIssuersSignatureCounts(t *testing.T) {
 			expect(t, v, name+": "+what, token, identity.ErrInvalid)
 		}
 	}
+}
+
+func TestAGenuineTokenPassesUpToTheSizeLimit(t *testing.T) {
+	const limit = 32 << 10
+	provider := testbed.StartOIDC(t)
+	v := must(identity.NewVerifier(identity.Config{Issuer: provider.Issuer}, newRing(t), nil))
+	padded := func(n int) string { return provider.Token("alice", claims{"padding": strings.Repeat("x", n)}) }
+	over := sort.Search(limit, func(n int) bool { return len(padded(n)) > limit })
+	expect(t, v, "the longest that fits", padded(over-1), nil)
+	expect(t, v, "the shortest that does not", padded(over), identity.ErrInvalid)
 }
 
 func TestClaimsBecomeACaller(t *testing.T) {

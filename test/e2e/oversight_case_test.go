@@ -19,7 +19,11 @@ func TestOversightRateAtItsValueAndOneOver(t *testing.T) {
 	for range 2 {
 		h.Must("call", "getRecord", overseenRecord)
 	}
-	first.Call("getRecord", overseenRecord).Refused(t, event.RateLimited)
+	over := first.Call("getRecord", overseenRecord)
+	over.Refused(t, event.RateLimited)
+	if got := trail(h, over.Call); got != "authorize refused RATE_LIMITED" {
+		t.Errorf("the refusal is recorded as %q", got)
+	}
 	h.Serve().Client(h.Token("alice", "agent", "support", "CASE-1")).Must("getRecord", overseenRecord)
 	h.Audit()
 }
