@@ -60,7 +60,7 @@ func tokenCommand(a *app) *cobra.Command {
 	flags.StringVar(&caller.Principal, "principal", "", "the `name` under which the token's calls are recorded (required)")
 	flags.StringSliceVar(&caller.Roles, "role", nil, "a `role` of security-policy.roles; repeat for several")
 	flags.StringVar(&caller.Purpose, "purpose", "", "a `purpose` of security-policy.purposes; by default, a role's own")
-	flags.StringVar(&caller.Case, "case", "", "the `case`; by default, a scope that is the principal's alone")
+	flags.StringVar(&caller.Case, "case", "", "the `case`; by default, the principal's own")
 	flags.StringArrayVar(&claims, "claim", nil, "`name=value` of a claim for row rules; repeat for several")
 	flags.DurationVar(&lifetime, "expires", 24*time.Hour, "how long the token lasts, such as 30m or 720h")
 	cobra.CheckErr(cmd.MarkFlagRequired("principal"))
