@@ -38,7 +38,7 @@ type Call struct {
 	Case   *cases.Case
 
 	// Commit is an effect that the runner carries out once the stage's event is
-	// stored. It may run more than once for a call.
+	// stored. It must not refer to the Call, and may run more than once for one.
 	Commit func(context.Context) error
 
 	encodedSet string

@@ -54,6 +54,7 @@ type Stage interface {
 	Name() event.Stage
 	// Run does the stage's work on call and puts its facts in e, also when it
 	// returns a *Refusal. Any other error is logged, so it must hold no data.
+	// call is used again for another once Run returns.
 	Run(ctx context.Context, call *Call, e *event.Event) error
 }
 
@@ -71,7 +72,10 @@ type runner struct {
 	sparing  zerolog.Logger // for what an outage does to every call
 }
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+var (
+	buffers = sync.Pool{New: func() any { return new([]byte) }}
+	calls   = sync.Pool{New: func() any { return new(Call) }}
+)
 
 // send lends the encoded form of layout to use, which must not keep it.
 func send(layout func(*wire.Codec), use func([]byte) error) error {
@@ -130,7 +134,13 @@ func (r *runner) run(ctx context.Context, body []byte, e *event.Event, onward *[
 			err = fmt.Errorf("panic (%T) at %s", cause, debug.Stack())
 		}
 	}()
-	call := &Call{ID: e.Call}
+	call := calls.Get().(*Call)
+	defer func() {
+		call.Set.Reset()
+		*call = Call{Set: call.Set}
+		calls.Put(call)
+	}()
+	call.ID = e.Call
 	if err := wire.Decode(body, call.carry); err != nil {
 		return nil, err
 	}

@@ -304,7 +304,7 @@ func (f *finder) takeBest(m *merge) {
 		}
 		for _, match := range f.matching(batch) {
 			if f.matches++; light {
-				match.Rows, match.links = nil, nil
+				match.Rows, match.links, match.firstRow = nil, nil, [1]golden.Row{}
 			}
 			best = append(best, match)
 		}

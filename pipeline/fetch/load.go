@@ -28,6 +28,8 @@ type subject struct {
 	unfit records // with a row that does not fit its declaration
 	links []link
 
+	firstRow [1]golden.Row // saves most subjects an allocation
+
 	place int // in the Set, from 1; 0 until it is released
 	bytes int
 }
@@ -39,7 +41,9 @@ type link struct {
 }
 
 func newSubject(e *policy.Entity, id string) *subject {
-	return &subject{Subject: golden.Subject{Entity: e.Index, ID: record.StringValue(id)}}
+	s := &subject{Subject: golden.Subject{Entity: e.Index, ID: record.StringValue(id)}}
+	s.Rows = s.firstRow[:0]
+	return s
 }
 
 // in reports whether a source of the view holds the subject.

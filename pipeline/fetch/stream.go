@@ -98,7 +98,7 @@ type merge struct {
 
 // take returns up to n subjects, with whatever rows the streams already gave.
 func (m *merge) take(n int) []*subject {
-	var subjects []*subject
+	subjects := make([]*subject, 0, n)
 	for len(subjects) < n && !m.facts.TooLarge {
 		var least *candidate
 		for _, s := range m.streams {

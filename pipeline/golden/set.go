@@ -23,6 +23,27 @@ type Set struct {
 	// of the next page, and 0 on the last.
 	Total, Next int
 	Types       []Typed
+
+	memory memory
+}
+
+// memory is where a Set is read to.
+type memory struct {
+	subjects wire.Slab[Subject]
+	rows     wire.Slab[Row]
+	values   wire.Slab[record.Value]
+	roots    wire.Slab[Node]
+}
+
+// Reset empties the Set and keeps its memory for the next one to be read. None
+// of its subjects, rows or nodes may be in use; their values may.
+func (s *Set) Reset() {
+	m := &s.memory
+	m.subjects.Reset()
+	m.rows.Reset()
+	m.values.Reset()
+	m.roots.Reset()
+	*s = Set{memory: *m}
 }
 
 // A Source is how a source answered, as the caller is told it.
@@ -102,22 +123,21 @@ func (s *Set) Carry(c *wire.Codec) {
 		wire.Int(c, &s.Index)
 		wire.String(c, &s.Status)
 	})
-	var rows wire.Slab[Row]
-	var values wire.Slab[record.Value]
+	m := &s.memory
 	carryRow := func(c *wire.Codec, r *Row) {
 		wire.Int(c, &r.Record)
 		wire.Int(c, &r.Origin)
-		wire.ListIn(c, &values, &r.Values, record.Carry)
+		wire.ListIn(c, &m.values, &r.Values, record.Carry)
 		record.Carry(c, &r.Updated)
 	}
-	wire.List(c, &s.Subjects, func(c *wire.Codec, s *Subject) {
+	wire.ListIn(c, &m.subjects, &s.Subjects, func(c *wire.Codec, s *Subject) {
 		wire.Int(c, &s.Entity)
 		record.Carry(c, &s.ID)
-		wire.ListIn(c, &rows, &s.Rows, carryRow)
-		wire.ListIn(c, &values, &s.OtherKeys, record.Carry)
+		wire.ListIn(c, &m.rows, &s.Rows, carryRow)
+		wire.ListIn(c, &m.values, &s.OtherKeys, record.Carry)
 		wire.Bool(c, &s.Incomplete)
 	})
-	wire.List(c, &s.Roots, carryNode)
+	wire.ListIn(c, &m.roots, &s.Roots, carryNode)
 	wire.Bool(c, &s.Partial)
 	wire.Int(c, &s.Total)
 	wire.Int(c, &s.Next)

@@ -189,13 +189,13 @@ func (s *Store) Get(ctx context.Context, id string) (*Job, error) {
 }
 
 // Start stores the job that a call asked for. Doing so again changes nothing.
-func (s *Store) Start(ctx context.Context, call *pipeline.Call, policyDigest string) error {
+func (s *Store) Start(ctx context.Context, id string, call pipeline.Request, c *cases.Case, policyDigest string) error {
 	j := &Job{
-		V: version, ID: call.ID, Principal: call.Caller.Principal, Case: call.Caller.Scope(), Policy: policyDigest,
+		V: version, ID: id, Principal: call.Caller.Principal, Case: call.Caller.Scope(), Policy: policyDigest,
 		Authority: Authority(policyDigest, &call.Caller), State: tool.JobRunning, Stored: time.Now(),
 	}
 	var err error
-	if j.Request, err = s.blobs.put(ctx, call.Case, request{call.Caller, call.Name, call.Arguments}); err != nil {
+	if j.Request, err = s.blobs.put(ctx, c, request{call.Caller, call.Name, call.Arguments}); err != nil {
 		return err
 	}
 	value, err := json.Marshal(j)

@@ -100,11 +100,14 @@ func project(ctx context.Context, reply record.Value, jsonPath string) ([]byte, 
 func (s Stage) effect(call *pipeline.Call) func(context.Context) error {
 	switch {
 	case call.Ticket.ID == call.ID:
-		return func(ctx context.Context) error { return s.Jobs.Start(ctx, call, s.Digest) }
+		id, request, c := call.ID, call.Request, call.Case
+		return func(ctx context.Context) error { return s.Jobs.Start(ctx, id, request, c, s.Digest) }
 	case call.Tool.Name == tool.CancelJob:
-		return func(ctx context.Context) error { return s.Jobs.Cancel(ctx, call.Ticket.ID) }
+		id := call.Ticket.ID
+		return func(ctx context.Context) error { return s.Jobs.Cancel(ctx, id) }
 	case call.Tool.Name == tool.ProposeChange:
-		return func(ctx context.Context) error { return s.Tasks.Propose(ctx, proposal(call)) }
+		p := proposal(call)
+		return func(ctx context.Context) error { return s.Tasks.Propose(ctx, p) }
 	}
 	return nil
 }
