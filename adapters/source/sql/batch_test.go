@@ -38,8 +38,8 @@ func newGatedBatcher() *gatedBatcher {
 	}
 	for range lanes {
 		b.callers.Go(func() { _, _ = b.lookup(context.Background(), "first", 1) })
+		synctest.Wait() // or they would share a read
 	}
-	synctest.Wait()
 	return b
 }
 
