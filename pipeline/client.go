@@ -14,7 +14,7 @@ import (
 // How long a call may take, from end to end.
 const (
 	CallTimeout = 30 * time.Second
-	JobTimeout  = 10 * time.Minute
+	JobTimeout  = broker.MaxDeadline
 )
 
 // Call sends a request through the five stages and returns its one answer.

@@ -1,6 +1,6 @@
 // Package pipeline moves calls through the five stages.
 //
-// A Client publishes each call to authorize's subject and waits for the answer.
+// Shared.Call publishes each call to authorize's subject and waits for the answer.
 // Serve does, for any stage, all that the stages share: open the call, run the
 // stage, store its event, and only then pass the call on or answer it. The
 // stages themselves are the packages below this one.
@@ -117,7 +117,7 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 		if refusal = r.refusal(ctx, d.Call, r.passOn(ctx, d, commit, *onward)); refusal == nil {
 			return
 		}
-		refusal = r.abandon(ctx, d.Call, refusal)
+		refusal = r.close(ctx, &event.Event{Call: d.Call, Outcome: event.Abandoned}, refusal)
 	}
 	reply := refusal.reply()
 	if err := send(reply.carry, d.Answer); err != nil {
@@ -204,11 +204,7 @@ func (s *Shared) refusal(ctx context.Context, call string, err error) *Refusal {
 	return &Refusal{Code: event.Internal}
 }
 
-// abandon closes, in the log, a call that stopped between its stages.
-func (s *Shared) abandon(ctx context.Context, call string, why *Refusal) *Refusal {
-	return s.close(ctx, &event.Event{Call: call, Outcome: event.Abandoned}, why)
-}
-
+// close ends, in the log, a call that stopped outside its stages.
 func (s *Shared) close(ctx context.Context, e *event.Event, why *Refusal) *Refusal {
 	e.Stage, e.Code = event.Gateway, why.Code
 	if s.Journal.Append(context.WithoutCancel(ctx), e) != nil {

@@ -21,7 +21,7 @@ func (call *Call) Owner(index int) golden.Owner {
 
 // Searcher returns the finder of what must not be in the call's text.
 func (s *Shared) Searcher(call *Call) *golden.Searcher {
-	return &golden.Searcher{Set: &call.Set, Policy: s.Policy, Access: call.Access, Scanner: s.Scanner}
+	return &golden.Searcher{Set: &call.Set, Access: call.Access, Scanner: s.Scanner}
 }
 
 // Names gives sources the names that one caller knows them by.

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/term"
 
 	"scrim/adapters/config"
-	"scrim/adapters/node"
 	"scrim/audit/index"
 	"scrim/audit/journal"
 	"scrim/audit/receipt"
@@ -35,21 +34,14 @@ func keyCommand(a *app) *cobra.Command {
 		Long:    "Prints the public key that checks checkpoints and bundles; after a rotation, one a line. A key taken earlier keeps working.",
 		Example: "  scrim audit key > scrim.pub",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := a.config()
-			if err != nil {
-				return err
-			}
 			// This may be the first run: an auditor takes the key before there is a log.
-			b, err := node.Connect(cmd.Context(), cfg, node.Options{Log: a.log})
-			if err != nil {
-				return err
-			}
-			defer b.Close()
-			keys, err := journal.Read(b, cfg.Audit).Keys()
-			if err != nil {
-				return err
-			}
-			return a.printEither(map[string]any{"origin": keys.Origin(), "keys": keys.List()}, keys.String())
+			return a.withBroker(cmd.Context(), func(cfg *config.Config, b *broker.Broker) error {
+				keys, err := journal.Read(b, cfg.Audit).Keys()
+				if err != nil {
+					return err
+				}
+				return a.printEither(map[string]any{"origin": keys.Origin(), "keys": keys.List()}, keys.String())
+			})
 		},
 	}
 }

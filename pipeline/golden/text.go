@@ -14,7 +14,6 @@ import (
 // A Searcher finds what must not be released in a call's readable values.
 type Searcher struct {
 	Set     *Set
-	Policy  *policy.Policy
 	Access  *policy.Access
 	Scanner *detect.Scanner
 
@@ -79,7 +78,7 @@ func (s *Searcher) findOwners() {
 	}
 	s.owners = map[int]int{}
 	isPerson := func(n Node) bool {
-		return slices.ContainsFunc(s.Policy.Entities[s.Set.Subjects[n.Subject].Entity].Fields, func(f *policy.Field) bool {
+		return slices.ContainsFunc(s.Access.GrantAt(s.Set.Subjects[n.Subject].Entity).Entity.Fields, func(f *policy.Field) bool {
 			return f.Namespace.Person() && f.Person == ""
 		})
 	}
