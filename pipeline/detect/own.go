@@ -14,7 +14,7 @@ type probe struct {
 }
 
 func probeOf(v Value) string {
-	const addressHead = 6 // short enough to come before Street or St
+	const addressHead = 4 // short enough to come before Street or St
 	letters := squash(v.Text)
 	if v.Form.Namespace == normalise.Address {
 		return letters[:min(len(letters), addressHead)]

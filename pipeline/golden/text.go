@@ -151,6 +151,9 @@ func (s *Searcher) pass(unmistakable bool) {
 				if namespace := c.Field.Namespace; unmistakable == (namespace.Person() || namespace == normalise.Email || isSensitive(c)) {
 					s.addCell(c, grant, owner)
 				}
+				if unmistakable && c.Field.HoldsAddress() {
+					s.addStreets(c, grant, owner)
+				}
 			})
 		}
 	}
@@ -174,16 +177,60 @@ func (s *Searcher) addCell(c Cell, grant *policy.Grant, owner int) {
 	}
 }
 
+// addStreets makes an address sensitive if it has a street and a number: that part alone, and the whole.
+func (s *Searcher) addStreets(c Cell, grant *policy.Grant, owner int) {
+	action, address := grant.Action(c.Field), c.Value.Reveal()
+	if action.Readable() {
+		return
+	}
+	if !action.Shown() {
+		action = policy.Redact
+	}
+	secret, streets := Secret{c, action, c.Field.Namespace}, detect.Streets(address)
+	for _, street := range streets {
+		s.add(secret, detect.Value{Text: street, Form: normalise.Form{Namespace: normalise.Address}, Owner: owner, Sensitive: true})
+	}
+	if len(streets) > 0 && streets[0] != address {
+		s.add(secret, detect.Value{Text: address, Owner: owner, Sensitive: true}) // with no namespace, its other lines do not match alone
+	}
+}
+
 // isSensitive reports whether a value must not stand even in its subject's PUBLIC fields.
-// A contact detail without a digit is a town or a country; e-mail addresses have their own rule.
+// A contact detail without a digit is a town or a country; e-mail addresses and streets have their own rules.
 func isSensitive(c Cell) bool {
 	switch c.Field.Class {
 	case policy.Credential, policy.GovernmentID, policy.SpecialCategory:
 		return true
 	case policy.Contact:
 		return c.Field.Namespace != normalise.Email && strings.ContainsAny(c.Value.Reveal(), "0123456789")
+	case policy.PII, policy.Financial, policy.Confidential:
+		return c.Field.Namespace == normalise.Phone || c.Value.Kind() == record.String && isCode(c)
 	}
 	return false
+}
+
+// isCode reports whether a value reads as an account's or a device's number, and not as a word, an amount or a date.
+func isCode(c Cell) bool {
+	const fewestDigits, fewestAlone = 6, 9 // beside letters; without any
+	text, digits, letters := c.Value.Reveal(), 0, 0
+	for i := range len(text) {
+		switch b := text[i]; {
+		case '0' <= b && b <= '9':
+			digits++
+		case 'a' <= b|0x20 && b|0x20 <= 'z':
+			letters++
+		case b != ' ' && b != '-' || i == 0:
+			return false
+		}
+	}
+	if letters == 0 {
+		return digits >= fewestAlone && !strings.HasSuffix(text, "000")
+	}
+	if digits < fewestDigits {
+		return false
+	}
+	_, isDate := normalise.Date(text, c.Form())
+	return !isDate
 }
 
 // add gives the spellings of one person's name one tag, so that a part which

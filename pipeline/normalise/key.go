@@ -90,6 +90,22 @@ func addressWords(text string) []string {
 	return words
 }
 
+// UnabbreviatedStreet returns the folded words of a line of an address, with the kind of street in full.
+func UnabbreviatedStreet(line string) string {
+	words := addressWords(line)
+	for i, word := range words {
+		if strings.HasSuffix(word, "str") {
+			words[i] += "asse"
+		}
+	}
+	for long, short := range addressAbbreviations {
+		if last := len(words) - 1; last > 0 && words[last] == short { // an earlier St is a saint
+			words[last] = long
+		}
+	}
+	return strings.Join(words, " ")
+}
+
 var addressAbbreviations = map[string]string{
 	"street": "st", "road": "rd", "avenue": "ave", "boulevard": "blvd", "drive": "dr", "lane": "ln", "court": "ct",
 	"square": "sq", "highway": "hwy", "parkway": "pkwy", "apartment": "apt", "suite": "ste",

@@ -183,6 +183,7 @@ func (p *Policy) addField(r *Record, text string, spec FieldSpec, at place) {
 	}
 	shape.Field = f
 	e.Fields, r.Fields, f.Leaf.Fields = append(e.Fields, f), append(r.Fields, f), append(f.Leaf.Fields, f)
+	e.HasAddress = e.HasAddress || f.HoldsAddress()
 	checkField(spec, at)
 }
 

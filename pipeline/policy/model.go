@@ -42,6 +42,7 @@ type Entity struct {
 	Comparisons []*Comparison
 	Relations   []*Relation
 	Views       []*View // the default first
+	HasAddress  bool    // some field HoldsAddress
 
 	leaves map[string]*Leaf
 }
@@ -213,6 +214,11 @@ func (f *Field) Ordinal(v record.Value) record.Value {
 		}
 	}
 	return v
+}
+
+// HoldsAddress reports whether the field is a protected postal address, or a part of one.
+func (f *Field) HoldsAddress() bool {
+	return (f.Class == Address || f.Namespace == normalise.Address && f.Class != Public && f.Class != FreeText) && f.Ref == ""
 }
 
 // TokenScope names the values among which equal ones get equal tokens.

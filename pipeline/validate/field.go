@@ -147,7 +147,13 @@ func (c *checker) readable(o golden.Owner, released record.Value, raw golden.Cel
 	kept := func(part string) bool {
 		var ok bool
 		rest, ok = strings.CutPrefix(rest, part)
-		return ok && (action != policy.Scan || raw.Row.Origin == golden.FromAgent || !c.protected.in(o, text, done, done+len(part)))
+		switch {
+		case !ok || raw.Row.Origin == golden.FromAgent:
+			return ok
+		case action == policy.Scan:
+			return !c.protected.in(o, text, done, done+len(part))
+		}
+		return raw.Field.Class != policy.Public || !c.public.in(o, text, done, done+len(part))
 	}
 	for _, span := range spans {
 		standIn := golden.Marker(span)

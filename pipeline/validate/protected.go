@@ -5,15 +5,17 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"scrim/pipeline/detect"
 	"scrim/pipeline/golden"
 	"scrim/pipeline/policy"
 )
 
-// protected is a second opinion on free text that owes nothing to the detectors:
+// protected is a second opinion on text that owes nothing to the detectors' search:
 // it looks for the subject's own protected values, byte for byte.
 type protected struct {
 	subject *golden.Subject
 	values  []string
+	streets bool // it looks only for the streets of addresses, as in a PUBLIC field
 }
 
 const (
@@ -23,7 +25,7 @@ const (
 
 // in reports whether text[start:end] holds one of the owner's protected values as whole words.
 func (p *protected) in(o golden.Owner, text string, start, end int) bool {
-	if end-start < shortestChecked {
+	if end-start < shortestChecked || p.streets && (!o.Model.HasAddress || !strings.ContainsAny(text[start:end], "0123456789")) {
 		return false
 	}
 	if p.subject != o.Subject {
@@ -55,7 +57,11 @@ func (p *protected) gather(o golden.Owner) {
 		o.WalkRow(o.Model, &o.Rows[i], func(c golden.Cell) {
 			f, value := c.Field, c.Value.Reveal()
 			secret := !o.Grant.Action(f).Readable() && f.Class != policy.FreeText && f.Target == nil && c.Row.Origin != golden.FromAgent
-			if secret && len(value) >= shortestChecked && len(p.values) < mostChecked && strings.ContainsFunc(value, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+			if p.streets {
+				if secret && f.HoldsAddress() && len(p.values) < mostChecked {
+					p.values = append(p.values, detect.Streets(value)...)
+				}
+			} else if secret && len(value) >= shortestChecked && len(p.values) < mostChecked && strings.ContainsFunc(value, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
 				p.values = append(p.values, value)
 			}
 		})

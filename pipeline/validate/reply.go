@@ -35,12 +35,14 @@ type checker struct {
 	subjects   []string
 	entries    []cases.Entry
 	handles    map[string]int // places in entries; made once there are many
-	protected  protected
+	protected  protected      // for free text
+	public     protected
 }
 
 func newChecker(shared *pipeline.Shared, call *pipeline.Call) *checker {
 	c := &checker{policy: shared.Policy, call: call, minter: pseudonym.New(call.Case.Key()), searcher: shared.Searcher(call)}
 	c.entries, c.subjects = make([]cases.Entry, 0, len(call.Set.Subjects)), make([]string, 0, len(call.Set.Subjects))
+	c.public.streets = true
 	c.names = shared.Names(call.Access, c.minter)
 	return c
 }

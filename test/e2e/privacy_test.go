@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -141,6 +143,53 @@ func TestText(t *testing.T) {
 
 	a.set("/c/123", `{"id": 123, "label": 2221000000000009, "notes": [[123, 1748503543012, true]]}`)
 	client.Must("getRecord", byID, "CUSTOMER", "123").Want(t, "fields", `{"label":"[CARD]","notes":[[123,1748503543012,true]]}`)
+}
+
+func TestOwnIdentifiersInAPublicField(t *testing.T) {
+	t.Parallel()
+	a := newAPI(t)
+	client := a.home(t, `
+sources: {crm: {type: rest, url: "API", timeout: 1m}}
+entities:
+  CUSTOMER:
+    records:
+      crm:
+        path: /c/{id}
+        key: id
+        fields:
+          home: {class: ADDRESS, namespace: ADDRESS}
+          work: ADDRESS
+          postcode: ADDRESS
+          depot: {class: ADDRESS, action: pass}
+          mobile: {class: PII, namespace: PHONE}
+          device: PII
+          born: PII
+          account: FINANCIAL
+          balance: FINANCIAL
+          credit: FINANCIAL
+          contract: CONFIDENTIAL
+          segment: CONFIDENTIAL
+          label: PUBLIC
+`+everyRight).Stdio()
+	const customer = `{"id": 1, "home": "Flat 2, 12 Main Street, Dublin 12, Ireland", "work": "40213 Düsseldorf, Königsallee 60", "postcode": "SW1A 1AA",
+		"depot": "7 Dock Road", "mobile": "+353 87 123 4567", "device": "AX-4471-9902", "born": "17 March 1984", "account": "0532013042",
+		"balance": 1234567891, "credit": "250000000", "contract": "K2024-118822", "segment": "Gold Partner", "label": %q}`
+	for text, want := range map[string]string{
+		"Flat 2, 12 Main Street, Dublin 12, Ireland":  "{home}",
+		"Deliver to 12 Main Street, side door":        "Deliver to {home}, side door",
+		"12 MAIN ST.":                                 "{home}.",
+		"c/o Königsallee 60":                          "c/o [REDACTED]",
+		"Ring 087 123 4567":                           "Ring {mobile}",
+		"AX-4471-9902, 0532013042 under K2024-118822": "[REDACTED], [REDACTED] under [REDACTED]",
+
+		"Dublin 12": "", "Ireland": "", "40213 Düsseldorf": "", "SW1A 1AA": "", "Main Street": "", "112 Main Street": "", "7 Dock Road": "",
+		"17 March 1984": "", "Paid 1234567891 of 250000000": "", "Gold Partner": "",
+	} {
+		a.set("/c/1", fmt.Sprintf(customer, text))
+		got := client.Must("getRecord", byID, "CUSTOMER", "1")
+		fill := strings.NewReplacer("{home}", got.Get("fields.home"), "{mobile}", got.Get("fields.mobile"))
+		got.Want(t, "fields.label", fill.Replace(cmp.Or(want, text)))
+	}
 }
 
 // The validator must pass ordinary data, and only the one planted note is an instruction.
