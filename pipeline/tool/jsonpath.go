@@ -2,7 +2,6 @@ package tool
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -24,19 +23,22 @@ const (
 // ErrTooManyMatches reports a JSONPath that selects more than a reply can hold.
 var ErrTooManyMatches = errors.New("the JSONPath selects too much")
 
+// A Path is a JSONPath that ParsePath has accepted.
+type Path struct{ text string }
+
 // ParsePath reads a JSONPath, unless it is invalid or could be very slow: it
 // may descend twice, and inside a filter may neither list several selectors nor
 // look back at the root for more than one node.
-func ParsePath(text string) (*jsonpath.Path, bool) {
+func ParsePath(text string) (Path, bool) {
 	if len(text) > maxPathBytes {
-		return nil, false
+		return Path{}, false
 	}
-	path, err := jsonpath.Parse(text)
-	if err != nil {
-		return nil, false
+	// The library refuses a number that does not fit 64 bits, and is never given one.
+	if _, err := jsonpath.Parse(replaceOperands(text, func(string) string { return "0" })); err != nil {
+		return Path{}, false
 	}
 	bare := literals.ReplaceAllString(text, "a")
-	return path, strings.Count(bare, "..") <= 2 && !plural.MatchString(bare[1:]) && !listsInFilter(bare)
+	return Path{text}, strings.Count(bare, "..") <= 2 && !plural.MatchString(bare[1:]) && !listsInFilter(bare)
 }
 
 func listsInFilter(path string) bool {
@@ -74,10 +76,18 @@ type node struct {
 // AppendMatches appends the JSON array of what path selects in a scrubbed
 // document. The library chooses nodes one level at a time; they are copied from
 // the document itself, so that digits and the order of members are kept.
-func AppendMatches(ctx context.Context, dst []byte, path *jsonpath.Path, document record.Value) ([]byte, error) {
-	root := node{document, plain(document)}
+func AppendMatches(ctx context.Context, dst []byte, path Path, document record.Value) ([]byte, error) {
+	var numbers scale
+	if strings.ContainsAny(path.text, "<=>") {
+		numbers = newScale(path.text, document)
+	}
+	scaled, err := jsonpath.Parse(replaceOperands(path.text, numbers.literal))
+	if err != nil {
+		return nil, errors.New("the JSONPath is not one that ParsePath accepted") // err would quote it
+	}
+	root := node{document, plain(document, numbers)}
 	nodes := []node{root}
-	for _, segment := range path.Query().Segments() {
+	for _, segment := range scaled.Query().Segments() {
 		var next []node
 		for _, n := range nodes {
 			if next = n.step(next, segment, root.plain); len(next) > maxPathNodes || ctx.Err() != nil {
@@ -134,24 +144,24 @@ func (n node) child(i int) node {
 	return node{n.exact.Items()[i], n.plain.([]any)[i]}
 }
 
-func plain(v record.Value) any {
+func plain(v record.Value, numbers scale) any {
 	switch v.Kind() {
 	case record.Bool:
 		return v.Reveal() == "true"
 	case record.Number:
-		return json.Number(v.Reveal())
+		return numbers[v.Reveal()]
 	case record.String:
 		return v.Reveal()
 	case record.Array:
 		items := make([]any, len(v.Items()))
 		for i, item := range v.Items() {
-			items[i] = plain(item)
+			items[i] = plain(item, numbers)
 		}
 		return items
 	case record.Object:
 		members := make(map[string]any, len(v.Items()))
 		for i, item := range v.Items() {
-			members[v.Keys()[i]] = plain(item)
+			members[v.Keys()[i]] = plain(item, numbers)
 		}
 		return members
 	}

@@ -59,6 +59,44 @@ func TestJSONPathKeepsDigitsAndOrder(t *testing.T) {
 	}
 }
 
+func TestJSONPathComparesNumbersExactly(t *testing.T) {
+	document, _ := record.Parse([]byte(`{
+		"big": [9007199254740992, 9007199254740993, -9007199254740993, 12345678901234567890.10, 12345678901234567890.11, 1e400],
+		"small": [2, 2.0, 1.99999999999999999999, 2.00000000000000000001, -0, 1e-400, -1e-400, "2"],
+		"pair": [0, 0], "sets": [[9007199254740992], [9007199254740993]], "names": [{"n1": 1, "é2": 2, "3 < 4": "5 == 6"}]}`))
+	for text, want := range map[string]string{
+		`$.big[?@ == 9007199254740993]`:                    `[9007199254740993]`,
+		`$.big[?9007199254740992==@]`:                      `[9007199254740992]`,
+		`$.big[?@ == 9.007199254740993e15]`:                `[9007199254740993]`,
+		`$.big[?@ == $.big[1]]`:                            `[9007199254740993]`,
+		`$.big[?@ < -9007199254740992]`:                    `[-9007199254740993]`,
+		`$.big[?@ > 12345678901234567890.1]`:               `[12345678901234567890.11,1e400]`,
+		`$.big[?@ >= 99999999999999999999 && @ != 2e400]`:  `[1e400]`,
+		`$.small[?@ == 2]`:                                 `[2,2.0]`,
+		`$.small[?'2' == @]`:                               `["2"]`,
+		`$.small[?@ == 0]`:                                 `[-0]`,
+		`$.small[?@ == -0.0e1]`:                            `[-0]`,
+		`$.small[?@ == length($.pair)]`:                    `[2,2.0]`,
+		`$.small[?@ > length($.pair)]`:                     `[2.00000000000000000001]`,
+		`$.small[?@ > 0 && @ < length($.pair)]`:            `[1.99999999999999999999,1e-400]`,
+		`$[?count(@.*) < 2.00000000000000000001][1]`:       `[0,[9007199254740993]]`,
+		`$.sets[?@ == $.sets[1]]`:                          `[[9007199254740993]]`,
+		`$.sets[?@[?@ > 9007199254740992]][-1]`:            `[9007199254740993]`,
+		`$.names[?@.n1<@.é2 && @['3 < 4'] == "5 == 6"].n1`: `[1]`,
+	} {
+		if path, ok := ParsePath(text); !ok {
+			t.Errorf("%s is refused", text)
+		} else if got, err := AppendMatches(t.Context(), nil, path, document); string(got) != want {
+			t.Errorf("%s gives %s, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{`$[?@ == 01]`, `$[?@ == 1.]`, `$[?@ == 1.5.2]`, `$[?@ == --1]`, `$[?@ == .5]`} {
+		if _, ok := ParsePath(text); ok {
+			t.Errorf("%s is accepted", text)
+		}
+	}
+}
+
 func TestAJSONPathCannotBlowUp(t *testing.T) {
 	for _, text := range []string{`$..*..*..*`, `$[?$..a]`, `$[?count(@[*,*][*,*]) > 0]`, `$[?@.a == $.b && count($ .*) > 1]`, "$" + strings.Repeat(".a", 512)} {
 		if _, ok := ParsePath(text); ok {

@@ -51,7 +51,9 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 	if facts.Violations == nil && call.Parsed.JSONPath.Held() {
 		var err error
 		call.Reply.Body, err = project(ctx, reply, call.Parsed.JSONPath.Reveal())
-		facts.TooLarge = errors.Is(err, tool.ErrTooManyMatches)
+		if facts.TooLarge = errors.Is(err, tool.ErrTooManyMatches); err != nil && !facts.TooLarge {
+			return err
+		}
 	}
 	code := Decide(facts)
 	if code == "" {
