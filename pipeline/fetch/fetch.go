@@ -78,8 +78,7 @@ func (s *Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) er
 func (r *reader) observe(ctx context.Context) error {
 	mode := r.call.Parsed.Mode
 	if mode == tool.Async {
-		r.deferToJob()
-		return nil
+		return r.deferToJob(ctx)
 	}
 	if err := r.Tasks.Current(); err != nil {
 		return err // a golden record without its overrides would be wrong
@@ -105,7 +104,7 @@ func (r *reader) observe(ctx context.Context) error {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		r.facts.Expired = true
 	case mode == tool.Hybrid && ctx.Err() == nil:
-		r.deferToJob()
+		return r.deferToJob(ctx)
 	default:
 		r.facts.Cancelled = true
 	}

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -14,10 +15,12 @@ import (
 	"scrim/pipeline/tool"
 )
 
-// deferToJob answers with a ticket. The job itself is stored by validate.
-func (r *reader) deferToJob() {
-	r.facts.Deferred, r.facts.TooManyJobs = true, r.Jobs.Full(r.call.Caller.Principal, r.Digest)
+// deferToJob answers with a ticket, if the caller has room for another job. The job itself is stored by validate.
+func (r *reader) deferToJob(ctx context.Context) error {
+	reserved, err := r.Jobs.Reserve(ctx, r.call.ID, r.call.Caller.Principal, r.Digest)
+	r.facts.Deferred, r.facts.TooManyJobs = true, !reserved
 	r.call.Ticket = pipeline.Ticket{ID: r.call.ID, State: tool.JobRunning}
+	return err
 }
 
 // job reads the state, and for getJob the result, of one of the caller's jobs.

@@ -24,9 +24,8 @@ import (
 )
 
 const (
-	version    = 1
-	lifetime   = time.Hour // after a job's last change
-	maxRunning = 32        // for each principal
+	version  = 1
+	lifetime = time.Hour // after a job's last change
 )
 
 // ErrNotFound reports a job that never existed, or has expired.
@@ -137,11 +136,6 @@ func (s *Store) unfinished(pick func(*Job) bool) (jobs []*Job) {
 		}
 	}
 	return jobs
-}
-
-// Full reports whether a principal may start no more jobs under a policy.
-func (s *Store) Full(principal, policyDigest string) bool {
-	return len(s.unfinished(func(j *Job) bool { return j.Principal == principal && j.Policy == policyDigest })) >= maxRunning
 }
 
 // UntilCancelled returns a context that also ends when a job stops running.

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -81,27 +82,27 @@ entities:
 
 func TestRunningJobsAtTheLimitAndOneOver(t *testing.T) {
 	t.Parallel()
-	a, started, stopped := newAPI(t), make(chan struct{}), make(chan struct{})
-	start, stop := sync.OnceFunc(func() { close(started) }), sync.OnceFunc(func() { close(stopped) })
-	a.handle("/c", func(_ http.ResponseWriter, r *http.Request) {
-		start()
-		<-r.Context().Done()
-		stop()
-	})
+	a := newAPI(t)
+	a.handle("/c", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	h := a.home(t, listable)
-	server := h.Serve()
-	ann, bob := server.Client(h.Token("ann", "agent", "work", "CASE-1")), server.Client(h.Token("bob", "agent", "work", "CASE-1"))
+	servers, token := []*product.Server{h.Serve(), h.Serve()}, h.Token("ann", "agent", "work", "CASE-1")
+	ann := []*product.Client{servers[0].Client(token), servers[1].Client(token)}
 	const search = `{"entity": "CUSTOMER", "execution": {"mode": "ASYNC"}}`
-	bobs := bob.Must("findRecords", search)
-	<-started
-	for range 32 {
-		ann.Must("findRecords", search)
+	answers := make([]product.Answer, 48)
+	var callers sync.WaitGroup
+	for i := range answers {
+		callers.Go(func() { answers[i] = ann[i%2].Call("findRecords", search) })
 	}
-	// A process learns of jobs in order, so once it has stopped Bob's it has counted all of Ann's.
-	bob.Must("cancelJob", aboutJob, bobs.Get("jobId"))
-	<-stopped
-	ann.Call("findRecords", search).Refused(t, event.RateLimited)
-	bob.Must("findRecords", search)
+	callers.Wait()
+	tickets := slices.DeleteFunc(answers, func(a product.Answer) bool { return a.Code == event.RateLimited })
+	if len(tickets) != 32 {
+		t.Fatalf("%d of 48 calls at once were let in", len(tickets))
+	}
+	servers[0].Client(h.Token("bob", "agent", "work", "CASE-1")).Must("findRecords", search)
+	ann[0].Must("cancelJob", aboutJob, tickets[0].Get("jobId"))
+	ann[1].Must("findRecords", search)
+	ann[0].Call("findRecords", search).Refused(t, event.RateLimited)
+	h.Audit()
 }
 
 func TestSourcesOfAnEntityAtTheLimitAndOneOver(t *testing.T) {
