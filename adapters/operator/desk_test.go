@@ -79,8 +79,14 @@ func (d *desk) release(caseName, entity, id string) pseudonym.Identity {
 	c, err := d.node.Cases.Open(d.t.Context(), caseName)
 	check(d.t, err)
 	identity := pseudonym.New(c.Key()).Identity(pseudonym.Person{Entity: entity, ID: id})
-	check(d.t, c.Remember(d.t.Context(), []cases.Entry{{Handle: identity.Handle(), Kind: pseudonym.KindSubject, Scope: entity, Value: id}}))
+	d.remember(c, cases.Entry{Handle: identity.Handle(), Kind: pseudonym.KindSubject, Scope: entity, Value: id})
 	return identity
+}
+
+func (d *desk) remember(c *cases.Case, entries ...cases.Entry) {
+	stored, err := c.BeginRemembering(entries)
+	check(d.t, err)
+	check(d.t, stored(d.t.Context()))
 }
 
 // propose opens a task to change a field of CUSTOMER c-secret, and returns its id.

@@ -141,7 +141,7 @@ func TestWho(t *testing.T) {
 	check(t, failure(d.EraseCase(ctx, root, "CASE-3")))
 	c, err := d.node.Cases.Lookup(ctx, "CASE-2")
 	check(t, err)
-	check(t, c.Remember(ctx, []cases.Entry{{Handle: second.Handle(), Kind: pseudonym.KindSubject, Scope: "CUSTOMER", Value: "twin"}}))
+	d.remember(c, cases.Entry{Handle: second.Handle(), Kind: pseudonym.KindSubject, Scope: "CUSTOMER", Value: "twin"})
 
 	for _, c := range []struct{ entity, id, want string }{
 		{"customer", strings.ToUpper(uuid), "ann:false bob:true "}, {"LINE", `[7, "1"]`, "lines:false "}, {"CUSTOMER", "secret", ""},

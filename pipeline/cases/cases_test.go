@@ -2,6 +2,7 @@ package cases_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -41,6 +42,15 @@ func wantErr(t *testing.T, err, want error) {
 	if !errors.Is(err, want) {
 		t.Errorf("got %v, want %v", err, want)
 	}
+}
+
+// remember stores entries in a case's index, and waits until they are durable.
+func remember(ctx context.Context, c *cases.Case, entries []cases.Entry) error {
+	stored, err := c.BeginRemembering(entries)
+	if err != nil {
+		return err
+	}
+	return stored(ctx)
 }
 
 // A process is a store with a connection and a view of the keyring of its own.
@@ -85,11 +95,11 @@ func TestRacingProcessesAgreeOnOneKey(t *testing.T) {
 func TestWarmCaseNeedsNoBroker(t *testing.T) {
 	t.Parallel()
 	p := start(t, t.TempDir())
-	use := func() error { return must(p.Open(t.Context(), "C")).Remember(t.Context(), subjects(0, 3)) }
+	use := func() error { return remember(t.Context(), must(p.Open(t.Context(), "C")), subjects(0, 3)) }
 	wantErr(t, use(), nil)
 	p.broker.Close()
 	wantErr(t, use(), nil)
-	wantErr(t, must(p.Open(t.Context(), "C")).Remember(t.Context(), subjects(3, 4)), broker.ErrDown)
+	wantErr(t, remember(t.Context(), must(p.Open(t.Context(), "C")), subjects(3, 4)), broker.ErrDown)
 }
 
 func TestLifeOfACaseAsAnotherProcessSeesIt(t *testing.T) {

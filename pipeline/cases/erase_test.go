@@ -65,7 +65,7 @@ func TestEraseLeavesNoWayBackToTheKey(t *testing.T) {
 	doomed, kept := must(server.Open(ctx, "Murphy inquiry")), must(server.Open(ctx, "kept"))
 	key, job := doomed.Key(), must(doomed.Seal(nil, []byte("job")))
 	for _, c := range []*cases.Case{doomed, kept} {
-		wantErr(t, c.Remember(ctx, subjects(0, 2)), nil)
+		wantErr(t, remember(ctx, c, subjects(0, 2)), nil)
 		wantEntry(t, c, subjects(0, 1)[0])
 	}
 	// As an interrupted rotation leaves it: wrapped under two keys that both exist.
@@ -97,7 +97,7 @@ func TestEraseLeavesNoWayBackToTheKey(t *testing.T) {
 		wantErr(t, err, cases.ErrErased)
 		_, err = c.Unseal(nil, job)
 		wantErr(t, err, cases.ErrErased)
-		wantErr(t, c.Remember(ctx, nil), cases.ErrErased)
+		wantErr(t, remember(ctx, c, nil), cases.ErrErased)
 		if len(c.Key()) != len(key) || bytes.Equal(c.Key(), key) {
 			t.Error("an erased case has no throwaway key")
 		}

@@ -38,16 +38,16 @@ func TestResolveSeesWhatAnotherProcessRemembered(t *testing.T) {
 	var callers sync.WaitGroup
 	for _, entry := range subjects(0, 200) {
 		callers.Go(func() {
-			wantErr(t, writer.Remember(ctx, []cases.Entry{entry}), nil)
+			wantErr(t, remember(ctx, writer, []cases.Entry{entry}), nil)
 			wantEntry(t, reader, entry)
 		})
 	}
 	callers.Wait()
 	for _, entry := range subjects(200, 600) { // more batches than one fetch holds
-		wantErr(t, writer.Remember(ctx, []cases.Entry{entry}), nil)
+		wantErr(t, remember(ctx, writer, []cases.Entry{entry}), nil)
 	}
 	many := subjects(600, 30_000) // more than one message holds
-	wantErr(t, writer.Remember(ctx, many), nil)
+	wantErr(t, remember(ctx, writer, many), nil)
 	for _, entry := range append(subjects(0, 600), many[0], many[len(many)-1]) {
 		wantEntry(t, reader, entry)
 	}
@@ -66,10 +66,10 @@ func TestCollisionNeverResolves(t *testing.T) {
 		"boundary": {Kind: "k", Scope: "a", Value: "bc"},
 	} {
 		first := cases.Entry{Handle: handle, Kind: "k", Scope: "ab", Value: "c"}
-		wantErr(t, here.Remember(ctx, []cases.Entry{first}), nil)
+		wantErr(t, remember(ctx, here, []cases.Entry{first}), nil)
 		wantEntry(t, here, first)
 		other.Handle = handle
-		wantErr(t, there.Remember(ctx, []cases.Entry{other, first}), nil)
+		wantErr(t, remember(ctx, there, []cases.Entry{other, first}), nil)
 		_, err := here.Resolve(ctx, handle)
 		wantErr(t, err, cases.ErrAmbiguous)
 	}
@@ -82,7 +82,7 @@ func TestRepeatsAndLabelsAreNoCollision(t *testing.T) {
 	labelled := plain
 	labelled.About = "label"
 	for _, batch := range [][]cases.Entry{{plain}, {labelled, plain}, {plain}} {
-		wantErr(t, must(start(t, state).Open(ctx, "C")).Remember(ctx, batch), nil)
+		wantErr(t, remember(ctx, must(start(t, state).Open(ctx, "C")), batch), nil)
 	}
 	wantEntry(t, must(start(t, state).Open(ctx, "C")), labelled)
 }
@@ -91,8 +91,8 @@ func TestDamagedIndexAndOversizedEntryAreRefused(t *testing.T) {
 	t.Parallel()
 	ctx, p := t.Context(), start(t, t.TempDir())
 	c := must(p.Open(ctx, "C"))
-	wantErr(t, c.Remember(ctx, []cases.Entry{{Handle: "H", Value: strings.Repeat("x", 2<<20)}}), broker.ErrTooLarge)
-	wantErr(t, c.Remember(ctx, subjects(0, 1)), nil)
+	wantErr(t, remember(ctx, c, []cases.Entry{{Handle: "H", Value: strings.Repeat("x", 2<<20)}}), broker.ErrTooLarge)
+	wantErr(t, remember(ctx, c, subjects(0, 1)), nil)
 	must(p.broker.JetStream().Publish(ctx, "scrim.index."+c.ID(), []byte("junk")))
 	_, err := c.Resolve(ctx, "H0000000")
 	wantErr(t, err, envelope.ErrBroken)
@@ -103,7 +103,7 @@ func BenchmarkMillionEntries(b *testing.B) {
 	ctx, state := b.Context(), b.TempDir()
 	writer := must(start(b, state).Open(ctx, "C"))
 	for i := 0; i < 1_000_000; i += 100 {
-		if err := writer.Remember(ctx, subjects(i, i+100)); err != nil {
+		if err := remember(ctx, writer, subjects(i, i+100)); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -35,19 +35,10 @@ type group struct {
 	err     error // set before done is closed
 }
 
-// Remember stores entries in the case's index; they are durable on return. It
-// costs no round trip when this process has stored them lately, and never reads
-// the index. It gives ErrErased for an erased case, even with no entries.
-func (c *Case) Remember(ctx context.Context, entries []Entry) error {
-	stored, err := c.BeginRemembering(entries)
-	if err != nil {
-		return err
-	}
-	return stored(ctx)
-}
-
-// BeginRemembering is Remember for a caller who has something else to wait for
-// meanwhile. The entries are durable when stored returns nil.
+// BeginRemembering starts to store entries in the case's index; they are durable
+// when stored returns nil. It costs no round trip when this process has stored
+// them lately, and never reads the index. It gives ErrErased for an erased case,
+// even with no entries.
 func (c *Case) BeginRemembering(entries []Entry) (stored func(context.Context) error, err error) {
 	if c.erased() {
 		return nil, ErrErased

@@ -44,7 +44,7 @@ type slot struct {
 }
 
 // Resolve returns what a handle stands for, ErrUnknown, ErrAmbiguous or
-// ErrErased. It has seen every Remember that returned before it began, in any
+// ErrErased. It has seen every entry that was stored before it began, in any
 // process. The first use in a process reads the case's whole index; later ones
 // take two round trips.
 func (c *Case) Resolve(ctx context.Context, handle string) (Entry, error) {
