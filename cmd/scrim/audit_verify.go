@@ -106,13 +106,7 @@ func (a *app) verifyLog(ctx context.Context, log *journal.Log, held *evidence, i
 	if err != nil {
 		return err
 	}
-	earlier, err := held.earlier(keys)
-	if err != nil {
-		return err
-	}
-	update, finish := a.progress("Verifying")
-	report, err := log.Verify(ctx, verify.Options{Earlier: earlier, Incremental: incremental, Progress: update})
-	finish()
+	report, err := verifying(a, held, keys, incremental, func(o verify.Options) (*verify.Report, error) { return log.Verify(ctx, o) })
 	if errors.Is(err, verify.ErrOutOfReach) {
 		return fmt.Errorf("%w; check it against the archive, and then the log against the archive with --checkpoint ARCHIVE", err)
 	}
@@ -130,13 +124,7 @@ func (a *app) verifyBundle(ctx context.Context, held *evidence, incremental bool
 	if err != nil {
 		return err
 	}
-	earlier, err := held.earlier(keys)
-	if err != nil {
-		return err
-	}
-	update, finish := a.progress("Verifying")
-	report, err := b.Verify(ctx, keys, verify.Options{Earlier: earlier, Incremental: incremental, Progress: update})
-	finish()
+	report, err := verifying(a, held, keys, incremental, func(o verify.Options) (*bundle.Report, error) { return b.Verify(ctx, keys, o) })
 	if errors.Is(err, verify.ErrOutOfReach) {
 		return fmt.Errorf("%w; ask for a bundle exported with this --checkpoint", err)
 	}
@@ -144,6 +132,17 @@ func (a *app) verifyBundle(ctx context.Context, held *evidence, incremental bool
 		return err
 	}
 	return a.printVerdict(&report.Report, "bundle", report)
+}
+
+// verifying runs a verification against the auditor's earlier checkpoint, if any, and shows its progress.
+func verifying[R any](a *app, held *evidence, keys *tree.Keys, incremental bool, run func(verify.Options) (*R, error)) (*R, error) {
+	earlier, err := held.earlier(keys)
+	if err != nil {
+		return nil, err
+	}
+	update, finish := a.progress("Verifying")
+	defer finish()
+	return run(verify.Options{Earlier: earlier, Incremental: incremental, Progress: update})
 }
 
 func (a *app) printVerdict(r *verify.Report, what string, asJSON any) error {
