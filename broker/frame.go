@@ -13,7 +13,7 @@ import (
 //	inline (1) | deadline (8) | asker (8) | length of call (1) | call | envelope
 //
 // The envelope is bound to the subject and to everything before it. A frame
-// that exceeds the broker's limit travels as spilled (1) | object name.
+// that exceeds the broker's limit is spilled, and a pointer travels in its place.
 const (
 	inline  = 0
 	spilled = 1
@@ -21,6 +21,7 @@ const (
 	frameVersion = 1 // part of the lane's name
 	fixedPrefix  = 1 + 8 + 8 + 1
 	maxCallID    = 255
+	maxFrame     = fixedPrefix + maxCallID + envelope.Overhead + MaxBody
 )
 
 // A heading is the part of a frame that is in the clear.
@@ -43,22 +44,30 @@ func sealFrame(sealer *envelope.Sealer, subject string, h heading, body []byte) 
 	return whole[len(subject):], nil
 }
 
+// readHeading returns the heading of a frame or a pointer, unverified, and where it ends.
+func readHeading(message []byte) (h heading, end int, ok bool) {
+	if len(message) < fixedPrefix {
+		return heading{}, 0, false
+	}
+	if end = fixedPrefix + int(message[fixedPrefix-1]); len(message) < end {
+		return heading{}, 0, false
+	}
+	return heading{
+		call:     string(message[fixedPrefix:end]),
+		deadline: time.Unix(0, int64(binary.BigEndian.Uint64(message[1:]))),
+		asker:    [8]byte(message[9:]),
+	}, end, true
+}
+
 // openFrame overwrites the envelope in frame.
 func openFrame(sealer *envelope.Sealer, subject string, frame []byte) (heading, []byte, error) {
-	if len(frame) < fixedPrefix {
-		return heading{}, nil, envelope.ErrBroken
-	}
-	end := fixedPrefix + int(frame[fixedPrefix-1])
-	if len(frame) < end {
+	h, end, ok := readHeading(frame)
+	if !ok {
 		return heading{}, nil, envelope.ErrBroken
 	}
 	body, err := sealer.OpenInPlace(slices.Concat([]byte(subject), frame[:end]), frame[end:])
 	if err != nil {
 		return heading{}, nil, err
 	}
-	return heading{
-		call:     string(frame[fixedPrefix:end]),
-		deadline: time.Unix(0, int64(binary.BigEndian.Uint64(frame[1:]))),
-		asker:    [8]byte(frame[9:]),
-	}, body, nil
+	return h, body, nil
 }

@@ -225,7 +225,7 @@ func TestLargeBodies(t *testing.T) {
 			rand.Read(body)
 			wantAnswer(t, askLater(t, lane, "fetch", fmt.Sprint(size), body), body)
 		}
-		eventually(t, "only tombstones left", func() bool { return storedBytes(t, b, "OBJ_SCRIM_BODIES") < 8<<10 })
+		eventually(t, "only tombstones left", func() bool { return storedBytes(t, b, "SCRIM_BODIES") < 8<<10 })
 	})
 }
 
