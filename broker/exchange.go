@@ -242,7 +242,7 @@ func (x *exchange) publish(ctx context.Context, subject string, message []byte, 
 		_ = b.conn.Publish(subject, message) // fails only with the connection, and then restore sends it
 		return nil
 	case strings.HasPrefix(subject, answerPrefix):
-		err = b.Retry(ctx, func(context.Context) error { return b.conn.Publish(subject, message) })
+		err = b.sendAnswer(ctx, subject, message)
 	default:
 		options = append(options, jetstream.WithRetryAttempts(0))
 		err = b.Retry(ctx, func(ctx context.Context) error {
@@ -275,6 +275,7 @@ func (x *exchange) open(ctx context.Context, m *nats.Msg) (heading, []byte, erro
 }
 
 func (x *exchange) receive(m *nats.Msg) {
+	confirm(m)
 	if isSpilled(m.Data) {
 		go x.answer(m) // short answers need not queue behind it
 	} else {
@@ -285,12 +286,13 @@ func (x *exchange) receive(m *nats.Msg) {
 func (x *exchange) answer(m *nats.Msg) {
 	h, body, err := x.open(x.b.link.life, m)
 	if err != nil {
+		x.loseAnswer(m.Data, err)
 		return
 	}
-	x.b.dropSpill(m.Data)
 	if f := x.flight(h.call); f != nil {
 		f.end(outcome{answer: body})
 	}
+	x.b.dropSpill(m.Data)
 }
 
 func (f *flight) end(o outcome) {

@@ -164,6 +164,9 @@ func (w *Worker) work(m *nats.Msg) {
 	case errors.Is(err, keyring.ErrNoKey) && !x.private && d.deliveries() < lackingKeyTries:
 		d.giveBack()
 		return
+	case errors.Is(err, errUnreadable):
+		d.reportUnreadable(err)
+		fallthrough
 	case err != nil:
 		d.acknowledge(nil)
 		return
