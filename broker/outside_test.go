@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net"
 	"net/http/httptest"
@@ -168,10 +169,9 @@ func TestClusterServesOnWithoutItsLeader(t *testing.T) {
 	for caller := range 4 {
 		callers.Go(func() {
 			for i := 0; ctx.Err() == nil; i++ {
-				// An answer that was inside the lost server is not sent again.
-				got, err := gateway.Lane(nil).Ask(ctx, stages[0], fmt.Sprint(caller, "-", i), time.Now().Add(10*time.Second), fmt.Append(nil, i))
-				if err == nil && string(got) != fmt.Sprint(i) {
-					t.Errorf("call %d got %q", i, got)
+				got, err := gateway.Lane(nil).Ask(ctx, stages[0], fmt.Sprint(caller, "-", i), soon(), fmt.Append(nil, i))
+				if errors.Is(err, broker.ErrTimeout) || err == nil && string(got) != fmt.Sprint(i) {
+					t.Errorf("call %d got %q, %v", i, got, err)
 				} else if err == nil {
 					answered.Add(1)
 				}

@@ -23,6 +23,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"scrim/broker"
 	"scrim/test/testbed/product"
 )
 
@@ -113,11 +114,22 @@ func (c *Cluster) Section(user string) string {
 	return fmt.Sprintf("broker: {url: %q, replicas: 3, user: %s, password: \"${file:%s/secrets/%[2]s.password}\", tls: {ca: %[3]s/secrets/ca.pem}}\n", c.url(), user, c.Dir)
 }
 
+// Config is Section, for a test that opens the broker itself.
+func (c *Cluster) Config(user string) broker.Config {
+	return broker.Config{URL: c.url(), Replicas: 3, User: user, Password: c.password(user), TLS: broker.TLS{CA: c.authority()}}
+}
+
+func (c *Cluster) password(user string) string {
+	return strings.TrimSpace(c.read("secrets/" + user + ".password"))
+}
+
+func (c *Cluster) authority() string { return filepath.Join(c.Dir, "secrets/ca.pem") }
+
 // Connect signs in as a user of accounts.conf, until the test ends.
 func (c *Cluster) Connect(user string) *nats.Conn {
 	c.t.Helper()
 	conn, err := nats.Connect(c.url(),
-		nats.UserInfo(user, strings.TrimSpace(c.read("secrets/"+user+".password"))), nats.RootCAs(filepath.Join(c.Dir, "secrets/ca.pem")),
+		nats.UserInfo(user, c.password(user)), nats.RootCAs(c.authority()),
 		nats.Timeout(10*time.Second), nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond), nats.ReconnectJitter(0, 0),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})) // the default one prints each lost connection
 	c.check(err)

@@ -58,6 +58,13 @@ func (r *Relay) relay(near net.Conn) {
 	_, _ = io.Copy(near, far)
 }
 
+// Block cuts every connection, and turns new ones away until unblock.
+func (r *Relay) Block() (unblock func()) {
+	target := r.target.Swap(nil)
+	r.Cut()
+	return func() { r.target.Store(target) }
+}
+
 // Cut drops every open connection, and whatever is on its way.
 func (r *Relay) Cut() {
 	for conn := range r.open.Range {
