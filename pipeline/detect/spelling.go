@@ -110,13 +110,15 @@ func (x *index) addPhone(v Value, e entry) {
 	x.facts.put(hashOf(p.National[len(p.National)-phoneTail:]), e)
 }
 
-// addAddress adds each line of several words, abbreviated and in full.
+// addAddress adds each line of several words, and its other spellings.
 func (x *index) addAddress(v Value, e entry) {
 	for line := range strings.FieldsFuncSeq(v.Text, func(r rune) bool { return r == ',' || r == '\n' }) {
 		if line = strings.TrimSpace(line); strings.Contains(line, " ") && len(line) >= minLiteral {
 			x.spell(squash(line), e)
 			x.spell(squash(normalise.Key(line, v.Form)), e)
-			x.spell(squash(normalise.UnabbreviatedStreet(line)), e)
+			if v.Sensitive { // public text has no other detector of addresses
+				x.spell(squash(normalise.UnabbreviatedStreet(line)), e)
+			}
 		}
 	}
 }
