@@ -18,7 +18,7 @@ import (
 )
 
 func readBytes(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxBytes/2 {
+	if info, err := os.Stat(path); err == nil && info.Size() > 1<<30 {
 		return nil, driver.Localf("the file is larger than 1 GiB; load it into a database")
 	}
 	return os.ReadFile(path)

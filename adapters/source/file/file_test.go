@@ -1,6 +1,7 @@
 package file_test
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"strings"
@@ -244,4 +245,68 @@ func TestWorkbooks(t *testing.T) {
 	_, err = book.NewSheet("Copy")
 	_, err = read(err, book.SetSheetRow("Copy", "A1", &names))
 	sourcetest.Fails(t, err, "several sheets")
+}
+
+func TestTheHeaderIsAmongTheFirstFortyRows(t *testing.T) {
+	content := strings.Repeat("A title\n", 39) + "id,name\n1,Ann\n"
+	if got, err := readAll(t, "a.csv", content, sourcetest.Layout("id", "name")); got != `[{"id":1,"name":"Ann"}]` {
+		t.Errorf("in row 40: %s, %v", got, err)
+	}
+	_, err := readAll(t, "a.csv", "A title\n"+content, sourcetest.Layout("id", "name"))
+	sourcetest.Fails(t, err, "first 40 rows")
+}
+
+func TestAFileOverOneGiBIsNotRead(t *testing.T) {
+	c := sourcetest.File(t, "a.csv", nil)
+	if err := errors.Join(os.Truncate(c.Path, 1<<30+1), os.Chtimes(c.Path, time.Time{}, time.Now().Add(-time.Hour))); err != nil {
+		t.Fatal(err)
+	}
+	_, err := sourcetest.Lookup(t, sourcetest.Table(t, c, source.Location{}, sourcetest.Layout("id")), "id", "1")
+	sourcetest.Fails(t, err, "larger than 1 GiB")
+}
+
+// FuzzDelimited checks that any text is refused or read as valid JSON.
+func FuzzDelimited(f *testing.F) {
+	for _, seed := range []string{"id,v\n1,\"a\"\"b\"\n2,5\" nail", "sep=;\nid;v\n1;(1.234,5)\n2;-0,5\nTotal;", "id\tv\r1\t31/01/2024 9:30\r2\tn/a", "\xff\xfei\x00d\x00"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		if got, err := readAll(t, "a.csv", content, sourcetest.Layout("id", "v")); err == nil {
+			if _, err := record.Parse([]byte(got)); err != nil {
+				t.Fatalf("%s: %v", got, err)
+			}
+		}
+	})
+}
+
+func TestTheFormatOfAnUndeclaredCellSaysWhetherItIsADate(t *testing.T) {
+	const date, moment, clock, number = `"1990-01-01"`, `"1990-01-01T00:00:00"`, `"788976:00:00"`, `32874`
+	formats := map[string][]excelize.Style{}
+	for want, ids := range map[string][]int{date: {14, 15, 16, 17, 27, 31, 36, 57, 71, 72, 73, 74, 81}, moment: {22, 77}, clock: {46, 79}, number: {0, 1, 4, 11, 59}} {
+		for _, id := range ids {
+			formats[want] = append(formats[want], excelize.Style{NumFmt: id})
+		}
+	}
+	for want, codes := range map[string][]string{
+		date:   {"yyyy-mm-dd", "DD/MM/YYYY", `[$-F800]dddd\,\ mmmm\ dd\,\ yyyy`, "m/d/yy;@", "mmmm", "mm", `[$-411]ggge"年"m"月"`},
+		moment: {`yyyy\-mm\-dd\ h:mm:ss`}, clock: {"[h]:mm", "[mm]"}, number: {`0 "days"`, `0.0\ \m`, `#,##0\ [$DM-407]`, "[Magenta]General", "0.0 m"},
+	} {
+		for _, code := range codes {
+			formats[want] = append(formats[want], excelize.Style{CustomNumFmt: &code})
+		}
+	}
+	for want, styles := range formats {
+		for _, style := range styles {
+			book := excelize.NewFile()
+			id, err := book.NewStyle(&style)
+			err = errors.Join(err, book.SetSheetRow("Sheet1", "A1", &[]string{"id", "v"}), book.SetSheetRow("Sheet1", "A2", &[]int{1, 32874}), book.SetCellStyle("Sheet1", "B2", "B2", id))
+			content, errWrite := book.WriteToBuffer()
+			if err = errors.Join(err, errWrite); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := readAll(t, "a.xlsx", content.String(), sourcetest.Layout("id", "v")); got != `[{"id":1,"v":`+want+`}]` {
+				t.Errorf("format %d %s: %s, %v; want %s", style.NumFmt, *cmp.Or(style.CustomNumFmt, new("")), got, err, want)
+			}
+		}
+	}
 }

@@ -199,22 +199,28 @@ type numberFormat struct {
 // decoration matches the parts of a format code that are not placeholders.
 var decoration = regexp.MustCompile(`(?i)"[^"]*"|[\\_*].|\[[^]]*]|general|e[+-]`)
 
+// elapsed matches the placeholder of a duration, which is in brackets like a decoration.
+var elapsed = regexp.MustCompile(`(?i)\[(h+|m+|s+)]`)
+
 func (s sheet) format(id int) numberFormat {
 	style, err := s.book.GetStyle(id)
 	switch {
 	case err != nil:
 		return numberFormat{}
 	case style.CustomNumFmt != nil:
-		code := strings.ToLower(decoration.ReplaceAllString(*style.CustomNumFmt, ""))
+		code := strings.ToLower(decoration.ReplaceAllString(elapsed.ReplaceAllString(*style.CustomNumFmt, "h"), ""))
 		f := numberFormat{date: strings.ContainsAny(code, "yd") || strings.Contains(code, "mmm"), clock: strings.ContainsAny(code, "hs")}
+		if !f.clock && strings.Contains(code, "m") && !strings.ContainsAny(code, "0#?") { // a month alone
+			f.date = true
+		}
 		if strings.Trim(code, "0") == "" {
 			f.digits = len(code)
 		}
 		return f
 	}
 	n := style.NumFmt
-	clock := n >= 18 && n <= 22 || n == 32 || n == 33 || n >= 45 && n <= 47
-	return numberFormat{date: n == 22 || !clock && (n >= 14 && n <= 17 || n >= 27 && n <= 36 || n >= 50 && n <= 58), clock: clock}
+	clock := n >= 18 && n <= 22 || n == 32 || n == 33 || n >= 45 && n <= 47 || n >= 75 && n <= 80
+	return numberFormat{date: n == 22 || n == 77 || !clock && (n >= 14 && n <= 17 || n >= 27 && n <= 36 || n >= 50 && n <= 58 || n >= 71 && n <= 81), clock: clock}
 }
 
 func (f numberFormat) apply(raw string, number float64, from1904 bool) record.Value {
