@@ -109,6 +109,10 @@ func TestPseudonymsAreFoundAsPeopleBringThem(t *testing.T) {
 	d.refused(event.NotFound, failure(d.Reidentify(ctx, root, operator.Question{Text: "SUBJ-00000000"})))
 	d.refused(event.InvalidArguments, failure(d.Reidentify(ctx, root, operator.Question{Text: "a secret"})))
 
+	long := p.ID() + strings.Repeat(" ", 16<<20-len(p.ID()))
+	check(t, failure(d.Reidentify(ctx, root, operator.Question{Text: long})))
+	d.refused(event.InvalidArguments, failure(d.Reidentify(ctx, root, operator.Question{Text: long + " "})))
+
 	many := p.ID()
 	for i := range 9_999 {
 		many += fmt.Sprintf(" SUBJ-%08d", i)

@@ -90,3 +90,41 @@ func TestCapAndPatience(t *testing.T) {
 		is(t, try(t.Context(), g, nil), nil)
 	})
 }
+
+func TestDefaultLimitsAtTheirValueAndOneOver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGuard(Config{}.WithDefaults(), zerolog.Nop())
+		taking := func(d time.Duration) error {
+			_, err := guarded(t.Context(), g, func(ctx context.Context) (int, error) {
+				select {
+				case <-time.After(d):
+				case <-ctx.Done():
+				}
+				return 0, ctx.Err()
+			})
+			return err
+		}
+		for _, c := range []struct {
+			failures int
+			then     error
+		}{{4, nil}, {5, query.ErrCircuitOpen}} {
+			for range c.failures {
+				is(t, taking(3*time.Second+1), context.DeadlineExceeded)
+			}
+			is(t, taking(3*time.Second-1), c.then)
+		}
+		time.Sleep(10*time.Second - 1) // on synctest's clock
+		is(t, taking(0), query.ErrCircuitOpen)
+		time.Sleep(2 * time.Nanosecond)
+		is(t, taking(0), nil)
+
+		job, stop := context.WithCancel(query.Patient(t.Context()))
+		defer stop()
+		for range 128 {
+			is(t, taking(0), nil)
+			go func() { is(t, hang(job, g), context.Canceled) }()
+			synctest.Wait()
+		}
+		is(t, taking(0), query.ErrOverLimit)
+	})
+}

@@ -97,11 +97,12 @@ func AppendMatches(ctx context.Context, dst []byte, path Path, document record.V
 		nodes = next
 	}
 	dst = append(dst, '[')
+	start := len(dst)
 	for i, n := range nodes {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if dst = record.AppendJSON(dst, n.exact); len(dst) > maxPathResults {
+		if dst = record.AppendJSON(dst, n.exact); len(dst)-start > maxPathResults {
 			return nil, ErrTooManyMatches
 		}
 	}

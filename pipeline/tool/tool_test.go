@@ -109,3 +109,39 @@ func TestAJSONPathCannotBlowUp(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestJSONPathResultsAtTheLimitsAndOneOver(t *testing.T) {
+	text := strings.Repeat("x", 32<<20)
+	for over, want := range []error{nil, ErrTooManyMatches} {
+		for name, items := range map[string][]record.Value{
+			"32 MiB":        {record.StringValue(text[len(`""`)-over:])},
+			"300,000 nodes": slices.Repeat([]record.Value{record.NullValue()}, 300_000+over),
+		} {
+			path, _ := ParsePath("$[*]")
+			if _, err := AppendMatches(t.Context(), []byte(`{"matches":`), path, record.ArrayValue(items)); !errors.Is(err, want) {
+				t.Errorf("%s and %d: %v", name, over, err)
+			}
+		}
+	}
+}
+
+// FuzzJSONPath checks that a path which authorize accepts can be run, whatever stands in for its numbers.
+func FuzzJSONPath(f *testing.F) {
+	for _, seed := range []string{`$..n`, `$.m[?@.n >= -1.5e3 && 2 != length(@)][0:1]`, `$[?match(@['1 < 2'], "[,(]") || !(@.é1==1e999)]`} {
+		f.Add(seed)
+	}
+	document, _ := record.Parse([]byte(`{"m": [{"n": 1.10}, {"n": -2}, "x"], "n": 9007199254740993}`))
+	f.Fuzz(func(t *testing.T, text string) {
+		path, ok := ParsePath(text)
+		if !ok {
+			return
+		}
+		matches, err := AppendMatches(t.Context(), nil, path, document)
+		if err == nil {
+			_, err = record.Parse(matches)
+		}
+		if err != nil && !errors.Is(err, ErrTooManyMatches) {
+			t.Fatal(err)
+		}
+	})
+}

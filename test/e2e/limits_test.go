@@ -3,9 +3,11 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"scrim/audit/event"
@@ -103,6 +105,49 @@ func TestRunningJobsAtTheLimitAndOneOver(t *testing.T) {
 	ann[1].Must("findRecords", search)
 	ann[0].Call("findRecords", search).Refused(t, event.RateLimited)
 	h.Audit()
+}
+
+func TestAGatewayRunsSixteenJobsAtOnce(t *testing.T) {
+	t.Parallel()
+	a, arrived, release := newAPI(t), make(chan struct{}, 17), make(chan struct{})
+	var running atomic.Int32
+	a.handle("/c", func(w http.ResponseWriter, _ *http.Request) {
+		if n := running.Add(1); n > 16 {
+			t.Errorf("%d jobs run at once", n)
+		}
+		arrived <- struct{}{}
+		<-release
+		running.Add(-1)
+		fmt.Fprint(w, "[]")
+	})
+	client := a.home(t, listable).Stdio()
+	var tickets []product.Answer
+	for range 17 {
+		tickets = append(tickets, client.Must("findRecords", `{"entity": "CUSTOMER", "execution": {"mode": "ASYNC"}}`))
+	}
+	for range 16 {
+		<-arrived
+	}
+	for _, ticket := range tickets {
+		client.Must("getJob", aboutJob, ticket.Get("jobId")).Want(t, "state", "RUNNING")
+	}
+	close(release)
+	for _, ticket := range tickets {
+		collect(client, ticket).Want(t, "state", "DONE")
+	}
+}
+
+func TestConsoleLimitsAtTheirValueAndOneOver(t *testing.T) {
+	t.Parallel()
+	c := serveConsole(product.Demo(t))
+	visitor := c.signedIn("ann", "--expires", "12h")
+	if got := c.Run("console", "--principal", "ann", "--expires", "12h1s"); got.Exit == 0 || !strings.Contains(got.Stderr, "at most 12h") {
+		t.Errorf("a longer session: %+v", got)
+	}
+	form := "form-key=" + url.QueryEscape(visitor.formKey) + "&padding="
+	form += strings.Repeat("x", 8<<20-len(form))
+	visitor.send(http.MethodPost, "verify", form).want(t, http.StatusOK)
+	visitor.send(http.MethodPost, "verify", form+"x").want(t, http.StatusBadRequest, "longer than 8192 KiB")
 }
 
 func TestSourcesOfAnEntityAtTheLimitAndOneOver(t *testing.T) {

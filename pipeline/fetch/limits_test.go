@@ -1,0 +1,68 @@
+package fetch
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"scrim/audit/event"
+	"scrim/pipeline"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/record"
+)
+
+// newCall returns the reader of a call about E, which has one field.
+func newCall(t *testing.T) (*reader, *policy.Entity) {
+	t.Helper()
+	_, p, err := policy.ReadDocument([]byte(`{"v": 1, "entities": {"E": {"records": {"s": {"key": ["k"], "fields": {"text": {"class": "PUBLIC"}}}}}},
+		"security-policy": {"purposes": ["p"], "roles": {"r": {"capabilities": ["FIND_RECORDS"]}}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stage := &Stage{Shared: &pipeline.Shared{Policy: p}}
+	r := stage.newReader(&pipeline.Call{Access: p.Access([]string{"r"}, "p", policy.FindRecords)})
+	r.ctx = t.Context()
+	return r, p.Entities[0]
+}
+
+func wantCode(t *testing.T, r *reader, when string, want event.Code) {
+	t.Helper()
+	if code, _ := Decide(r.finish()); code != want {
+		t.Errorf("%s, the call gets %q, want %q", when, code, want)
+	}
+}
+
+func TestBytesOfAReplyAtTheLimitAndOneOver(t *testing.T) {
+	const quotes = len(`""`)
+	text := strings.Repeat("x", 1<<20)
+	for over, want := range []event.Code{"", event.ResultTooLarge} {
+		r, e := newCall(t)
+		for i := range 24 {
+			size := len(text) - quotes
+			if i == 23 {
+				size += over
+			}
+			s := newSubject(e, strconv.Itoa(i))
+			s.attach(e.Records[0], record.ObjectValue([]string{"k", "text"}, []record.Value{s.ID, record.StringValue(text[:size])}))
+			r.release(e, s)
+		}
+		wantCode(t, r, "at 24 MiB and "+strconv.Itoa(over), want)
+	}
+}
+
+func TestCandidatesAtTheLimitAndOneOver(t *testing.T) {
+	r, e := newCall(t)
+	m := &merge{reader: r, entity: e, streams: []*stream{{queue: listed([]string{"last", "over"}, record.String)}}}
+	m.arrange([]string{"7"}, false, false)
+	m.streams[0], m.streams[1] = m.streams[1], m.streams[0] // a repeat comes first, and does not count
+	m.seen = make(map[string]struct{}, 3_000_001)
+	for i := range 2_999_999 {
+		m.seen[strconv.Itoa(i)] = struct{}{}
+	}
+	if taken := m.take(1); len(taken) != 1 || taken[0].ID.Reveal() != "last" {
+		t.Fatalf("took %d subjects, or the wrong one", len(taken))
+	}
+	wantCode(t, r, "at 3,000,000", "")
+	m.take(1)
+	wantCode(t, r, "at one more", event.ResultTooLarge)
+}
