@@ -3,15 +3,18 @@ package broker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
 )
 
+const tryLater = 250 * time.Millisecond
+
 // The acknowledgements of JetStream. The empty one means done.
 var (
 	ackInProgress = []byte("+WPI")
-	ackTryLater   = []byte(`-NAK {"delay":250000000}`)
+	ackTryLater   = fmt.Appendf(nil, `-NAK {"delay":%d}`, tryLater)
 )
 
 var errSettled = errors.New("the delivery was passed on already")
@@ -66,32 +69,37 @@ func (d *Delivery) Drop() {
 
 // giveBack has the call delivered again.
 func (d *Delivery) giveBack() {
-	var frame []byte
-	if d.flight != nil {
-		frame = d.flight.unclaim()
+	w, x := d.w, d.w.lane.x
+	if !x.private {
+		d.acknowledge(ackTryLater)
+		return
 	}
-	if !d.acknowledge(ackTryLater) && frame != nil {
-		if err := d.w.lane.x.publish(d.w.life, d.message.Subject, frame); err != nil {
-			d.flight.end(outcome{err: err})
-		}
+	d.Drop()
+	if f := d.flight; f != nil {
+		f.unclaim()
+		time.AfterFunc(tryLater, func() { x.resendOne(x.b.link.life, f, w.serves) })
+	} else { // it did not open, so it could be any
+		time.AfterFunc(tryLater, func() { w.recoverCalls(x.b.link.life) })
 	}
 }
 
-// acknowledge reports whether the message's stream is still there. A new stream
-// uses the same numbers again, so an old acknowledgement would remove another call.
-func (d *Delivery) acknowledge(kind []byte) bool {
+// acknowledge does nothing once the message's stream is gone. A new stream uses
+// the same numbers again, so an old acknowledgement would remove another call.
+func (d *Delivery) acknowledge(kind []byte) {
 	x := d.w.lane.x
+	if x.private {
+		return
+	}
 	if d.session.Err() != nil {
 		created, err := x.ensureStream(d.w.life)
 		if err != nil {
-			return false
+			return
 		}
 		if about, err := d.message.Metadata(); err != nil || about.Timestamp.Before(created) {
-			return false
+			return
 		}
 	}
 	_ = x.b.conn.Publish(d.message.Reply, kind) // if it is lost, the message comes again
-	return true
 }
 
 // deliveries returns how often the server has sent this message, or zero if it

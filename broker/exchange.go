@@ -21,15 +21,16 @@ import (
 // An exchange is what all lanes of one process share: the calls in flight and
 // the subscription on which their answers come.
 //
-// A call must survive a lost message. On a shared lane the sender waits for the
-// stream to confirm each hop. On a private lane both ends of every hop are in
-// this process, so it remembers each call's last frame instead, and sends that
-// again after a change of server: no wait, and no stage runs twice.
+// A call must survive a lost message. On a shared lane the stream confirms each
+// hop, and keeps it until a stage acknowledges it.
 type exchange struct {
 	b       *Broker
 	id      [8]byte
 	private bool
 	limit   int
+	stream  jetstream.StreamConfig
+	prefix  string // of the subjects of calls
+	outbox  outbox
 
 	starting sync.Mutex
 	started  atomic.Bool
@@ -37,6 +38,7 @@ type exchange struct {
 	mu      sync.Mutex
 	flights map[string]*flight
 	door    door
+	count   atomic.Int32 // of flights
 }
 
 // A flight is a call that this process asked.
@@ -54,14 +56,6 @@ type outcome struct {
 	err    error
 }
 
-// A hop is where a call is now.
-type hop struct {
-	subject  string
-	frame    []byte
-	held     bool // a handler has it
-	attempts int
-}
-
 func newExchange(b *Broker) *exchange {
 	x := &exchange{
 		b:       b,
@@ -70,27 +64,37 @@ func newExchange(b *Broker) *exchange {
 		flights: map[string]*flight{},
 	}
 	rand.Read(x.id[:])
-	return x
-}
-
-// InFlight returns how many of this process's calls are still to be answered.
-func (b *Broker) InFlight() int {
-	x := b.exchange
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	return len(x.flights)
-}
-
-// ensureStream returns when the stream of calls was made, making it if need be.
-func (x *exchange) ensureStream(ctx context.Context) (time.Time, error) {
-	stream, err := x.b.EnsureStream(ctx, jetstream.StreamConfig{
+	x.prefix = callPrefix
+	x.stream = jetstream.StreamConfig{
 		Name:       callStream,
 		Subjects:   []string{callPrefix + ">"},
 		Storage:    jetstream.MemoryStorage,
 		Retention:  jetstream.WorkQueuePolicy,
 		MaxAge:     maxCallAge,
 		Duplicates: patience + attemptTimeout,
-	})
+	}
+	switch {
+	case x.private: // a work queue would demand acknowledgements
+		x.stream.Name, x.stream.Subjects, x.stream.Retention = privateStream, []string{callPrefix + "*.*"}, jetstream.InterestPolicy
+	case b.Embedded(): // beside the private lanes, whose subjects it must not overlap
+		x.prefix = callPrefix + "shared."
+		x.stream.Subjects = []string{x.prefix + "*.*"}
+	}
+	return x
+}
+
+// InFlight returns how many of this process's calls are still to be answered.
+func (b *Broker) InFlight() int { return int(b.exchange.count.Load()) }
+
+func (x *exchange) inFlight() []*flight {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Collect(maps.Values(x.flights))
+}
+
+// ensureStream returns when the stream of calls was made, making it if need be.
+func (x *exchange) ensureStream(ctx context.Context) (time.Time, error) {
+	stream, err := x.b.EnsureStream(ctx, x.stream)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -131,33 +135,27 @@ func answerSubject(lane string, asker [8]byte) string {
 	return answerPrefix + lane + "." + hex.EncodeToString(asker[:])
 }
 
+func isAnswer(subject string) bool { return strings.HasPrefix(subject, answerPrefix) }
+
 // restore settles the calls in flight after a reconnection. created is when the
 // stream that they were sent to was made.
 func (x *exchange) restore(ctx context.Context, created *atomic.Int64) {
+	if x.private {
+		x.resend(ctx, isAnswer) // and each worker its own calls, once it has a consumer
+		return
+	}
 	reconnected := time.Now()
 	at, err := x.ensureStream(ctx)
 	if err != nil {
 		x.b.warn(ctx, err, "cannot restore the stream of calls")
 		return
 	}
-	lost := created.Swap(at.UnixNano()) != at.UnixNano()
-	x.mu.Lock()
-	flights := slices.Collect(maps.Values(x.flights))
-	x.mu.Unlock()
-	for _, f := range flights {
-		if !x.private {
-			if lost && f.asked.Before(reconnected) {
-				f.end(outcome{err: ErrDown})
-			}
-			continue
-		}
-		f.mu.Lock()
-		last := f.hop
-		f.mu.Unlock()
-		if last.frame != nil && !last.held {
-			if err := x.publish(ctx, last.subject, last.frame); err != nil && ctx.Err() == nil {
-				f.end(outcome{err: err})
-			}
+	if created.Swap(at.UnixNano()) == at.UnixNano() {
+		return
+	}
+	for _, f := range x.inFlight() {
+		if f.asked.Before(reconnected) {
+			f.end(outcome{err: ErrDown})
 		}
 	}
 }
@@ -173,6 +171,7 @@ func (x *exchange) admit(call string) (*flight, error) {
 	}
 	f := &flight{call: call, asked: time.Now(), outcome: make(chan outcome, 1)}
 	x.flights[call] = f
+	x.count.Add(1)
 	return f, nil
 }
 
@@ -186,6 +185,7 @@ func (x *exchange) release(f *flight) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	delete(x.flights, f.call)
+	x.count.Add(-1)
 }
 
 // await returns a call's outcome and releases it.
@@ -239,9 +239,9 @@ func (x *exchange) publish(ctx context.Context, subject string, message []byte, 
 	}
 	switch {
 	case x.private:
-		_ = b.conn.Publish(subject, message) // fails only with the connection, and then restore sends it
+		x.outbox.post(b.conn, subject, message, b.InFlight() == 1)
 		return nil
-	case strings.HasPrefix(subject, answerPrefix):
+	case isAnswer(subject):
 		err = b.sendAnswer(ctx, subject, message)
 	default:
 		options = append(options, jetstream.WithRetryAttempts(0))
@@ -300,32 +300,4 @@ func (f *flight) end(o outcome) {
 	case f.outcome <- o:
 	default:
 	}
-}
-
-func (f *flight) moveTo(next hop) (before hop) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	before, f.hop = f.hop, next
-	return before
-}
-
-// claim gives the call to a handler and returns its attempt. It returns zero for
-// a repeated message, and whether the call is still at that subject.
-func (f *flight) claim(subject string) (attempt int, there bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if there = f.hop.subject == subject; !there || f.hop.held {
-		return 0, there
-	}
-	f.hop.held = true
-	f.hop.attempts++
-	return f.hop.attempts, true
-}
-
-// unclaim lets another handler try, and returns the frame to give it.
-func (f *flight) unclaim() []byte {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.hop.held = false
-	return f.hop.frame
 }

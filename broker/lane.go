@@ -19,9 +19,10 @@ const (
 	// MaxDeadline is the longest that a call may take. A later deadline is cut to it.
 	MaxDeadline = 10 * time.Minute
 
-	callStream   = "SCRIM_CALLS"
-	callPrefix   = "scrim.call."
-	answerPrefix = "scrim.answer."
+	callStream    = "SCRIM_CALLS"
+	privateStream = "SCRIM_PRIVATE_CALLS"
+	callPrefix    = "scrim.call."
+	answerPrefix  = "scrim.answer."
 	// maxCallAge outlasts every deadline, because the server deletes an old
 	// message even while it is being worked on.
 	maxCallAge = MaxDeadline + time.Minute
@@ -50,7 +51,7 @@ func (b *Broker) Lane(configDigest []byte) *Lane {
 // Name returns the lane's part of its subjects.
 func (l *Lane) Name() string { return l.name }
 
-func (l *Lane) subject(stage string) string  { return callPrefix + l.name + "." + stage }
+func (l *Lane) subject(stage string) string  { return l.x.prefix + l.name + "." + stage }
 func (l *Lane) consumer(stage string) string { return l.name + "_" + stage }
 
 // Ask sends body to a stage and returns the answer that some stage gives. call
@@ -100,7 +101,7 @@ func (l *Lane) Ready(ctx context.Context, stages ...string) error {
 	defer cancel()
 	defer context.AfterFunc(session, cancel)()
 	for _, stage := range stages {
-		consumer, err := b.js.PushConsumer(ctx, callStream, l.consumer(stage))
+		consumer, err := b.js.PushConsumer(ctx, l.x.stream.Name, l.consumer(stage))
 		if isAbsent(err) || err == nil && !consumer.CachedInfo().PushBound {
 			return fmt.Errorf("%w: start a process that runs %s with this configuration", ErrNoWorker, stage)
 		}

@@ -92,6 +92,21 @@ func storedBytes(t *testing.T, b *broker.Broker, stream string) uint64 {
 	return must(b.JetStream().Stream(t.Context(), stream)).CachedInfo().State.Bytes
 }
 
+func callStream(lane *broker.Lane) string {
+	if lane.Shared() {
+		return "SCRIM_CALLS"
+	}
+	return "SCRIM_PRIVATE_CALLS"
+}
+
+// subjects returns how the subjects of a lane on an embedded server begin.
+func subjects(lane *broker.Lane) string {
+	if lane.Shared() {
+		return "scrim.call.shared." + lane.Name() + "."
+	}
+	return "scrim.call." + lane.Name() + "."
+}
+
 // onBothLanes runs a test on a private lane and on a shared one.
 func onBothLanes(t *testing.T, test func(*testing.T, *broker.Broker)) {
 	t.Parallel()
@@ -121,14 +136,17 @@ func TestSubscriberSeesFiveSubjectsAndNoValue(t *testing.T) {
 				}
 				break
 			}
-			if stage, ok := strings.CutPrefix(m.Subject, "scrim.call."+lane.Name()+"."); ok && !strings.HasPrefix(m.Reply, "$JS.ACK") {
+			if stage, ok := strings.CutPrefix(m.Subject, subjects(lane)); ok && !strings.HasPrefix(m.Reply, "$JS.ACK") {
 				passed = append(passed, stage)
 			}
 		}
 		if fmt.Sprint(passed) != fmt.Sprint(stages) {
 			t.Errorf("passed %v", passed)
 		}
-		eventually(t, "an empty queue", func() bool { return storedBytes(t, b, "SCRIM_CALLS") == 0 })
+		eventually(t, "an empty queue", func() bool { return storedBytes(t, b, callStream(lane)) == 0 })
+		if stored := must(b.JetStream().Stream(t.Context(), callStream(lane))).CachedInfo().State.LastSeq; stored != 5 {
+			t.Errorf("the stream took %d messages", stored)
+		}
 	})
 }
 
@@ -138,20 +156,21 @@ func TestMovedOrForgedMessagesAreDropped(t *testing.T) {
 		never := func(context.Context, *broker.Delivery) { t.Error("a handler ran") }
 		serve(t, lane, "fetch", never)
 		serve(t, other, "authorize", never)
-		tap := must(b.Conn().SubscribeSync("scrim.call." + lane.Name() + ".authorize"))
-		askLater(t, lane, "authorize", "c1", []byte("x"))
+		tap := must(b.Conn().SubscribeSync(subjects(lane) + "authorize"))
+		result := askLater(t, lane, "authorize", "c1", []byte("x"))
 		genuine := must(tap.NextMsgWithContext(t.Context())).Data
 		for _, m := range []nats.Msg{
-			{Subject: lane.Name() + ".fetch", Data: genuine},
-			{Subject: other.Name() + ".authorize", Data: genuine},
-			{Subject: lane.Name() + ".fetch", Data: []byte(`{"tool":"getRecord"}`)},
-			{Subject: lane.Name() + ".fetch"},
+			{Subject: subjects(lane) + "fetch", Data: genuine},
+			{Subject: subjects(other) + "authorize", Data: genuine},
+			{Subject: subjects(lane) + "fetch", Data: []byte(`{"tool":"getRecord"}`)},
+			{Subject: subjects(lane) + "fetch"},
 		} {
-			must(b.JetStream().Publish(t.Context(), "scrim.call."+m.Subject, m.Data))
+			must(b.JetStream().Publish(t.Context(), m.Subject, m.Data))
 		}
-		eventually(t, "only the genuine call left", func() bool {
-			return b.Dropped() == 4 && must(b.JetStream().Stream(t.Context(), "SCRIM_CALLS")).CachedInfo().State.Msgs == 1
-		})
+		eventually(t, "four dropped", func() bool { return b.Dropped() == 4 })
+		serve(t, lane, "authorize", echo) // the genuine call has waited for a worker
+		wantAnswer(t, result, []byte("x"))
+		eventually(t, "an empty queue", func() bool { return storedBytes(t, b, callStream(lane)) == 0 })
 	})
 }
 
@@ -206,7 +225,7 @@ func TestLateCallTimesOutAndIsNotHandled(t *testing.T) {
 			t.Fatal(err)
 		}
 		serve(t, lane, "fetch", func(context.Context, *broker.Delivery) { t.Error("a handler ran") })
-		eventually(t, "an empty queue", func() bool { return storedBytes(t, b, "SCRIM_CALLS") == 0 })
+		eventually(t, "an empty queue", func() bool { return storedBytes(t, b, callStream(lane)) == 0 })
 	})
 }
 
@@ -233,6 +252,17 @@ func TestBodyAtTheLimit(t *testing.T) {
 	lane := brokertest.Open(t).Lane(nil)
 	serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) { _ = d.Answer(fmt.Append(nil, len(d.Body))) })
 	wantAnswer(t, askLater(t, lane, "fetch", "c1", make([]byte, broker.MaxBody)), fmt.Append(nil, broker.MaxBody))
+}
+
+func TestCallOutlivesItsConsumer(t *testing.T) {
+	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
+		lane := b.Lane(nil)
+		serve(t, lane, "fetch", echo)
+		if err := b.JetStream().DeleteConsumer(t.Context(), callStream(lane), lane.Name()+"_fetch"); err != nil {
+			t.Fatal(err)
+		}
+		wantAnswer(t, askLater(t, lane, "fetch", "c1", []byte("x")), []byte("x"))
+	})
 }
 
 func TestUnsettledDeliveryComesAgain(t *testing.T) {

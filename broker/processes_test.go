@@ -79,7 +79,7 @@ func TestGuestsTakeOverFromAKilledHolder(t *testing.T) {
 	reconnected := make(chan struct{})
 	defer guest.OnReconnect(func(context.Context) { close(reconnected) })()
 
-	// One call waits in the stream and one is with a handler when the server dies.
+	// One call waits for a worker and one is with a handler when the server dies.
 	taken := make(chan struct{})
 	serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) {
 		close(taken)
@@ -89,8 +89,9 @@ func TestGuestsTakeOverFromAKilledHolder(t *testing.T) {
 	handled, queued := askLater(t, lane, "fetch", "handled", []byte("1")), askLater(t, lane, "scrub", "queued", []byte("2"))
 	lost := askLater(t, shared, "scrub", "lost", nil)
 	<-taken
-	eventually(t, "three calls in the stream", func() bool {
-		return must(guest.JetStream().Stream(t.Context(), "SCRIM_CALLS")).CachedInfo().State.Msgs == 3
+	eventually(t, "all three calls sent", func() bool {
+		calls, err := guest.JetStream().Stream(t.Context(), callStream(shared))
+		return err == nil && calls.CachedInfo().State.Msgs == 1 && guest.InFlight() == 2
 	})
 	wantErr(t, holder.Process.Kill(), nil)
 	if holder.Wait() == nil {

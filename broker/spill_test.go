@@ -36,7 +36,7 @@ func TestRepeatedPointerDoesNotEndTheCall(t *testing.T) {
 	t.Parallel()
 	b := brokertest.With(t, broker.Options{State: t.TempDir(), ShareLanes: true})
 	lane := b.Lane(nil)
-	tap := must(b.Conn().SubscribeSync("scrim.call." + lane.Name() + ".fetch"))
+	tap := must(b.Conn().SubscribeSync(subjects(lane) + "fetch"))
 	result := askLarge(t, b)
 	pointer := must(tap.NextMsgWithContext(t.Context()))
 	serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) { _ = d.Forward("scrub", []byte("x")) })

@@ -33,9 +33,10 @@ const (
 
 // A Worker runs one stage of one lane.
 type Worker struct {
-	lane   *Lane
-	stage  string
-	handle func(context.Context, *Delivery)
+	lane    *Lane
+	stage   string
+	subject string
+	handle  func(context.Context, *Delivery)
 
 	life     context.Context // of the handlers
 	cancel   context.CancelFunc
@@ -56,52 +57,85 @@ type Worker struct {
 // stopped. A call whose deadline has passed is dropped without it.
 func (l *Lane) Serve(stage string, handle func(context.Context, *Delivery)) (*Worker, error) {
 	b := l.x.b
-	w := &Worker{lane: l, stage: stage, handle: handle, inbox: make(chan *nats.Msg, 2*l.x.limit)}
+	w := &Worker{lane: l, stage: stage, handle: handle, subject: l.subject(stage), inbox: make(chan *nats.Msg, 2*l.x.limit)}
 	var err error
 	if w.sub, err = b.conn.ChanQueueSubscribe(w.deliverSubject(), workGroup, w.inbox); err != nil {
 		return nil, fmt.Errorf("serve %s: %w", stage, err)
 	}
 	w.life, w.cancel = context.WithCancel(b.link.life)
-	w.unhook = b.OnReconnect(w.restore)
-	if err := w.ensureConsumer(w.life); err != nil {
+	w.unhook = b.OnReconnect(func(ctx context.Context) { w.report(ctx, w.attach(ctx)) })
+	if err := w.attach(w.life); err != nil {
 		w.Stop()
 		return nil, fmt.Errorf("serve %s: %w", stage, err)
 	}
 	w.grow()
 	context.AfterFunc(w.life, w.Stop) // for when the broker is closed first
-	go w.every(heartbeat, w.reportProgress)
-	go w.every(checkEvery, func() { w.restore(w.life) })
+	go w.every(checkEvery, func() { w.report(w.life, w.check(w.life)) })
+	if !l.x.private {
+		go w.every(heartbeat, w.reportProgress)
+	}
 	return w, nil
 }
 
 func (w *Worker) deliverSubject() string { return workPrefix + w.lane.name + "." + w.stage }
 
-func (w *Worker) ensureConsumer(ctx context.Context) error {
-	x, name := w.lane.x, w.lane.consumer(w.stage)
-	return x.b.Retry(ctx, func(ctx context.Context) error {
-		if _, err := x.b.js.PushConsumer(ctx, callStream, name); !isAbsent(err) {
+// attach is for a new worker or a new connection.
+func (w *Worker) attach(ctx context.Context) error {
+	_, err := w.ensureConsumer(ctx)
+	if err == nil {
+		w.recoverCalls(ctx)
+	}
+	return err
+}
+
+func (w *Worker) check(ctx context.Context) error {
+	made, err := w.ensureConsumer(ctx)
+	if made {
+		w.recoverCalls(ctx)
+	}
+	return err
+}
+
+// recoverCalls sends again what a private lane, with nobody to take it, did not keep.
+func (w *Worker) recoverCalls(ctx context.Context) {
+	if x := w.lane.x; x.private {
+		x.resend(ctx, w.serves)
+	}
+}
+
+func (w *Worker) serves(subject string) bool { return subject == w.subject }
+
+func (w *Worker) ensureConsumer(ctx context.Context) (made bool, err error) {
+	x := w.lane.x
+	config := jetstream.ConsumerConfig{
+		Durable:           w.lane.consumer(w.stage),
+		FilterSubject:     w.subject,
+		DeliverSubject:    w.deliverSubject(),
+		DeliverGroup:      workGroup,
+		AckPolicy:         jetstream.AckNonePolicy,
+		InactiveThreshold: abandonAfter,
+		MemoryStorage:     true,
+	}
+	if !x.private {
+		config.AckPolicy, config.AckWait = jetstream.AckExplicitPolicy, ackWait
+		config.MaxAckPending = x.limit // the size of the pool, so no delivery waits unattended
+	}
+	err = x.b.Retry(ctx, func(ctx context.Context) error {
+		if _, err := x.b.js.PushConsumer(ctx, x.stream.Name, config.Durable); !isAbsent(err) {
 			return err
 		}
+		made = true
 		if _, err := x.ensureStream(ctx); err != nil {
 			return err
 		}
-		_, err := x.b.js.CreateOrUpdatePushConsumer(ctx, callStream, jetstream.ConsumerConfig{
-			Durable:           name,
-			FilterSubject:     w.lane.subject(w.stage),
-			DeliverSubject:    w.deliverSubject(),
-			DeliverGroup:      workGroup,
-			AckPolicy:         jetstream.AckExplicitPolicy,
-			AckWait:           ackWait,
-			MaxAckPending:     x.limit, // the size of the pool, so no delivery waits unattended
-			InactiveThreshold: abandonAfter,
-			MemoryStorage:     true,
-		})
+		_, err := x.b.js.CreateOrUpdatePushConsumer(ctx, x.stream.Name, config)
 		return err
 	})
+	return made && err == nil, err
 }
 
-func (w *Worker) restore(ctx context.Context) {
-	if err := w.ensureConsumer(ctx); err != nil && !errors.Is(err, ErrDown) {
+func (w *Worker) report(ctx context.Context, err error) {
+	if err != nil && !errors.Is(err, ErrDown) {
 		w.lane.x.b.warn(ctx, err, "cannot restore the consumer of "+w.stage)
 	}
 }
@@ -173,18 +207,15 @@ func (w *Worker) work(m *nats.Msg) {
 	}
 	d.Call, d.Deadline, d.asker, d.Body = h.call, h.deadline, h.asker, body
 
-	there := true
 	if !x.private {
 		d.Attempt = d.deliveries()
 	} else if d.flight = x.flight(h.call); d.flight != nil {
-		d.Attempt, there = d.flight.claim(m.Subject)
-	} else {
-		there = false
+		d.Attempt = d.flight.claim(m.Subject)
 	}
 	ctx, cancel := context.WithDeadline(w.life, h.deadline)
 	defer cancel()
 	switch {
-	case !there || errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case x.private && d.Attempt == 0, errors.Is(ctx.Err(), context.DeadlineExceeded):
 		d.Drop()
 	case d.Attempt > 0:
 		if w.handle(ctx, d); !d.settled {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"time"
 
 	"scrim/audit/event"
+	"scrim/broker"
 )
 
 const (
@@ -122,15 +122,8 @@ func (j *Journal) dequeue() *group {
 		}
 		j.queued.Wait()
 	}
-	// Let the goroutines that are ready to run add their events first. On a busy
-	// machine that saves whole writes, and on an idle one it takes no time.
-	for had := uint64(0); len(j.queue) == 1 && j.queue[0].count > had; {
-		had = j.queue[0].count
-		j.mu.Unlock()
-		runtime.Gosched()
-		j.mu.Lock()
-	}
 	g := j.queue[0]
+	broker.Gather(&j.mu, func() int { return int(g.count) })
 	j.queue = append(j.queue[:0], j.queue[1:]...)
 	return g
 }

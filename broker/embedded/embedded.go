@@ -171,7 +171,11 @@ type dialer struct{ *Member }
 func (d dialer) InProcessConn() (net.Conn, error) {
 	if h := d.hosting.Load(); h != nil {
 		d.token.Store(&h.address.Token)
-		return h.server.InProcessConn()
+		conn, err := h.server.InProcessConn()
+		if err != nil {
+			return nil, err
+		}
+		return pipe{conn}, nil
 	}
 	address, err := ReadAddress(d.state)
 	if err != nil {

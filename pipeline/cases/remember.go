@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
-	"runtime"
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -89,9 +88,11 @@ func (c *Case) join(missing []hashed) *group {
 // commit writes groups until none is waiting.
 func (c *Case) commit() {
 	for w := &c.writer; ; {
-		runtime.Gosched() // so that calls which are ready to run join this write
 		w.mu.Lock()
 		g := w.waiting
+		if g != nil {
+			broker.Gather(&w.mu, func() int { return len(g.entries) })
+		}
 		w.waiting, w.busy = nil, g != nil
 		w.mu.Unlock()
 		if g == nil {
