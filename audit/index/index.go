@@ -23,10 +23,6 @@ const (
 	// formatVersion is part of the folder's name, so another version starts afresh.
 	formatVersion = 1
 	blockSize     = 16384
-
-	keepUpInterval = 2 * time.Second
-	// restFactor holds KeepUp to about a twentieth of one core.
-	restFactor = 20
 )
 
 // An Index is safe for concurrent use, also by several processes on one state
@@ -46,24 +42,6 @@ type Index struct {
 // Open returns the index of a log. It reads nothing yet.
 func Open(b *broker.Broker, log *journal.Log) *Index {
 	return &Index{broker: b, log: log, root: filepath.Join(b.StateDir(), "index"), size: blockSize, turn: make(chan struct{}, 1)}
-}
-
-// KeepUp indexes new events in the background until ctx ends, so that queries
-// find little left to do. Under heavy load it falls behind rather than slow calls down.
-func (x *Index) KeepUp(ctx context.Context) {
-	for {
-		start := time.Now()
-		_, behind, err := x.refresh(ctx, 1)
-		rest := time.Since(start) * restFactor
-		if err != nil || !behind {
-			rest = keepUpInterval // the next query reports the error
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(rest):
-		}
-	}
 }
 
 // query runs ask over all blocks, oldest first; the last is still growing.

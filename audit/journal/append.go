@@ -72,10 +72,14 @@ func (j *Journal) Append(ctx context.Context, e *event.Event) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case <-g.done:
-	case <-ctx.Done():
-		return ctx.Err()
+	if cancelled := ctx.Done(); cancelled == nil {
+		<-g.done // as each stage waits, and cheaper than a select
+	} else {
+		select {
+		case <-g.done:
+		case <-cancelled:
+			return ctx.Err()
+		}
 	}
 	if g.err == nil {
 		e.V, e.Writer, e.N, e.Time = event.Version, g.from.id, g.from.n+place, g.time
@@ -136,11 +140,13 @@ type appender struct {
 }
 
 func (j *Journal) appendGroups(ctx context.Context) {
-	defer close(j.written)
+	defer close(j.wrote)
 	a := appender{Journal: j, writer: newWriter()}
 	for g := j.dequeue(); g != nil; g = j.dequeue() {
 		if g.err = j.Healthy(); g.err == nil {
-			if err := a.commit(ctx, g); err != nil {
+			j.writing.Lock()
+			err := a.commit(ctx, g)
+			if j.writing.Unlock(); err != nil {
 				// The segment may still land. A new writer leaves no gap either way.
 				a.writer = newWriter()
 				g.err = j.fail(err)
@@ -185,6 +191,10 @@ func (a *appender) commit(ctx context.Context, g *group) error {
 		select {
 		case a.written <- written{r, buffer}:
 		default: // the follower reads it from the stream instead
+		}
+		select {
+		case a.wrote <- struct{}{}:
+		default:
 		}
 	}
 	return err

@@ -77,6 +77,26 @@ func TestAppendsAreGroupedAndStoredOnce(t *testing.T) {
 	}
 }
 
+// The broker keeps for ten seconds each block of the log that is read.
+func TestLoneWriterSignsWithoutReadingItsEventsBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.calls(1)
+	must(s.Checkpoint(t.Context()))(t)
+	reads := must(s.broker.Conn().SubscribeSync("$JS.API.DIRECT.GET." + journal.EventStream))(t)
+	appendMany(t, s.Journal, 8, 20, func() { must(s.Checkpoint(t.Context()))(t) })
+	signed := must(s.Checkpoint(t.Context()))(t)
+	if n, _, err := reads.Pending(); n > 0 || err != nil {
+		t.Errorf("it read the log %d times: %v", n, err)
+	}
+	if extent := must(s.Extent(t.Context()))(t); signed.Size != extent.End {
+		t.Errorf("it signed %d of %d events", signed.Size, extent.End)
+	}
+	if n, _, _ := reads.Pending(); n == 0 {
+		t.Error("a read goes unseen")
+	}
+}
+
 func TestAppendsSurviveATakeover(t *testing.T) {
 	host := newSite(t)
 	guest := (&site{t: t, state: host.state}).start()

@@ -39,6 +39,7 @@ type follower struct {
 	frontier tree.Frontier
 	auth     authenticator
 	calls    *verify.Calls
+	lines    [][]byte          // room for takeOwn
 	listed   *storedCheckpoint // whose open calls replace the tracker's when the frontier gets there
 
 	// seen is the tree that last passed every check, signed or not. It outlives
@@ -130,6 +131,14 @@ func (f *follower) follow(ctx context.Context, k *known, v *view) error {
 			return err
 		}
 	}
+	if !starting && f.broker.Embedded() {
+		// The view may end in a segment whose acknowledgement is still on its way.
+		f.writing.Lock()
+		f.writing.Unlock() //nolint:staticcheck // only to wait for that
+		if err := f.takeOwn(ctx, v.last); err != nil {
+			return err
+		}
+	}
 	for s, err := range v.segments(ctx, f.at) {
 		if err == nil {
 			err = f.auth.check(ctx, s)
@@ -179,6 +188,25 @@ func (f *follower) restoreCalls() {
 		f.calls.Reset(f.listed.Open)
 		f.listed = nil
 	}
+}
+
+// takeOwn takes this process's segments, up to last, if they are next in the stream.
+// That spares a lone server reading back what it writes, and its broker keeping
+// all that is read in memory for ten seconds.
+func (f *follower) takeOwn(ctx context.Context, last uint64) error {
+	for seq := f.at.Seq; seq <= last && len(f.written) > 0; {
+		w := <-f.written
+		seq = w.seq + 1
+		if f.signs && f.at.Seq == w.seq && w.created.Equal(*f.created.Load()) {
+			f.lines = event.SplitLines(f.lines[:0], *w.lines)
+			if err := f.take(ctx, &segment{message{seq: w.seq}, event.Batch{First: f.at.Index, Lines: f.lines}}); err != nil {
+				f.forget() // so the next check meets the cause
+				return err
+			}
+		}
+		buffers.Put(w.lines)
+	}
+	return nil
 }
 
 // take adds an authentic segment to the tree.

@@ -8,13 +8,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"scrim/audit/event"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 	"scrim/broker"
@@ -67,7 +67,9 @@ type Journal struct {
 
 	following sync.Mutex
 	follower  follower
+	writing   sync.Mutex // held by the appender until its segment is in written
 	written   chan written
+	wrote     chan struct{} // says that written has something
 
 	appending, watching sync.WaitGroup
 	stopWatching        func()
@@ -102,7 +104,7 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 	}
 	j.config.CheckpointInterval = cmp.Or(j.config.CheckpointInterval, defaultCheckpointInterval)
 	j.queued.L, j.follower.Journal, j.witness.Journal = &j.mu, j, j
-	j.written = make(chan written, writtenBacklog)
+	j.written, j.wrote = make(chan written, writtenBacklog), make(chan struct{}, 1)
 	j.created.Store(new(time.Time))
 	b.SetSpaceFloor(uint64(j.config.MinFreeMiB) << 20)
 	if _, err := j.catchUp(ctx, whenDue); errors.Is(err, broker.ErrDown) || ctx.Err() != nil {
@@ -187,20 +189,12 @@ func (j *Journal) catchUp(ctx context.Context, how urgency) (tree.Checkpoint, er
 	return c, j.fail(err)
 }
 
-// followOwn hands the follower this process's segments while they are the next
-// in the stream, which spares a lone server reading back all that it writes.
+// followOwn hands the follower this process's segments as they are stored.
 func (j *Journal) followOwn(ctx context.Context) {
-	var lines [][]byte
-	for w := range j.written {
+	for range j.wrote {
 		j.following.Lock()
-		if f := &j.follower; f.signs && f.at.Seq == w.seq && w.created.Equal(*j.created.Load()) {
-			lines = event.SplitLines(lines[:0], *w.lines)
-			if f.take(ctx, &segment{message{seq: w.seq}, event.Batch{First: f.at.Index, Lines: lines}}) != nil {
-				f.forget() // the next check meets the cause, and reports it
-			}
-		}
+		_ = j.follower.takeOwn(ctx, math.MaxUint64) // the next check reports it
 		j.following.Unlock()
-		buffers.Put(w.lines)
 	}
 }
 
