@@ -20,8 +20,8 @@ var (
 var errSettled = errors.New("the delivery was passed on already")
 
 // A Delivery is one call at one stage. Its handler ends it with Forward, Answer
-// or Drop, before returning; if none succeeded, it is delivered again until its
-// deadline. It is not safe for concurrent use.
+// or Drop, before returning; if none succeeded, a shared lane delivers it again
+// until its deadline, and a private one fails it with ErrDown. It is not safe for concurrent use.
 type Delivery struct {
 	Call     string
 	Deadline time.Time
@@ -34,6 +34,7 @@ type Delivery struct {
 	asker   [8]byte
 	flight  *flight // on a private lane
 	settled bool
+	ctx     lazyDeadline // the handler's
 }
 
 // Forward sends the call on to another stage of the lane. body is not kept.
@@ -67,18 +68,16 @@ func (d *Delivery) Drop() {
 	}
 }
 
-// giveBack has the call delivered again.
+// giveBack has the call delivered again, if anything still holds it.
 func (d *Delivery) giveBack() {
 	w, x := d.w, d.w.lane.x
 	if !x.private {
 		d.acknowledge(ackTryLater)
 		return
 	}
-	d.Drop()
-	if f := d.flight; f != nil {
-		f.unclaim()
-		time.AfterFunc(tryLater, func() { x.resendOne(x.b.link.life, f, w.serves) })
-	} else { // it did not open, so it could be any
+	if d.Drop(); d.flight != nil {
+		d.flight.end(outcome{err: ErrDown})
+	} else { // it is unclaimed, and may not even have opened
 		time.AfterFunc(tryLater, func() { w.recoverCalls(x.b.link.life) })
 	}
 }

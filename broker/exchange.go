@@ -16,6 +16,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
 )
 
 // An exchange is what all lanes of one process share: the calls in flight and
@@ -24,13 +25,15 @@ import (
 // A call must survive a lost message. On a shared lane the stream confirms each
 // hop, and keeps it until a stage acknowledges it.
 type exchange struct {
-	b       *Broker
-	id      [8]byte
-	private bool
-	limit   int
-	stream  jetstream.StreamConfig
-	prefix  string // of the subjects of calls
-	outbox  outbox
+	b        *Broker
+	id       [8]byte
+	private  bool
+	limit    int
+	stream   jetstream.StreamConfig
+	prefix   string // of the subjects of calls
+	outbox   outbox
+	refusals *turnstile
+	room     *semaphore.Weighted
 
 	starting sync.Mutex
 	started  atomic.Bool
@@ -47,8 +50,11 @@ type flight struct {
 	asked   time.Time
 	outcome chan outcome // holds the first
 
-	mu  sync.Mutex
-	hop hop // kept on a private lane only
+	// On a private lane only.
+	mu       sync.Mutex
+	hop      hop
+	share    int64 // of the room for large calls
+	released bool
 }
 
 type outcome struct {
@@ -58,10 +64,12 @@ type outcome struct {
 
 func newExchange(b *Broker) *exchange {
 	x := &exchange{
-		b:       b,
-		private: b.Embedded() && !b.options.ShareLanes,
-		limit:   cmp.Or(b.options.Config.MaxInFlight, defaultMaxInFlight),
-		flights: map[string]*flight{},
+		b:        b,
+		private:  b.Embedded() && !b.options.ShareLanes,
+		limit:    cmp.Or(b.options.Config.MaxInFlight, defaultMaxInFlight),
+		refusals: newTurnstile(),
+		room:     newRoom(),
+		flights:  map[string]*flight{},
 	}
 	rand.Read(x.id[:])
 	x.prefix = callPrefix
@@ -182,6 +190,7 @@ func (x *exchange) flight(call string) *flight {
 }
 
 func (x *exchange) release(f *flight) {
+	f.leave(x.room)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	delete(x.flights, f.call)
@@ -207,12 +216,15 @@ func (x *exchange) await(ctx, service context.Context, f *flight, deadline *time
 	return o.answer, o.err
 }
 
+var frames = sync.Pool{New: func() any { return new([]byte) }}
+
 // send seals body and publishes it. f is nil for another process's call.
 func (x *exchange) send(ctx context.Context, f *flight, subject string, h heading, body []byte) error {
 	if len(body) > MaxBody {
 		return ErrTooLarge
 	}
-	frame, err := sealFrame(x.b.sealer, subject, h, body)
+	buffer := frames.Get().(*[]byte)
+	frame, err := sealFrame(x.b.sealer, buffer, subject, h, body)
 	if err != nil {
 		return err
 	}
@@ -223,9 +235,9 @@ func (x *exchange) send(ctx context.Context, f *flight, subject string, h headin
 		// stream drops the repeat, which each later stage could otherwise double.
 		return x.publish(ctx, subject, frame, jetstream.WithMsgID(fmt.Sprint(subject, " ", h.call, " ", h.deadline.UnixMilli())))
 	}
-	before := f.moveTo(hop{subject: subject, frame: frame})
+	f.moveTo(hop{subject, frame, buffer})
 	if err = x.publish(ctx, subject, frame); err != nil {
-		f.moveTo(before)
+		f.moveTo(hop{})
 	}
 	return err
 }
@@ -290,6 +302,7 @@ func (x *exchange) answer(m *nats.Msg) {
 		return
 	}
 	if f := x.flight(h.call); f != nil {
+		f.claim(m.Subject)
 		f.end(outcome{answer: body})
 	}
 	x.b.dropSpill(m.Data)

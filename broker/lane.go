@@ -57,7 +57,7 @@ func (l *Lane) consumer(stage string) string { return l.name + "_" + stage }
 // Ask sends body to a stage and returns the answer that some stage gives. call
 // names the call in the clear, and must be unique among those in flight.
 //
-// It fails with ErrFull or ErrTooLarge at once, with ErrTimeout at the deadline,
+// It fails with ErrFull or ErrTooLarge without sending, with ErrTimeout at the deadline,
 // with ErrDown, or with ctx's error. Giving up does not stop the stages: the
 // call runs on, and keeps its place among those in flight, until it is answered
 // or its deadline passes.
@@ -82,6 +82,9 @@ func (l *Lane) Ask(ctx context.Context, stage, call string, deadline time.Time, 
 		return nil, err
 	}
 	f, err := x.admit(call)
+	if errors.Is(err, ErrFull) {
+		x.refusals.pass(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

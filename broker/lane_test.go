@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -229,6 +230,19 @@ func TestLateCallTimesOutAndIsNotHandled(t *testing.T) {
 	})
 }
 
+func TestHandlersContextEndsAtTheDeadline(t *testing.T) {
+	t.Parallel()
+	lane, ended := brokertest.Open(t).Lane(nil), make(chan error, 1)
+	serve(t, lane, "fetch", func(ctx context.Context, _ *broker.Delivery) {
+		derived, cancel := context.WithCancel(ctx)
+		defer cancel()
+		<-derived.Done()
+		ended <- context.Cause(derived)
+	})
+	go func() { _, _ = lane.Ask(t.Context(), "fetch", "c1", time.Now().Add(2*time.Second), nil) }()
+	wantErr(t, <-ended, context.DeadlineExceeded)
+}
+
 func TestLargeBodies(t *testing.T) {
 	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
 		lane := b.Lane(nil)
@@ -248,6 +262,39 @@ func TestLargeBodies(t *testing.T) {
 	})
 }
 
+func TestLargeCallsTakeTurnsAndSmallOnesDoNot(t *testing.T) {
+	t.Parallel()
+	lane, proceed := brokertest.Open(t).Lane(nil), make(chan struct{})
+	turns := 2 * runtime.GOMAXPROCS(0)
+	var arrived, inside atomic.Int32
+	serve(t, lane, "fetch", func(ctx context.Context, d *broker.Delivery) {
+		arrived.Add(1)
+		wantErr(t, d.AwaitRoom(ctx, len(d.Body)), nil)
+		_ = d.Forward("scrub", d.Body)
+	})
+	serve(t, lane, "scrub", func(ctx context.Context, d *broker.Delivery) {
+		if len(d.Body) > 1 {
+			if n := int(inside.Add(1)); n > turns {
+				t.Errorf("%d large calls at once", n)
+			}
+			<-proceed
+			inside.Add(-1)
+		}
+		echo(ctx, d)
+	})
+	large := make([]byte, 256<<10)
+	var results []<-chan answer
+	for i := range 3 * turns {
+		results = append(results, askLater(t, lane, "fetch", fmt.Sprint(i), large))
+	}
+	eventually(t, "every turn taken", func() bool { return int(arrived.Load()) == 3*turns && int(inside.Load()) >= turns })
+	wantAnswer(t, askLater(t, lane, "fetch", "small", []byte("x")), []byte("x"))
+	close(proceed)
+	for _, result := range results {
+		wantAnswer(t, result, large)
+	}
+}
+
 func TestBodyAtTheLimit(t *testing.T) {
 	lane := brokertest.Open(t).Lane(nil)
 	serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) { _ = d.Answer(fmt.Append(nil, len(d.Body))) })
@@ -265,7 +312,7 @@ func TestCallOutlivesItsConsumer(t *testing.T) {
 	})
 }
 
-func TestUnsettledDeliveryComesAgain(t *testing.T) {
+func TestUnsettledDeliveryComesAgainOrFails(t *testing.T) {
 	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
 		lane := b.Lane(nil)
 		serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) {
@@ -273,7 +320,11 @@ func TestUnsettledDeliveryComesAgain(t *testing.T) {
 				_ = d.Answer(fmt.Append(nil, d.Attempt))
 			}
 		})
-		wantAnswer(t, askLater(t, lane, "fetch", "c1", nil), []byte("2"))
+		if result := askLater(t, lane, "fetch", "c1", nil); lane.Shared() {
+			wantAnswer(t, result, []byte("2"))
+		} else {
+			wantErr(t, (<-result).err, broker.ErrDown)
+		}
 	})
 }
 

@@ -12,54 +12,44 @@ import (
 // each call's last frame, and sends that again whenever the broker may have lost
 // it. Nothing is confirmed or acknowledged, and no stage runs twice for a repeat.
 
-// A hop is where a call is now.
+// A hop is where a call is now. It is zero while a handler has the call.
 type hop struct {
-	subject  string
-	frame    []byte
-	held     bool // a handler has it
-	attempts int
+	subject string
+	frame   []byte
+	buffer  *[]byte // that the frame is in; nil once a repeat may be reading it
 }
 
-func (f *flight) moveTo(next hop) (before hop) {
+func (f *flight) moveTo(next hop) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	before, f.hop = f.hop, next
-	return before
+	f.hop = next
 }
 
-// claim gives the call to a handler and returns its attempt, or zero for a repeated message.
-func (f *flight) claim(subject string) int {
+// claim ends a hop. It reports false for a repeated message.
+func (f *flight) claim(subject string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.hop.subject != subject || f.hop.held {
-		return 0
+	if f.hop.subject != subject {
+		return false
 	}
-	f.hop.held = true
-	f.hop.attempts++
-	return f.hop.attempts
-}
-
-// unclaim lets another handler try.
-func (f *flight) unclaim() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.hop.held = false
+	if f.hop.buffer != nil {
+		frames.Put(f.hop.buffer)
+	}
+	f.hop = hop{}
+	return true
 }
 
 // resend publishes again each frame that is on its way to one of some subjects.
 func (x *exchange) resend(ctx context.Context, to func(subject string) bool) {
 	for _, f := range x.inFlight() {
-		x.resendOne(ctx, f, to)
-	}
-}
-
-func (x *exchange) resendOne(ctx context.Context, f *flight, to func(subject string) bool) {
-	f.mu.Lock()
-	last := f.hop
-	f.mu.Unlock()
-	if last.frame != nil && !last.held && to(last.subject) {
-		if err := x.publish(ctx, last.subject, last.frame); err != nil && ctx.Err() == nil {
-			f.end(outcome{err: err})
+		f.mu.Lock()
+		f.hop.buffer = nil
+		last := f.hop
+		f.mu.Unlock()
+		if last.frame != nil && to(last.subject) {
+			if err := x.publish(ctx, last.subject, last.frame); err != nil && ctx.Err() == nil {
+				f.end(outcome{err: err})
+			}
 		}
 	}
 }

@@ -207,18 +207,21 @@ func (w *Worker) work(m *nats.Msg) {
 	}
 	d.Call, d.Deadline, d.asker, d.Body = h.call, h.deadline, h.asker, body
 
+	if !isSpilled(m.Data) {
+		m.Data = nil // so that the handler can let go of it
+	}
 	if !x.private {
 		d.Attempt = d.deliveries()
-	} else if d.flight = x.flight(h.call); d.flight != nil {
-		d.Attempt = d.flight.claim(m.Subject)
+	} else if d.flight = x.flight(h.call); d.flight != nil && d.flight.claim(m.Subject) {
+		d.Attempt = 1
 	}
-	ctx, cancel := context.WithDeadline(w.life, h.deadline)
-	defer cancel()
+	d.ctx.parent, d.ctx.at = w.life, h.deadline
+	defer d.ctx.release()
 	switch {
-	case x.private && d.Attempt == 0, errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case x.private && d.Attempt == 0, time.Until(h.deadline) <= 0:
 		d.Drop()
 	case d.Attempt > 0:
-		if w.handle(ctx, d); !d.settled {
+		if w.handle(&d.ctx, d); !d.settled {
 			d.giveBack()
 		}
 	}

@@ -61,6 +61,7 @@ type Stage interface {
 // Serve runs a stage on the lane until its worker is stopped.
 func (s *Shared) Serve(stage Stage) (*broker.Worker, error) {
 	r := &runner{Shared: s, stage: stage, position: slices.Index(event.Stages[:], stage.Name())}
+	r.onward.New = newBuffer
 	r.sparing = s.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Second})
 	return s.Lane.Serve(string(stage.Name()), r.handle)
 }
@@ -70,12 +71,15 @@ type runner struct {
 	stage    Stage
 	position int
 	sparing  zerolog.Logger // for what an outage does to every call
+	onward   sync.Pool      // of its own, since each stage's calls are larger than the last's
 }
 
 var (
-	buffers = sync.Pool{New: func() any { return new([]byte) }}
+	buffers = sync.Pool{New: newBuffer}
 	calls   = sync.Pool{New: func() any { return new(Call) }}
 )
+
+func newBuffer() any { return new([]byte) }
 
 // send lends the encoded form of layout to use, which must not keep it.
 func send(layout func(*wire.Codec), use func([]byte) error) error {
@@ -94,9 +98,10 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	if e.Stage == event.Authorize {
 		e.Deadline = d.Deadline.UTC()
 	}
-	onward := buffers.Get().(*[]byte)
-	defer buffers.Put(onward)
+	onward := r.onward.Get().(*[]byte)
+	defer r.onward.Put(onward)
 	commit, err := r.run(ctx, d.Body, e, onward)
+	d.Body = nil
 	refusal := r.refusal(ctx, d.Call, err)
 	if refusal != nil {
 		e.Outcome, e.Code = event.Refused, refusal.Code
@@ -105,7 +110,7 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 
 	// The commit point. Before it, a crash leaves a call that is delivered again;
 	// after it, one that may be recorded twice. Nothing moves on unrecorded.
-	if err := r.Journal.Append(context.WithoutCancel(ctx), e); err != nil {
+	if err := r.Journal.Append(context.Background(), e); err != nil {
 		r.sparing.Error().Err(err).Str("call", d.Call).Str("stage", string(e.Stage)).Msg("call refused: its event was not stored")
 		refusal, step.Code = &Refusal{Code: event.AuditUnavailable}, event.AuditUnavailable
 	} else {
@@ -137,7 +142,7 @@ func (r *runner) run(ctx context.Context, body []byte, e *event.Event, onward *[
 	call := calls.Get().(*Call)
 	defer func() {
 		call.Set.Reset()
-		*call = Call{Set: call.Set}
+		*call = Call{Set: call.Set, Buffer: call.Buffer[:0], minter: call.minter}
 		calls.Put(call)
 	}()
 	call.ID = e.Call
@@ -171,6 +176,11 @@ func (r *runner) run(ctx context.Context, body []byte, e *event.Event, onward *[
 func (r *runner) passOn(ctx context.Context, d *broker.Delivery, commit func(context.Context) error, onward []byte) error {
 	if commit != nil {
 		if err := commit(ctx); err != nil {
+			return err
+		}
+	}
+	if r.stage.Name() == event.Fetch {
+		if err := d.AwaitRoom(ctx, len(onward)); err != nil {
 			return err
 		}
 	}
