@@ -7,6 +7,7 @@ import (
 	"scrim/pipeline/cases"
 	"scrim/pipeline/golden"
 	"scrim/pipeline/policy"
+	"scrim/pipeline/pseudonym"
 	"scrim/pipeline/tool"
 	"scrim/pipeline/wire"
 )
@@ -41,7 +42,11 @@ type Call struct {
 	// stored. It must not refer to the Call, and may run more than once for one.
 	Commit func(context.Context) error
 
+	// Buffer is room for Reply.Body, which one call leaves to the next.
+	Buffer []byte
+
 	encodedSet string
+	minter     *pseudonym.Minter // of an earlier call, until Minter is asked
 }
 
 // A Finding says how sources agree on something, and never what they hold.

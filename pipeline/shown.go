@@ -3,6 +3,7 @@ package pipeline
 import (
 	"slices"
 
+	"scrim/pipeline/cases"
 	"scrim/pipeline/golden"
 	"scrim/pipeline/policy"
 	"scrim/pipeline/pseudonym"
@@ -22,6 +23,17 @@ func (call *Call) Owner(index int) golden.Owner {
 // Searcher returns the finder of what must not be in the call's text.
 func (s *Shared) Searcher(call *Call) *golden.Searcher {
 	return &golden.Searcher{Set: &call.Set, Access: call.Access, Scanner: s.Scanner}
+}
+
+// Minter returns the minter of the call's case, for use until the stage returns.
+func (call *Call) Minter() *pseudonym.Minter {
+	call.minter = call.minter.For(call.Case.Key())
+	return call.minter
+}
+
+// SubjectEntry returns what the case's index must know of a person who is shown.
+func SubjectEntry(p pseudonym.Person, shown pseudonym.Identity) cases.Entry {
+	return cases.Entry{Handle: shown.Handle(), Kind: pseudonym.KindSubject, Scope: p.Entity, Value: p.ID, About: p.About}
 }
 
 // Names gives sources the names that one caller knows them by.

@@ -38,6 +38,7 @@ func TestResolveSeesWhatAnotherProcessRemembered(t *testing.T) {
 	var callers sync.WaitGroup
 	for _, entry := range subjects(0, 200) {
 		callers.Go(func() {
+			writer.Expect([]cases.Entry{entry})
 			wantErr(t, remember(ctx, writer, []cases.Entry{entry}), nil)
 			wantEntry(t, reader, entry)
 		})
@@ -53,6 +54,31 @@ func TestResolveSeesWhatAnotherProcessRemembered(t *testing.T) {
 	}
 	_, err = must(p.Open(ctx, "other")).Resolve(ctx, "H0000001")
 	wantErr(t, err, cases.ErrUnknown)
+}
+
+func TestExpectedEntriesShareTheNextWrite(t *testing.T) {
+	t.Parallel()
+	ctx, p := t.Context(), start(t, t.TempDir())
+	c, entries := must(p.Open(ctx, "C")), subjects(0, 3)
+	wantWrites := func(want uint64) {
+		t.Helper()
+		if got := must(p.broker.JetStream().Stream(ctx, "SCRIM_INDEX")).CachedInfo().State.Msgs; got != want {
+			t.Errorf("%d writes, want %d", got, want)
+		}
+	}
+	c.Expect(entries[:2])
+	_, err := c.Resolve(ctx, entries[1].Handle)
+	wantErr(t, err, cases.ErrUnknown)
+	wantWrites(0)
+
+	wantErr(t, remember(ctx, c, entries[:1]), nil) // expecting it did not count as storing it
+	wantErr(t, remember(ctx, c, entries[1:2]), nil)
+	wantWrites(1)
+	wantErr(t, remember(ctx, c, entries), nil)
+	wantWrites(2)
+	for _, entry := range entries {
+		wantEntry(t, c, entry)
+	}
 }
 
 func TestCollisionNeverResolves(t *testing.T) {

@@ -1,9 +1,10 @@
 package cases
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"hash/maphash"
+	"slices"
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,8 +16,8 @@ import (
 const (
 	// batchBytes keeps a message quick to fetch for the sake of one entry.
 	batchBytes = 64 << 10
-	// generationSize just fills a map of 2^19 slots, which takes 9 MiB.
-	generationSize = 440_000
+	// maxExpected bounds the entries that wait for a write which nobody has asked for.
+	maxExpected = 1024
 )
 
 // A writer group-commits one case's entries: all that arrive during a write go
@@ -24,12 +25,14 @@ const (
 type writer struct {
 	mu      sync.Mutex
 	waiting *group
+	writing *group
 	busy    bool
 }
 
 type group struct {
 	entries []Entry
 	hashes  map[uint64]struct{}
+	wanted  bool // a call waits for it
 	done    chan struct{}
 	err     error // set before done is closed
 }
@@ -46,16 +49,48 @@ func (c *Case) BeginRemembering(entries []Entry) (stored func(context.Context) e
 	if len(missing) == 0 {
 		return func(context.Context) error { return nil }, nil
 	}
-	room := c.store.broker.MaxMessage() - envelope.Overhead - 16
-	for _, m := range missing {
-		if m.entry.size() > room { // refused here, so that it fails no other call
-			return nil, broker.ErrTooLarge
+	if !c.fit(missing) {
+		return nil, broker.ErrTooLarge // refused here, so that it fails no other call
+	}
+	w := &c.writer
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	earlier, next := w.join(missing)
+	if next != nil {
+		if next.wanted = true; !w.busy {
+			w.busy = true
+			go c.commit()
 		}
 	}
-	return c.join(missing).wait, nil
+	return func(ctx context.Context) error { return cmp.Or(earlier.wait(ctx), next.wait(ctx)) }, nil
 }
 
+// Expect says that a call is likely to remember these entries soon. They go out
+// with the next write that any call needs, and never cause one. So on a busy case
+// most calls find theirs stored.
+func (c *Case) Expect(entries []Entry) {
+	missing := c.store.stored.lacking(c.id, entries)
+	if len(missing) == 0 || !c.fit(missing) {
+		return
+	}
+	w := &c.writer
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.waiting == nil || len(w.waiting.entries) < maxExpected {
+		w.join(missing)
+	}
+}
+
+func (c *Case) fit(entries []hashed) bool {
+	room := c.store.broker.MaxMessage() - envelope.Overhead - 16
+	return !slices.ContainsFunc(entries, func(m hashed) bool { return m.entry.size() > room })
+}
+
+// wait returns at once for a nil group.
 func (g *group) wait(ctx context.Context) error {
+	if g == nil {
+		return nil
+	}
 	select {
 	case <-g.done:
 		return g.err
@@ -64,45 +99,56 @@ func (g *group) wait(ctx context.Context) error {
 	}
 }
 
-func (c *Case) join(missing []hashed) *group {
-	w := &c.writer
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.waiting == nil {
-		w.waiting = &group{hashes: make(map[uint64]struct{}, len(missing)), done: make(chan struct{})}
+func (g *group) holds(hash uint64) bool {
+	if g == nil {
+		return false
 	}
-	g := w.waiting
-	for _, m := range missing {
-		if _, repeated := g.hashes[m.hash]; !repeated {
-			g.hashes[m.hash] = struct{}{}
-			g.entries = append(g.entries, *m.entry)
-		}
-	}
-	if !w.busy {
-		w.busy = true
-		go c.commit()
-	}
-	return g
+	_, ok := g.hashes[hash]
+	return ok
 }
 
-// commit writes groups until none is waiting.
+// join returns the groups that hold the entries: the one being written, the
+// next, or both.
+func (w *writer) join(missing []hashed) (earlier, next *group) {
+	for _, m := range missing {
+		if w.writing.holds(m.hash) {
+			earlier = w.writing
+			continue
+		}
+		if w.waiting == nil {
+			w.waiting = &group{hashes: make(map[uint64]struct{}, len(missing)), done: make(chan struct{})}
+		}
+		if next = w.waiting; !next.holds(m.hash) {
+			next.hashes[m.hash] = struct{}{}
+			next.entries = append(next.entries, *m.entry)
+		}
+	}
+	return earlier, next
+}
+
+// commit writes groups until none is wanted.
 func (c *Case) commit() {
-	for w := &c.writer; ; {
-		w.mu.Lock()
-		g := w.waiting
-		if g != nil {
-			broker.Gather(&w.mu, func() int { return len(g.entries) })
-		}
-		w.waiting, w.busy = nil, g != nil
-		w.mu.Unlock()
-		if g == nil {
-			return
-		}
+	for g := c.writer.next(); g != nil; g = c.writer.next() {
 		if g.err = c.write(g.entries); g.err == nil {
-			c.store.stored.add(g.hashes)
+			for hash := range g.hashes {
+				c.store.stored.add(hash)
+			}
 		}
 		close(g.done)
 	}
+}
+
+func (w *writer) next() *group {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	g := w.waiting
+	if w.writing = nil; g == nil || !g.wanted {
+		w.busy = false
+		return nil
+	}
+	broker.Gather(&w.mu, func() int { return len(g.entries) })
+	w.waiting, w.writing = nil, g
+	return g
 }
 
 // write may store a batch twice, which changes no answer.
@@ -130,51 +176,4 @@ func (c *Case) write(entries []Entry) error {
 		entries = entries[n:]
 	}
 	return nil
-}
-
-// recent is a bounded set of the entries, of all cases, that are known to be
-// stored. It forgets those that went unused for a whole generation.
-type recent struct {
-	mu         sync.Mutex
-	young, old map[uint64]struct{}
-}
-
-type hashed struct {
-	entry *Entry
-	hash  uint64
-}
-
-func newRecent() *recent { return &recent{young: map[uint64]struct{}{}} }
-
-func (r *recent) lacking(caseID string, entries []Entry) (missing []hashed) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for i := range entries {
-		e := &entries[i]
-		hash := maphash.Comparable(seed, [6]string{caseID, e.Handle, e.Kind, e.Scope, e.Value, e.About})
-		if _, ok := r.young[hash]; ok {
-			continue
-		}
-		if _, ok := r.old[hash]; ok {
-			r.keep(hash)
-		} else {
-			missing = append(missing, hashed{e, hash})
-		}
-	}
-	return missing
-}
-
-func (r *recent) add(hashes map[uint64]struct{}) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for hash := range hashes {
-		r.keep(hash)
-	}
-}
-
-func (r *recent) keep(hash uint64) {
-	if len(r.young) == generationSize {
-		r.young, r.old = map[uint64]struct{}{}, r.young
-	}
-	r.young[hash] = struct{}{}
 }

@@ -43,7 +43,7 @@ type Store struct {
 
 // NewStore opens the cases on a broker. It loads none of them.
 func NewStore(ctx context.Context, b *broker.Broker) (_ *Store, err error) {
-	s := &Store{broker: b, wrapper: envelope.New(b.Keys(), keyring.Wrapping), stored: newRecent()}
+	s := &Store{broker: b, wrapper: envelope.New(b.Keys(), keyring.Wrapping), stored: new(recent)}
 	if s.tables, err = newTables(); err != nil {
 		return nil, err
 	}

@@ -71,7 +71,24 @@ func (s *Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) er
 	case facts.TooManyJobs:
 		return &pipeline.Refusal{Code: code, Hint: "You have too many jobs running. Wait for one, or cancel one."}
 	}
+	if code == "" && !s.Lane.Shared() { // so validate runs in this process
+		expectSubjects(call)
+	}
 	return pipeline.Refuse(code)
+}
+
+// expectSubjects lets a small call's index entries share another call's write.
+func expectSubjects(call *pipeline.Call) {
+	var few [8]cases.Entry
+	n := len(call.Set.Subjects)
+	if n == 0 || n > len(few) {
+		return
+	}
+	for i := range n {
+		person := call.Owner(i).Person()
+		few[i] = pipeline.SubjectEntry(person, call.Minter().Identity(person))
+	}
+	call.Case.Expect(few[:n])
 }
 
 // observe runs the tool's operation now, or leaves it to a job.

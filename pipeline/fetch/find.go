@@ -55,7 +55,7 @@ func (r *reader) find() error {
 	f.run()
 
 	set := &r.call.Set
-	set.Subjects, set.Roots = make([]golden.Subject, 0, len(f.page)), make([]golden.Node, 0, len(f.page))
+	set.Reserve(len(f.page))
 	for _, s := range f.page {
 		node := r.release(e, s)
 		if t != nil {

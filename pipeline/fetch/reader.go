@@ -136,33 +136,6 @@ func (r *reader) lookupKeys(from *policy.Record, keys []string) (rows []record.V
 	return rows, true
 }
 
-// inParallel runs work for each index below n, and waits.
-func inParallel(n int, work func(i int)) {
-	if n == 1 {
-		work(0)
-		return
-	}
-	var wg sync.WaitGroup
-	panics := make([]any, n)
-	for i := range n {
-		run := func() {
-			defer func() { panics[i] = recover() }()
-			work(i)
-		}
-		if i < n-1 {
-			wg.Go(run)
-		} else {
-			run()
-		}
-	}
-	wg.Wait()
-	for _, cause := range panics {
-		if cause != nil {
-			panic(cause) // to the runner, which logs it without its value
-		}
-	}
-}
-
 // list makes the reply name the sources of a view.
 func (r *reader) list(e *policy.Entity, view *policy.View) {
 	for _, from := range e.Records {

@@ -46,6 +46,11 @@ func (s *Set) Reset() {
 	*s = Set{memory: *m}
 }
 
+// Reserve makes room in an empty Set for n subjects, each a root.
+func (s *Set) Reserve(n int) {
+	s.Subjects, s.Roots = s.memory.subjects.Take(n)[:0], s.memory.roots.Take(n)[:0]
+}
+
 // A Source is how a source answered, as the caller is told it.
 type Source struct {
 	Index  int // in policy.Policy.Sources

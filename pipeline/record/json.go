@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -33,7 +34,7 @@ type parser struct {
 
 // A document is what one parse allocates.
 type document struct {
-	text       string // a copy of the input, which strings without escapes are slices of
+	text       string // the input, which strings without escapes are slices of
 	keySlab    wire.Slab[string]
 	itemSlab   wire.Slab[Value]
 	nestedSlab wire.Slab[nested]
@@ -46,16 +47,34 @@ var parsers = sync.Pool{New: func() any { return new(parser) }}
 // Parse reads one JSON value, keeping the order of members and the digits of
 // numbers. An escape of half a surrogate pair, which JavaScript writes when it
 // cuts an emoji, reads as U+FFFD. It does not keep data.
-func Parse(data []byte) (Value, error) {
+func Parse(data []byte) (Value, error) { return parse(data, &document{text: string(data)}) }
+
+var documents = sync.Pool{New: func() any { return new(document) }}
+
+// Inspect is Parse for a value that is needed only while use runs. No part of the
+// value may be kept, as it shares its memory with data and with later values.
+func Inspect(data []byte, use func(Value, error)) {
+	d := documents.Get().(*document)
+	d.text = unsafe.String(unsafe.SliceData(data), len(data))
+	use(parse(data, d))
+	d.text = ""
+	d.keySlab.Reset()
+	d.itemSlab.Reset()
+	d.nestedSlab.Reset()
+	documents.Put(d)
+}
+
+func parse(data []byte, into *document) (Value, error) {
 	if !utf8.Valid(data) {
 		return Value{}, ErrSyntax
 	}
 	p := parsers.Get().(*parser)
-	p.input, p.text = *bytes.NewBuffer(data), string(data)
+	p.input, p.document = *bytes.NewBuffer(data), *into
 	p.decoder.Reset(&p.input, loneSurrogates)
 	v, err := p.value()
 	if err == nil {
 		if _, err = p.decoder.ReadToken(); errors.Is(err, io.EOF) {
+			*into = p.document
 			p.input, p.document = bytes.Buffer{}, document{}
 			p.decoder.Reset(&p.input)
 			parsers.Put(p)

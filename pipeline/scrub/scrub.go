@@ -23,12 +23,12 @@ func (Stage) Name() event.Stage { return event.Scrub }
 
 // Run implements pipeline.Stage.
 func (s Stage) Run(_ context.Context, call *pipeline.Call, e *event.Event) error {
-	w := &writer{output: output{make([]byte, 0, 1024)}, policy: s.Policy, call: call, minter: pseudonym.New(call.Case.Key()), searcher: s.Searcher(call)}
+	w := &writer{output: output{call.Buffer}, policy: s.Policy, call: call, minter: call.Minter(), searcher: s.Searcher(call)}
 	w.names = s.Names(call.Access, w.minter)
 	w.open('{')
 	w.reply()
 	w.close('}')
-	call.Reply.Body = w.out
+	call.Reply.Body, call.Buffer = w.out, w.out
 
 	var entities []*policy.Entity
 	if call.Tool.Name != tool.FindTasks && call.Tool.Name != tool.GetTask {

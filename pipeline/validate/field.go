@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"scrim/pipeline"
 	"scrim/pipeline/cases"
 	"scrim/pipeline/golden"
 	"scrim/pipeline/policy"
@@ -111,7 +112,7 @@ func (c *checker) standIn(s golden.Secret) string {
 
 func (c *checker) identity(p pseudonym.Person) pseudonym.Identity {
 	identity := c.minter.Identity(p)
-	if c.remember(cases.Entry{Handle: identity.Handle(), Kind: pseudonym.KindSubject, Scope: p.Entity, Value: p.ID, About: p.About}) && p.About == "" {
+	if c.remember(pipeline.SubjectEntry(p, identity)) && p.About == "" {
 		c.subjects = append(c.subjects, identity.ID())
 	}
 	return identity
@@ -124,8 +125,7 @@ func (c *checker) remember(entry cases.Entry) bool {
 		return false
 	}
 	if len(c.entries) >= few {
-		if c.handles == nil {
-			c.handles = make(map[string]int, len(c.call.Set.Subjects))
+		if len(c.handles) == 0 {
 			for i, known := range c.entries {
 				c.handles[known.Handle] = i
 			}

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"slices"
+	"sync"
 
 	"scrim/pipeline"
 	"scrim/pipeline/cases"
@@ -34,17 +35,27 @@ type checker struct {
 	violations map[string]int
 	subjects   []string
 	entries    []cases.Entry
-	handles    map[string]int // places in entries; made once there are many
+	handles    map[string]int // places in entries; filled once there are many
 	protected  protected      // for free text
 	public     protected
 }
 
+var checkers = sync.Pool{New: func() any { return &checker{handles: map[string]int{}} }}
+
 func newChecker(shared *pipeline.Shared, call *pipeline.Call) *checker {
-	c := &checker{policy: shared.Policy, call: call, minter: pseudonym.New(call.Case.Key()), searcher: shared.Searcher(call)}
-	c.entries, c.subjects = make([]cases.Entry, 0, len(call.Set.Subjects)), make([]string, 0, len(call.Set.Subjects))
+	c := checkers.Get().(*checker)
+	c.policy, c.call, c.minter, c.searcher = shared.Policy, call, call.Minter(), shared.Searcher(call)
+	c.names, c.subjects = shared.Names(call.Access, c.minter), make([]string, 0, len(call.Set.Subjects))
 	c.public.streets = true
-	c.names = shared.Names(call.Access, c.minter)
 	return c
+}
+
+// release leaves the room for entries to another call.
+func (c *checker) release() {
+	clear(c.entries)
+	clear(c.handles)
+	*c = checker{entries: c.entries[:0], handles: c.handles}
+	checkers.Put(c)
 }
 
 func (c *checker) expect(ok bool, violation string) bool {
@@ -57,9 +68,8 @@ func (c *checker) expect(ok bool, violation string) bool {
 	return ok
 }
 
-// check returns the reply, parsed.
-func (c *checker) check() record.Value {
-	reply, err := record.Parse(c.call.Reply.Body)
+// check walks the reply, which err says is no JSON.
+func (c *checker) check(reply record.Value, err error) {
 	set, t := &c.call.Set, c.call.Tool
 	switch {
 	case !c.expect(err == nil && reply.Kind() == record.Object, malformed):
@@ -85,7 +95,6 @@ func (c *checker) check() record.Value {
 	default:
 		c.record(reply, set.Roots[0], c.call.View)
 	}
-	return reply
 }
 
 // members lets known check the members of an object that hold data. All others

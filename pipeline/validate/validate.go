@@ -46,15 +46,15 @@ func Decide(facts *event.Release) event.Code {
 // Run implements pipeline.Stage.
 func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
 	c := newChecker(s.Shared, call)
-	reply := c.check()
-	facts := &event.Release{Violations: c.violations}
-	if facts.Violations == nil && call.Parsed.JSONPath.Held() {
-		var err error
-		call.Reply.Body, err = project(ctx, reply, call.Parsed.JSONPath.Reveal())
-		if facts.TooLarge = errors.Is(err, tool.ErrTooManyMatches); err != nil && !facts.TooLarge {
-			return err
+	defer c.release()
+	facts := new(event.Release)
+	record.Inspect(call.Reply.Body, func(reply record.Value, err error) {
+		c.check(reply, err)
+		if facts.Violations = c.violations; facts.Violations == nil && call.Parsed.JSONPath.Held() {
+			call.Reply.Body, err = project(ctx, reply, call.Parsed.JSONPath.Reveal())
+			facts.TooLarge = errors.Is(err, tool.ErrTooManyMatches)
 		}
-	}
+	})
 	code := Decide(facts)
 	if code == "" {
 		// The index is written while the event is, and the reply waits for both.

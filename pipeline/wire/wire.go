@@ -22,6 +22,7 @@ const maxDepth = 256
 type Codec struct {
 	out     []byte
 	in      string
+	at      int // in in; moving a pointer instead would keep the garbage collector busy
 	reading bool
 	broken  bool
 	depth   int
@@ -39,7 +40,7 @@ func Encode(dst []byte, layout func(*Codec)) []byte {
 func Decode(data []byte, layout func(*Codec)) error {
 	c := Codec{in: unsafe.String(unsafe.SliceData(data), len(data)), reading: true}
 	layout(&c)
-	if c.broken || c.in != "" {
+	if c.broken || c.at != len(c.in) {
 		return ErrMalformed
 	}
 	return nil
@@ -49,22 +50,21 @@ func Decode(data []byte, layout func(*Codec)) error {
 func (c *Codec) Reading() bool { return c.reading }
 
 // Fail marks the input as malformed. Later reads yield zero values.
-func (c *Codec) Fail() { c.broken, c.in = true, "" }
+func (c *Codec) Fail() { c.broken, c.at = true, len(c.in) }
 
-func (c *Codec) uvarint(n uint64) uint64 {
-	if !c.reading {
+func (c *Codec) write(n uint64) {
+	if n < 0x80 {
+		c.out = append(c.out, byte(n))
+	} else {
 		c.out = binary.AppendUvarint(c.out, n)
-		return n
 	}
-	if c.in != "" && c.in[0] < 0x80 {
-		n, c.in = uint64(c.in[0]), c.in[1:]
-		return n
-	}
-	n = 0
-	for i := 0; i < len(c.in) && i < binary.MaxVarintLen64; i++ {
-		n |= uint64(c.in[i]&0x7f) << (7 * i)
-		if c.in[i] < 0x80 {
-			c.in = c.in[i+1:]
+}
+
+func (c *Codec) read() (n uint64) {
+	for shift := 0; c.at < len(c.in) && shift < 64; shift += 7 {
+		b := c.in[c.at]
+		c.at++
+		if n |= uint64(b&0x7f) << shift; b < 0x80 {
 			return n
 		}
 	}
@@ -72,61 +72,71 @@ func (c *Codec) uvarint(n uint64) uint64 {
 	return 0
 }
 
-// length carries a count of things that each take at least one byte.
-func (c *Codec) length(n int) int {
-	got := c.uvarint(uint64(n))
-	if c.reading && got > uint64(len(c.in)) {
+// readLength reads a count of things that each take at least one byte.
+func (c *Codec) readLength() int {
+	n := c.read()
+	if n > uint64(len(c.in)-c.at) {
 		c.Fail()
 		return 0
 	}
-	return int(got)
+	return int(n)
+}
+
+func (c *Codec) readText() string {
+	n := c.readLength()
+	c.at += n
+	return c.in[c.at-n : c.at]
 }
 
 // Int carries an integer. Small natural numbers take one byte.
 func Int[T ~int | ~int64 | ~uint8](c *Codec, n *T) {
-	if got := c.uvarint(uint64(*n)); c.reading {
-		*n = T(got)
+	if c.reading {
+		*n = T(c.read())
+	} else {
+		c.write(uint64(*n))
 	}
 }
 
 // Bool carries a flag.
 func Bool(c *Codec, b *bool) {
-	var n uint64
-	if *b {
-		n = 1
-	}
-	if got := c.uvarint(n); c.reading {
-		*b = got != 0
+	switch {
+	case c.reading:
+		*b = c.read() != 0
+	case *b:
+		c.write(1)
+	default:
+		c.write(0)
 	}
 }
 
 // String carries text.
 func String[T ~string](c *Codec, s *T) {
-	n := c.length(len(*s))
 	if c.reading {
-		*s, c.in = T(c.in[:n]), c.in[n:]
-	} else {
-		c.out = append(c.out, *s...)
+		*s = T(c.readText())
+		return
 	}
+	c.write(uint64(len(*s)))
+	c.out = append(c.out, *s...)
 }
 
 // Bytes carries data, which its reader must not change.
 func Bytes(c *Codec, data *[]byte) {
-	n := c.length(len(*data))
 	if c.reading {
-		*data, c.in = unsafe.Slice(unsafe.StringData(c.in), n), c.in[n:]
-	} else {
-		c.out = append(c.out, *data...)
+		text := c.readText()
+		*data = unsafe.Slice(unsafe.StringData(text), len(text))
+		return
 	}
+	c.write(uint64(len(*data)))
+	c.out = append(c.out, *data...)
 }
 
 // Section carries a part that most stages pass on unchanged. Once it has been
 // read, *encoded holds its bytes, which are written again in place of layout.
 func Section(c *Codec, encoded *string, layout func(*Codec)) {
-	switch before := c.in; {
+	switch from := c.at; {
 	case c.reading:
 		layout(c)
-		*encoded = before[:len(before)-len(c.in)]
+		*encoded = c.in[from:c.at]
 	case *encoded != "":
 		c.out = append(c.out, *encoded...)
 	default:
@@ -139,14 +149,17 @@ func List[T any](c *Codec, list *[]T, each func(*Codec, *T)) { ListIn(c, new(Sla
 
 // ListIn is List for one of many short lists, which are read into a slab.
 func ListIn[T any](c *Codec, slab *Slab[T], list *[]T, each func(*Codec, *T)) {
-	n := c.length(len(*list))
-	if c.reading {
-		if c.depth == maxDepth {
-			c.Fail()
-			return
-		}
-		if *list = nil; n > 0 {
+	switch {
+	case !c.reading:
+		c.write(uint64(len(*list)))
+	case c.depth == maxDepth:
+		c.Fail()
+		return
+	default:
+		if n := c.readLength(); n > 0 {
 			*list = slab.Take(n)
+		} else if *list != nil {
+			*list = nil
 		}
 	}
 	c.depth++
