@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -134,6 +135,25 @@ func (e endpoint) throughput(b *testing.B, callers int, work task) float64 {
 	}
 	running.Wait()
 	return float64(done.Load()) / time.Since(start).Seconds()
+}
+
+// settle waits until the server has done what it put off during a round, such as
+// indexing its log, so that this takes no time from the other server's round.
+func (e endpoint) settle(b *testing.B) {
+	const look, fewTicks = 2500 * time.Millisecond, 10 // longer than the index rests; of 10 ms each
+	for before := -fewTicks; ; time.Sleep(look) {
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", e.pid))
+		if err != nil {
+			b.Fatal(err)
+		}
+		fields := strings.Fields(string(stat))
+		user, _ := strconv.Atoi(fields[13])
+		system, _ := strconv.Atoi(fields[14])
+		if user+system-before < fewTicks {
+			return
+		}
+		before = user + system
+	}
 }
 
 // latency returns the median time of work, in milliseconds, over a second of doing it alone.

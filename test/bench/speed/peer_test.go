@@ -121,6 +121,7 @@ entities:
 			var ours, theirs []float64
 			for range *rounds {
 				if ours = append(ours, scrim.throughput(b, callers, work.ours)); *toolbox != "" {
+					scrim.settle(b)
 					theirs = append(theirs, peer.throughput(b, callers, work.theirs))
 				}
 			}
