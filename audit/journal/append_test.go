@@ -79,7 +79,6 @@ func TestAppendsAreGroupedAndStoredOnce(t *testing.T) {
 
 // The broker keeps for ten seconds each block of the log that is read.
 func TestLoneWriterSignsWithoutReadingItsEventsBack(t *testing.T) {
-	t.Parallel()
 	s := newSite(t)
 	s.calls(1)
 	must(s.Checkpoint(t.Context()))(t)

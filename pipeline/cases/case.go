@@ -24,7 +24,6 @@ type Case struct {
 
 	record atomic.Pointer[record]
 	secret atomic.Pointer[secret] // set before the store hands the case out
-	writer writer
 }
 
 type secret struct {

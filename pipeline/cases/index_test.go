@@ -81,6 +81,31 @@ func TestExpectedEntriesShareTheNextWrite(t *testing.T) {
 	}
 }
 
+func TestManyCasesShareOneWriteAndAnErasedOneFailsAlone(t *testing.T) {
+	t.Parallel()
+	ctx, p := t.Context(), start(t, t.TempDir())
+	entries := subjects(0, 600) // more cases than one batch holds
+	var all []*cases.Case
+	for i := range entries {
+		all = append(all, must(p.Open(ctx, fmt.Sprint("C", i))))
+		all[i].Expect(entries[i : i+1])
+	}
+	must(p.Erase(ctx, "C0"))
+	wantErr(t, remember(ctx, all[1], entries[1:2]), nil)
+	wantErr(t, remember(ctx, all[0], entries[:1]), cases.ErrErased)
+
+	index := must(p.broker.JetStream().Stream(ctx, "SCRIM_INDEX"))
+	state := index.CachedInfo().State
+	if last := must(index.GetMsg(ctx, state.LastSeq)); state.Msgs != 599 || last.Header.Get("Nats-Batch-Commit") == "" {
+		t.Errorf("%d messages, the last with %v", state.Msgs, last.Header)
+	}
+	for i := 1; i < len(all); i += 50 {
+		wantEntry(t, all[i], entries[i])
+		_, err := all[i].Resolve(ctx, entries[i-1].Handle)
+		wantErr(t, err, cases.ErrUnknown)
+	}
+}
+
 func TestCollisionNeverResolves(t *testing.T) {
 	t.Parallel()
 	ctx, state := t.Context(), t.TempDir()

@@ -3,11 +3,12 @@ package cases
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go"
 
 	"scrim/broker"
 	"scrim/broker/envelope"
@@ -20,8 +21,8 @@ const (
 	maxExpected = 1024
 )
 
-// A writer group-commits one case's entries: all that arrive during a write go
-// out together when it returns.
+// A writer group-commits the entries of all cases: those that arrive during a
+// write go out together when it returns.
 type writer struct {
 	mu      sync.Mutex
 	waiting *group
@@ -30,7 +31,7 @@ type writer struct {
 }
 
 type group struct {
-	entries []Entry
+	entries map[*Case][]Entry
 	hashes  map[uint64]struct{}
 	wanted  bool // a call waits for it
 	done    chan struct{}
@@ -52,32 +53,37 @@ func (c *Case) BeginRemembering(entries []Entry) (stored func(context.Context) e
 	if !c.fit(missing) {
 		return nil, broker.ErrTooLarge // refused here, so that it fails no other call
 	}
-	w := &c.writer
+	w := &c.store.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	earlier, next := w.join(missing)
+	earlier, next := w.join(c, missing)
 	if next != nil {
 		if next.wanted = true; !w.busy {
 			w.busy = true
-			go c.commit()
+			go c.store.commit()
 		}
 	}
-	return func(ctx context.Context) error { return cmp.Or(earlier.wait(ctx), next.wait(ctx)) }, nil
+	return func(ctx context.Context) error {
+		if err := cmp.Or(earlier.wait(ctx), next.wait(ctx)); err != nil || !c.erased() {
+			return err
+		}
+		return ErrErased // so its entries may have been left out
+	}, nil
 }
 
 // Expect says that a call is likely to remember these entries soon. They go out
-// with the next write that any call needs, and never cause one. So on a busy case
+// with the next write that any call needs, and never cause one. So on a busy server
 // most calls find theirs stored.
 func (c *Case) Expect(entries []Entry) {
 	missing := c.store.stored.lacking(c.id, entries)
 	if len(missing) == 0 || !c.fit(missing) {
 		return
 	}
-	w := &c.writer
+	w := &c.store.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.waiting == nil || len(w.waiting.entries) < maxExpected {
-		w.join(missing)
+	if w.waiting == nil || len(w.waiting.hashes) < maxExpected {
+		w.join(c, missing)
 	}
 }
 
@@ -109,33 +115,21 @@ func (g *group) holds(hash uint64) bool {
 
 // join returns the groups that hold the entries: the one being written, the
 // next, or both.
-func (w *writer) join(missing []hashed) (earlier, next *group) {
+func (w *writer) join(c *Case, missing []hashed) (earlier, next *group) {
 	for _, m := range missing {
 		if w.writing.holds(m.hash) {
 			earlier = w.writing
 			continue
 		}
 		if w.waiting == nil {
-			w.waiting = &group{hashes: make(map[uint64]struct{}, len(missing)), done: make(chan struct{})}
+			w.waiting = &group{entries: map[*Case][]Entry{}, hashes: make(map[uint64]struct{}, len(missing)), done: make(chan struct{})}
 		}
 		if next = w.waiting; !next.holds(m.hash) {
 			next.hashes[m.hash] = struct{}{}
-			next.entries = append(next.entries, *m.entry)
+			next.entries[c] = append(next.entries[c], *m.entry)
 		}
 	}
 	return earlier, next
-}
-
-// commit writes groups until none is wanted.
-func (c *Case) commit() {
-	for g := c.writer.next(); g != nil; g = c.writer.next() {
-		if g.err = c.write(g.entries); g.err == nil {
-			for hash := range g.hashes {
-				c.store.stored.add(hash)
-			}
-		}
-		close(g.done)
-	}
 }
 
 func (w *writer) next() *group {
@@ -146,17 +140,41 @@ func (w *writer) next() *group {
 		w.busy = false
 		return nil
 	}
-	broker.Gather(&w.mu, func() int { return len(g.entries) })
+	broker.Gather(&w.mu, func() int { return len(g.hashes) })
 	w.waiting, w.writing = nil, g
 	return g
 }
 
+// commit writes groups until none is wanted.
+func (s *Store) commit() {
+	for g := s.writer.next(); g != nil; g = s.writer.next() {
+		if g.err = s.write(g); g.err == nil {
+			for hash := range g.hashes {
+				s.stored.add(hash)
+			}
+		}
+		close(g.done)
+	}
+}
+
 // write may store a batch twice, which changes no answer.
-func (c *Case) write(entries []Entry) error {
-	b := c.store.broker
-	if err := b.CheckSpace(); err != nil {
+func (s *Store) write(g *group) (err error) {
+	if err := s.broker.CheckSpace(); err != nil {
 		return err
 	}
+	var messages []*nats.Msg
+	for c, entries := range g.entries {
+		if messages, err = c.appendBatches(messages, entries); err != nil && !errors.Is(err, ErrErased) {
+			return err
+		}
+	}
+	if err := s.broker.StoreAll(context.Background(), s.index, messages); err != nil {
+		return fmt.Errorf("write the pseudonym index: %w", err)
+	}
+	return nil
+}
+
+func (c *Case) appendBatches(messages []*nats.Msg, entries []Entry) ([]*nats.Msg, error) {
 	for len(entries) > 0 {
 		n, size := 1, entries[0].size()
 		for ; n < len(entries) && size+entries[n].size() <= batchBytes; n++ {
@@ -164,16 +182,9 @@ func (c *Case) write(entries []Entry) error {
 		}
 		sealed, err := c.sealBatch(entries[:n])
 		if err != nil {
-			return err
+			return messages, err
 		}
-		err = b.Retry(context.Background(), func(ctx context.Context) error {
-			_, err := b.JetStream().Publish(ctx, indexPrefix+c.id, sealed, jetstream.WithRetryAttempts(0))
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("write the pseudonym index: %w", err)
-		}
-		entries = entries[n:]
+		messages, entries = append(messages, &nats.Msg{Subject: indexPrefix + c.id, Data: sealed}), entries[n:]
 	}
-	return nil
+	return messages, nil
 }

@@ -38,6 +38,7 @@ type Store struct {
 
 	index  jetstream.Stream
 	stored *recent
+	writer writer
 	tables *tables
 }
 
@@ -56,7 +57,7 @@ func NewStore(ctx context.Context, b *broker.Broker) (_ *Store, err error) {
 	if s.bucket, err = b.Bucket(ctx, broker.BucketConfig{Name: bucketName}); err != nil {
 		return nil, err
 	}
-	s.index, err = b.EnsureStream(ctx, jetstream.StreamConfig{Name: indexStream, Subjects: []string{indexPrefix + "*"}})
+	s.index, err = b.EnsureStream(ctx, jetstream.StreamConfig{Name: indexStream, Subjects: []string{indexPrefix + "*"}, AllowAtomicPublish: true})
 	if err != nil {
 		return nil, err
 	}

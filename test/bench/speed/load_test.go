@@ -36,12 +36,13 @@ func TestMain(m *testing.M) { product.Main(m) }
 type endpoint struct {
 	url, token string
 	pid        int
+	tokens     []string // one for each caller under load, in place of token
 }
 
 // serve starts Scrim with its default settings.
 func serve(h *product.Home) endpoint {
 	server := h.Serve("--log-level", "info")
-	return endpoint{server.URL, h.Token("bench", "agent", "work", "CASE-1"), server.Process.Pid}
+	return endpoint{url: server.URL, token: h.Token("bench", "agent", "work", "CASE-1"), pid: server.Process.Pid}
 }
 
 const agentPolicy = `
@@ -120,7 +121,10 @@ func (e endpoint) throughput(b *testing.B, callers int, work task) float64 {
 	var done atomic.Int64
 	var running sync.WaitGroup
 	start := time.Now()
-	for range callers {
+	for i := range callers {
+		if e.tokens != nil {
+			e.token = e.tokens[i]
+		}
 		c := e.dial(b)
 		running.Go(func() {
 			defer c.out.Close()

@@ -84,7 +84,7 @@ func BenchmarkPeer(b *testing.B) {
 	db, _ := sourcetest.Database(b, sourcetest.Postgres, append(statements, `VACUUM ANALYZE`)...)
 	api := restSource(b, 0)
 	sources, entity := restEntity(3, api)
-	scrim := serve(product.NewHome(b, fmt.Sprintf(`
+	configuration := fmt.Sprintf(`
 sources:
 %[1]s  db0: {type: postgres, dsn: %[2]q}
   db1: {type: postgres, dsn: %[2]q}
@@ -94,7 +94,7 @@ entities:
     records: {db0: {table: t0, %[4]s}, db1: {table: t1, %[4]s}, db2: {table: t2, %[4]s}}
   ROW:
     records: {db0: {table: t0, %[5]s}}
-`, sources, db.DSN, entity, personal, strings.Replace(personal, "fields: {", "fields: {id: PUBLIC, ", 1))+agentPolicy))
+`, sources, db.DSN, entity, personal, strings.Replace(personal, "fields: {", "fields: {id: PUBLIC, ", 1)) + agentPolicy
 	var peer endpoint
 	if *toolbox != "" {
 		peer = startToolbox(b, db.DSN, api)
@@ -102,15 +102,17 @@ entities:
 
 	for _, work := range []struct {
 		name         string
+		ownCases     bool
 		ours, theirs task
 	}{
-		{"3-REST-sources", getContext("REST", 3), peerCalls("rest0", "rest1", "rest2")},
-		{"3-tables", getContext("TABLES", 3), peerCalls("row0", "row1", "row2")},
-		{"1-row", func(c *caller) error {
+		{"3-REST-sources", false, getContext("REST", 3), peerCalls("rest0", "rest1", "rest2")},
+		{"3-REST-sources-in-64-cases", true, getContext("REST", 3), peerCalls("rest0", "rest1", "rest2")},
+		{"3-tables", false, getContext("TABLES", 3), peerCalls("row0", "row1", "row2")},
+		{"1-row", false, func(c *caller) error {
 			id := c.customer(customers)
 			return c.call("getRecord", `{"entity":{"name":"ROW"},"id":"`+id+`"}`, `"fields":{"id":"`+id+`"`, 1)
 		}, peerCalls("row0")},
-		{"1000-rows", func(c *caller) error {
+		{"1000-rows", false, func(c *caller) error {
 			return c.call("findRecords", `{"entity":{"name":"ROW"},"filter":{"conditions":[{"field":"id","operator":"GT","value":"`+
 				c.customer(customers-1000)+`"}]},"pagination":{"limit":1000}}`, `"[REDACTED]"`, 1000)
 		}, func(c *caller) error {
@@ -118,6 +120,11 @@ entities:
 		}},
 	} {
 		b.Run(work.name, func(b *testing.B) {
+			home := product.NewHome(b, configuration)
+			scrim := serve(home)
+			for i := 0; work.ownCases && i < callers; i++ {
+				scrim.tokens = append(scrim.tokens, home.Token(fmt.Sprint("agent-", i), "agent", "work", fmt.Sprint("CASE-", i)))
+			}
 			var ours, theirs []float64
 			for range *rounds {
 				if ours = append(ours, scrim.throughput(b, callers, work.ours)); *toolbox != "" {
