@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -112,7 +113,8 @@ func hashOf(text string) (h uint64) {
 // tokenise fills s.tokens and s.folded. Words of ASCII take the short way.
 func (s *scan) tokenise() {
 	text := s.text
-	tokens, folded := s.tokens[:0], s.folded[:0]
+	const bytesPerToken = 4 // a little under that of prose, so a long text's tokens are not copied as they grow
+	tokens, folded := slices.Grow(s.tokens[:0], len(text)/bytesPerToken), slices.Grow(s.folded[:0], len(text))
 	for range pad {
 		tokens = append(tokens, token{gap: gapLine})
 	}
