@@ -20,7 +20,7 @@ func consoleCommand(a *app) *cobra.Command {
 	var (
 		who      operator.Actor
 		address  string
-		lifetime time.Duration
+		lifetime = console.MaxSession
 	)
 	cmd := &cobra.Command{
 		Use: "console", Short: "Print a link that signs in to the web console", GroupID: groupServe, Args: cobra.NoArgs,
@@ -56,7 +56,7 @@ func consoleCommand(a *app) *cobra.Command {
 	flags.StringVar(&who.Principal, "principal", systemUser(), "the `name` under which the person's actions are recorded")
 	flags.StringSliceVar(&who.Roles, "role", nil, "a `role` of security-policy.roles; by default, all that open the console")
 	flags.StringVar(&address, "url", "", "the `address` at which Scrim is reached; by default, from public-url or listen")
-	flags.DurationVar(&lifetime, "expires", console.MaxSession, "how long the link, and the session that it opens, last")
+	flags.Var((*span)(&lifetime), "expires", "how long the link, and the session that it opens, last")
 	return cmd
 }
 

@@ -61,9 +61,10 @@ func reidentifyCommand(a *app) *cobra.Command {
 func reidentifyRequestCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "request [PSEUDONYM...]", Short: "Ask for a re-identification, for a second person to approve"}
 	question := questionFlags(cmd)
-	lifetime := cmd.Flags().Duration("expires", operator.DefaultLifetime, "how long it has to be approved and collected")
+	lifetime := operator.DefaultLifetime
+	cmd.Flags().Var((*span)(&lifetime), "expires", "how long it has to be approved and collected")
 	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) (operator.Request, error) {
-		return o.Ask(ctx, who, *question, *lifetime)
+		return o.Ask(ctx, who, *question, lifetime)
 	}, a.printRequest)
 }
 

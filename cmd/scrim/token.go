@@ -21,7 +21,7 @@ func tokenCommand(a *app) *cobra.Command {
 	var (
 		caller   policy.Caller
 		claims   []string
-		lifetime time.Duration
+		lifetime = 24 * time.Hour
 	)
 	cmd := &cobra.Command{
 		Use: "token", Short: "Print a bearer token from the built-in issuer", GroupID: groupServe,
@@ -62,7 +62,7 @@ func tokenCommand(a *app) *cobra.Command {
 	flags.StringVar(&caller.Purpose, "purpose", "", "a `purpose` of security-policy.purposes; by default, a role's own")
 	flags.StringVar(&caller.Case, "case", "", "the `case`; by default, the principal's own")
 	flags.StringArrayVar(&claims, "claim", nil, "`name=value` of a claim for row rules; repeat for several")
-	flags.DurationVar(&lifetime, "expires", 24*time.Hour, "how long the token lasts, such as 30m or 720h")
+	flags.Var((*span)(&lifetime), "expires", "how long the token lasts, such as 30m or 30d")
 	cobra.CheckErr(cmd.MarkFlagRequired("principal"))
 	return cmd
 }

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A span is a flag's length of time. Unlike a duration flag it takes days, as
+// --since, --before and a case's --expires do.
+type span time.Duration
+
+func (s *span) Set(text string) error {
+	text = strings.ToLower(strings.TrimSpace(text))
+	length, err := time.ParseDuration(text)
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		length = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil {
+		return errors.New("write a span such as 30m, 12h or 7d")
+	}
+	*s = span(length)
+	return nil
+}
+
+func (s *span) String() string {
+	if hours, ok := strings.CutSuffix(time.Duration(*s).String(), "h0m0s"); ok {
+		return hours + "h"
+	}
+	return time.Duration(*s).String()
+}
+
+func (*span) Type() string { return "span" }
