@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -102,6 +103,15 @@ func (a *app) printTable(header table.Row, rows []table.Row) {
 	t.AppendHeader(header)
 	t.AppendRows(rows)
 	t.Render()
+}
+
+// commas lists names in a sentence.
+func commas[T ~string](names []T) string {
+	words := make([]string, len(names))
+	for i, name := range names {
+		words[i] = string(name)
+	}
+	return strings.Join(words, ", ")
 }
 
 // systemUser names whoever runs the command, for the audit log.

@@ -19,7 +19,7 @@ import (
 
 // asLocalCaller gives a command the --case flag, and runs it with all five stages.
 func asLocalCaller(a *app, cmd *cobra.Command, use func(ctx context.Context, s *node.Service, caller policy.Caller, args []string) error) *cobra.Command {
-	caseName := cmd.Flags().String("case", "", "work in this `case`, not local-caller's own")
+	caseName := cmd.Flags().String("case", "", "work in this `case`, in place of local-caller.case")
 	cmd.GroupID = groupServe
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cfg, err := a.config()

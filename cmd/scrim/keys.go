@@ -21,9 +21,9 @@ func keysCommand(a *app) *cobra.Command {
 
 	rotate := acting(a, &cobra.Command{
 		Use: "rotate [KEY...]", Short: "Replace some keys, or all, while serving",
-		Long: fmt.Sprintf("Replaces the keys named, or all of them: %v.\n"+
+		Long: fmt.Sprintf("Replaces the keys named, or all of them: %s.\n"+
 			"No pseudonym changes, tokens stay valid, and old checkpoints still verify.\n"+
-			"Back the keyring up afterwards, and copy it at once to each machine that has its own.", keyring.Purposes()),
+			"Back the keyring up afterwards, and copy it at once to each machine that has its own.", commas(keyring.Purposes())),
 	}, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) ([]operator.Key, error) {
 		var purposes []keyring.Purpose
 		for _, arg := range args {

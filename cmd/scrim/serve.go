@@ -38,7 +38,7 @@ func serveCommand(a *app) *cobra.Command {
 			ctx, all := cmd.Context(), append([]event.Stage{event.Gateway}, event.Stages[:]...)
 			stages := slices.DeleteFunc(slices.Clone(all), func(s event.Stage) bool { return names != nil && !slices.Contains(names, string(s)) })
 			if names != nil && len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return name != signer && !slices.Contains(all, event.Stage(name)) }) {
-				return fmt.Errorf("--stages takes some of %v, or %s", all, signer)
+				return fmt.Errorf("--stages takes some of %s, or %s", commas(all), signer)
 			}
 			options := node.Options{Log: a.log, ShareLanes: len(stages) < len(all), Reloads: onHangUp(ctx, load)}
 			cfg, err := load()
