@@ -160,37 +160,42 @@ func Discard(response *http.Response) {
 	_ = response.Body.Close()
 }
 
-// pause holds back all requests for as long as a Retry-After header asks, within reason.
+// pause holds back all requests for as long as a Retry-After header asks, within
+// reason. It never shortens a pause, as answers can come in any order.
 func (c *Client) pause(retryAfter string) bool {
 	const longest = 15 * time.Minute
 	var delay time.Duration
-	if seconds, err := strconv.ParseUint(retryAfter, 10, 32); err == nil {
+	// Out of range, ParseUint gives its largest number.
+	if seconds, err := strconv.ParseUint(retryAfter, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
 		delay = time.Duration(seconds) * time.Second
 	} else if until, err := http.ParseTime(retryAfter); err == nil {
 		delay = time.Until(until)
 	} else {
 		return false
 	}
-	c.notBefore.Store(time.Now().Add(min(delay, longest)).UnixNano())
-	return true
+	until := time.Now().Add(min(delay, longest)).UnixNano()
+	for {
+		if was := c.notBefore.Load(); was >= until || c.notBefore.CompareAndSwap(was, until) {
+			return true
+		}
+	}
 }
 
+// wait returns once no pause is in force. One can be extended meanwhile.
 func (c *Client) wait(ctx context.Context) error {
-	notBefore := c.notBefore.Load()
-	if notBefore == 0 {
-		return nil
+	for notBefore := c.notBefore.Load(); notBefore != 0; notBefore = c.notBefore.Load() {
+		until := time.Unix(0, notBefore)
+		if deadline, ok := ctx.Deadline(); ok && deadline.Before(until) {
+			return driver.Localf("the source asked, with Retry-After, to be left alone for another %s", time.Until(until).Round(time.Second))
+		}
+		select {
+		case <-time.After(time.Until(until)):
+			c.notBefore.CompareAndSwap(notBefore, 0)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	until := time.Unix(0, notBefore)
-	if deadline, ok := ctx.Deadline(); ok && deadline.Before(until) {
-		return driver.Localf("the source asked, with Retry-After, to be left alone for another %s", time.Until(until).Round(time.Second))
-	}
-	select {
-	case <-time.After(time.Until(until)):
-		c.notBefore.CompareAndSwap(notBefore, 0)
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return nil
 }
 
 // StatusError explains a status by its number alone: the body may quote a person.
