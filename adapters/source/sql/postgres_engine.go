@@ -34,6 +34,7 @@ func openPostgres(c spec.Config) (*Database, error) {
 	fixed := map[string]string{
 		"default_transaction_read_only": "on", "client_encoding": "UTF8",
 		"datestyle": "ISO", "intervalstyle": "iso_8601",
+		"extra_float_digits": "1", // below that, the server rounds floats
 	}
 	maps.DeleteFunc(params, func(name, _ string) bool { return fixed[strings.ToLower(name)] != "" })
 	maps.Copy(params, fixed)

@@ -174,6 +174,15 @@ func TestABadRowFailsAloneAndQuotesNothing(t *testing.T) {
 	sourcetest.Finds(t, table, "2", `[{"id":2,"email":7}]`)
 }
 
+func TestFloatsAreWholeWhateverTheDatabaseRoundsTo(t *testing.T) {
+	c, _ := sourcetest.Database(t, sourcetest.Postgres,
+		"CREATE TABLE reading (id int PRIMARY KEY, wide float8, narrow float4)",
+		"INSERT INTO reading VALUES (1, 0.30000000000000004, 1234567.5)",
+		"DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET extra_float_digits = 0', current_database()); END $$")
+	table := sourcetest.Table(t, c, source.Location{Table: "reading"}, sourcetest.Layout("id", "wide", "narrow"))
+	sourcetest.Finds(t, table, "1", `[{"id":1,"wide":0.30000000000000004,"narrow":1234567.5}]`)
+}
+
 func TestConnectionsCannotWrite(t *testing.T) {
 	for kind, sequence := range map[sourcetest.Kind]string{sourcetest.Postgres: "nextval('s')", sourcetest.MySQL: "NEXTVAL(s)"} {
 		c, _ := sourcetest.Database(t, kind, "CREATE SEQUENCE s")
