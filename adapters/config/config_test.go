@@ -149,6 +149,7 @@ func TestFaultsSayWhereAndWhat(t *testing.T) {
 		{"      crm:", "      cmr:", `:8: entities.CUSTOMER.records.cmr: unknown source "cmr"; the nearest is "crm"`},
 		{"key: customer_id", "key: [a, b]", `:17: entities.CUSTOMER.records.billing.key: has 2 fields`},
 		{"key: customer_id", "key: no\n        join: {source: billing, field: x}", `:18: entities.CUSTOMER.records.billing.join.source: name a record`},
+		{"key: customer_id", "key: no\n        join: {source: crm, field: status, tool: links}", `:18: entities.CUSTOMER.records.billing.join: a cross-reference table needs id:`},
 		{"by: customer_id", "by: customer", `:22: entities.CUSTOMER.relations.invoices.by: unknown field of INVOICE "customer"; the nearest is "customer_id"`},
 		{"ref: CUSTOMER", "ref: CUSTOMERS", `:25: entities.INVOICE.records.billing.fields.customer_id.ref: unknown entity`},
 		{"    relations:", "    views: {new: {attributes: {phone: most-recent}}}\n    relations:", `:21: entities.CUSTOMER.views.new.attributes.phone: most-recent needs updated:`},

@@ -136,7 +136,7 @@ func (c *Config) check(d *decoder) {
 				r.Value.Spec.Join = &join.Spec
 				if join.Spec.ID != "" {
 					located(join.Spec.Source, join.Location, append(at, "join")...)
-				} else if join.Location.Table != "" || join.Location.Path != "" || join.Location.Query != "" {
+				} else if !reflect.ValueOf(join.Location).IsZero() {
 					d.faultAt(append(at, "join"), "a cross-reference table needs id:, its field that holds the entity's key")
 				}
 			}
