@@ -75,6 +75,21 @@ func checkTool(t *testing.T, c source.Config) {
 	}
 }
 
+func TestADeclaredArgumentOfTheWrongTypeIsNotNoData(t *testing.T) {
+	server := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return customers() }, nil))
+	t.Cleanup(server.Close)
+	c := source.Config{Type: spec.MCP, URL: server.URL}
+	for _, at := range []source.Location{
+		{Tool: "get", Arguments: map[string]string{"id": "{id}", "customer": "all"}},
+		{Search: &spec.Search{Tool: "get", Arguments: map[string]string{"customer": "all"}}},
+	} {
+		_, err := sourcetest.Lookup(t, sourcetest.Table(t, c, at, sourcetest.Layout("id")), "id", "2")
+		sourcetest.Fails(t, err, `another type for the argument "customer"`)
+	}
+	byID := source.Location{Search: &spec.Search{Tool: "get", Parameters: map[string]string{"id": "customer"}}}
+	sourcetest.Finds(t, sourcetest.Table(t, c, byID, sourcetest.Layout("id")), "abc", "[]")
+}
+
 func TestOverHTTP(t *testing.T) {
 	for _, stateless := range []bool{true, false} {
 		var handler atomic.Pointer[sdk.StreamableHTTPHandler]

@@ -47,8 +47,11 @@ func (s schema) fit(tool string, arguments []remote.Parameter) (possible bool, e
 			arguments[i].Value = record.NumberValue(text)
 		case s.takes(p.Name, "boolean") && query.Truth(p.Value) >= 0:
 			arguments[i].Value = record.BoolValue(query.Truth(p.Value) == 1)
-		case numeric || s.takes(p.Name, "boolean"):
+		case !numeric && !s.takes(p.Name, "boolean"): // a type that is left to the server
+		case p.Sought:
 			return false, nil
+		default:
+			return false, driver.Localf("the tool %q takes another type for the argument %q; check arguments and search", tool, p.Name)
 		}
 	}
 	return true, nil

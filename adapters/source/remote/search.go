@@ -108,7 +108,7 @@ func (t *table) parameters(tests []query.Filter) [][]binding {
 		var longer [][]binding
 		for _, v := range spellings(tests[i].Value) {
 			for _, variant := range variants {
-				longer = append(longer, append(slices.Clip(variant), binding{Parameter{t.at.Search.Parameters[field], v}, field}))
+				longer = append(longer, append(slices.Clip(variant), binding{Parameter{Name: t.at.Search.Parameters[field], Value: v, Sought: true}, field}))
 			}
 		}
 		variants = longer
@@ -188,7 +188,7 @@ func (t *table) request(bindings []binding, at *position) (r Request) {
 	}
 	number := func(n int) record.Value { return record.NumberValue(strconv.Itoa(n)) }
 	if search.SizeParameter != "" {
-		r.Parameters = append(r.Parameters, Parameter{search.SizeParameter, number(cmp.Or(search.PageSize, 100))})
+		r.Parameters = append(r.Parameters, Parameter{Name: search.SizeParameter, Value: number(cmp.Or(search.PageSize, 100))})
 	}
 	var from record.Value
 	switch {
@@ -202,7 +202,7 @@ func (t *table) request(bindings []binding, at *position) (r Request) {
 		r.Link = at.Next
 	}
 	if from.Held() {
-		r.Parameters = append(r.Parameters, Parameter{cmp.Or(search.PageParameter, string(search.Paging)), from})
+		r.Parameters = append(r.Parameters, Parameter{Name: cmp.Or(search.PageParameter, string(search.Paging)), Value: from})
 	}
 	return r
 }

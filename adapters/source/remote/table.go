@@ -34,6 +34,8 @@ type Request struct {
 type Parameter struct {
 	Name  string
 	Value record.Value
+	// Sought marks an id or operand, as against a declared argument or one for paging.
+	Sought bool
 }
 
 // A Reply is one page.

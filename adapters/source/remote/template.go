@@ -73,7 +73,7 @@ func NewArguments(at spec.Location, key []string) (a Arguments, err error) {
 	}
 	if at.Search != nil {
 		for _, name := range slices.Sorted(maps.Keys(at.Search.Arguments)) {
-			a.list = append(a.list, Parameter{name, record.StringValue(at.Search.Arguments[name])})
+			a.list = append(a.list, Parameter{Name: name, Value: record.StringValue(at.Search.Arguments[name])})
 		}
 	}
 	return a, nil
@@ -83,7 +83,8 @@ func NewArguments(at spec.Location, key []string) (a Arguments, err error) {
 func (a Arguments) Get(key []string) []Parameter {
 	parameters := make([]Parameter, len(a.names))
 	for i, name := range a.names {
-		parameters[i] = Parameter{name, record.StringValue(a.templates[i].Expand(key, func(id string) string { return id }))}
+		text := a.templates[i].Expand(key, func(id string) string { return id })
+		parameters[i] = Parameter{Name: name, Value: record.StringValue(text), Sought: a.templates[i].parts != nil}
 	}
 	return parameters
 }
