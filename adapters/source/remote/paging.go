@@ -54,12 +54,23 @@ func (t *table) page(ctx context.Context, bindings []binding, at *position) (row
 			at.Next, err = resolve(reply.Self, reply.Link)
 		}
 	}
+	if follows := search.Paging == spec.PagingCursor || search.Paging == spec.PagingLink; follows && !more && search.Next != "" && !blank(next) {
+		return nil, false, driver.Localf("the reply has more pages, but %q is not one cursor or link; check search.next", search.Next)
+	}
 	digest := sha256.Sum256(record.AppendJSON([]byte(at.Next), record.ArrayValue(rows)))
 	if more && slices.Equal(at.Previous, digest[:]) {
 		return nil, false, driver.Localf("the source gave the same page twice; check search.paging and search.page-parameter")
 	}
 	at.Previous = digest[:]
 	return rows, more, err
+}
+
+// blank reports whether v holds nothing but nulls, empty text and false.
+func blank(v record.Value) bool {
+	if v.Scalar() {
+		return v.Reveal() == "" || v.Kind() == record.Bool && v.Reveal() == "false"
+	}
+	return !slices.ContainsFunc(v.Items(), func(item record.Value) bool { return !blank(item) })
 }
 
 func (t *table) request(bindings []binding, at *position) (r Request) {

@@ -31,7 +31,7 @@ func (t *table) Search(ctx context.Context, s query.Search) (query.Page, error) 
 	if err != nil {
 		return query.Page{}, err
 	}
-	page := query.Page{Rows: ownRows(rows, variants, at.Spelling), Unique: t.at.Search.Complete}
+	page := query.Page{Rows: t.ownRows(rows, variants, at.Spelling), Unique: t.at.Search.Complete}
 	if !more {
 		at = position{Spelling: at.Spelling + 1}
 	}
@@ -43,7 +43,7 @@ func (t *table) Search(ctx context.Context, s query.Search) (query.Page, error) 
 	return page, err
 }
 
-// maxListed bounds the rows of a search that names its keys.
+// maxListed bounds the rows that are read by key for one page.
 const maxListed = 100_000
 
 // keysOf turns a filter that names whole keys by id into a lookup.
@@ -114,15 +114,38 @@ func spellings(v record.Value) []record.Value {
 }
 
 // ownRows keeps each row under only one spelling, since a service that ignores
-// case or accents returns it for all of them.
-func ownRows(rows []record.Value, variants [][]binding, current int) []record.Value {
+// case or accents returns it for all of them. A summary that does not show its
+// spelling is kept under each.
+func (t *table) ownRows(rows []record.Value, variants [][]binding, current int) []record.Value {
 	if len(variants) == 1 {
 		return rows
 	}
 	return slices.DeleteFunc(slices.Clone(rows), func(row record.Value) bool {
+		if !t.at.Search.Complete && slices.ContainsFunc(variants[current], func(b binding) bool { return !shows(row, b.field) }) {
+			return false
+		}
 		owner := slices.IndexFunc(variants, func(variant []binding) bool {
-			return !slices.ContainsFunc(variant, func(b binding) bool { return driver.Field(row, b.field).Reveal() != b.Value.Reveal() })
+			return !slices.ContainsFunc(variant, func(b binding) bool { return !spells(driver.Field(row, b.field), b.Value.Reveal()) })
 		})
 		return max(owner, 0) != current
 	})
+}
+
+// shows reports whether a row has a field, be it null.
+func shows(row record.Value, field string) bool { return present(driver.Field(row, field)) }
+
+// present is false also of what driver.Field finds in an array whose elements all lack the field.
+func present(v record.Value) bool {
+	if v.Kind() == record.Array && len(v.Items()) > 0 {
+		return slices.ContainsFunc(v.Items(), present)
+	}
+	return v.Kind() != record.Absent
+}
+
+// spells reports whether v, or an element of it, is written as text.
+func spells(v record.Value, text string) bool {
+	if v.Kind() == record.Array {
+		return slices.ContainsFunc(v.Items(), func(item record.Value) bool { return spells(item, text) })
+	}
+	return v.Reveal() == text
 }

@@ -66,7 +66,7 @@ func (t *table) Lookup(ctx context.Context, by []query.Match, limit int) (rows [
 	if keys, ok := t.keys(by); !ok {
 		rows, err = t.lookupByList(ctx, by, limit)
 	} else {
-		rows, err = t.gather(ctx, len(keys), limit, func(ctx context.Context, i int) ([]record.Value, error) { return t.get(ctx, keys[i]) })
+		rows, err = t.getEach(ctx, keys, limit)
 	}
 	if len(rows) > limit {
 		return nil, query.ErrTooManyRows
@@ -142,6 +142,10 @@ func (t *table) gather(ctx context.Context, n, limit int, read func(context.Cont
 		return nil, err
 	}
 	return slices.Concat(results...), nil
+}
+
+func (t *table) getEach(ctx context.Context, keys [][]string, limit int) ([]record.Value, error) {
+	return t.gather(ctx, len(keys), limit, func(ctx context.Context, i int) ([]record.Value, error) { return t.get(ctx, keys[i]) })
 }
 
 // get asks for one key, and for its other spelling if the first finds nothing.
