@@ -33,6 +33,9 @@ func Localf(format string, args ...any) error {
 	return &Error{error: fmt.Errorf(format, args...), Local: true}
 }
 
+// ErrPosition refuses to continue a search from a place that it did not give.
+var ErrPosition = Localf("the position belongs to another search; start this one again")
+
 // IsLocal reports whether err is an Error that leaves the source healthy.
 func IsLocal(err error) bool {
 	e, ok := errors.AsType[*Error](err)

@@ -25,7 +25,7 @@ func (t *table) Search(ctx context.Context, s query.Search) (query.Page, error) 
 	var at position
 	variants := t.parameters(driver.Required(s.Where))
 	if s.After != "" && json.Unmarshal([]byte(s.After), &at) != nil || at.Spelling >= len(variants) {
-		return query.Page{}, driver.Localf("the position belongs to another search; start this one again")
+		return query.Page{}, driver.ErrPosition
 	}
 	rows, more, err := t.page(ctx, variants[at.Spelling], &at)
 	if err != nil {

@@ -37,7 +37,7 @@ func (t *table) Search(ctx context.Context, q query.Search) (query.Page, error) 
 	if q.After == "" {
 		at.Ordering, err = t.ordering(ctx, s, p, q, where)
 	} else if json.Unmarshal([]byte(q.After), &at) != nil {
-		err = errCursor
+		err = driver.ErrPosition
 	}
 	if err != nil {
 		return query.Page{}, err
@@ -48,7 +48,7 @@ func (t *table) Search(ctx context.Context, q query.Search) (query.Page, error) 
 
 	skip := 0
 	if q.After != "" && len(at.After) != len(terms) {
-		return query.Page{}, errCursor
+		return query.Page{}, driver.ErrPosition
 	} else if q.After == "" && page.Exact {
 		skip = q.Skip
 	}
@@ -127,8 +127,6 @@ func (t *table) withTies(ctx context.Context, s *statement, p *plan, r result, t
 	p.arrange(ties.rows)
 	return append(slices.DeleteFunc(r.rows, tied), ties.rows...), err
 }
-
-var errCursor = driver.Localf("the position belongs to another search; start this one again")
 
 func (t *table) count(ctx context.Context, s *statement, p *plan, where condition) (int, error) {
 	text, args := s.finish("SELECT COUNT(*) FROM " + p.from + " WHERE " + where.sql)
