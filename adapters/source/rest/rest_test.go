@@ -116,6 +116,23 @@ func TestRetryAfter(t *testing.T) {
 	}
 }
 
+func TestRetryAfterOnTheLastAttemptIsKept(t *testing.T) {
+	const attempts = 6
+	var requests atomic.Int32
+	table := open(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		if w.Header().Set("Retry-After", "0"); requests.Add(1) >= attempts {
+			w.Header().Set("Retry-After", "86400")
+		}
+		w.WriteHeader(http.StatusTooManyRequests)
+	}), byID)
+	for _, want := range []string{"HTTP 429", "Retry-After"} {
+		_, err := sourcetest.Lookup(t, table, "id", "1")
+		if sourcetest.Fails(t, err, want); requests.Load() != attempts {
+			t.Errorf("%d requests, want %d", requests.Load(), attempts)
+		}
+	}
+}
+
 func TestSeveralIDsRunInParallelUnderTheCap(t *testing.T) {
 	const limit = 4
 	var active atomic.Int32

@@ -137,16 +137,20 @@ func (c *Client) Get(ctx context.Context, u *url.URL) (*http.Response, error) {
 		}
 		request := http.Request{Method: http.MethodGet, URL: u, Header: c.header}
 		response, err := c.send(via, request.WithContext(ctx))
-		if err != nil || response.StatusCode < http.StatusMultipleChoices || attempt == maxAttempts {
+		if err != nil || response.StatusCode < http.StatusMultipleChoices {
 			return response, err
 		}
-		switch status := response.StatusCode; {
+		status := response.StatusCode
+		paused := (status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable) && c.pause(response.Header.Get("Retry-After"))
+		switch {
+		case attempt == maxAttempts:
+			return response, nil
 		case status < http.StatusBadRequest:
 			if u, err = response.Location(); err != nil {
 				return response, nil //nolint:nilerr // the caller reports the status
 			}
 		case status == http.StatusUnauthorized && c.tokens != nil && attempt == 1:
-		case (status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable) && c.pause(response.Header.Get("Retry-After")):
+		case paused:
 		default:
 			return response, nil
 		}
