@@ -82,6 +82,16 @@ func (a *app) keyring(ctx context.Context, cfg *config.Config) (*keyring.Ring, e
 	return b.Keys(), nil
 }
 
+// callsTools tells an agent's roles from a person's, whose actions need no purpose.
+func callsTools(p *policy.Policy, roles []string) bool {
+	ofPeople := []policy.Capability{
+		policy.ViewAudit, policy.ExportAudit, policy.StewardTasks, policy.RequestReidentification, policy.ApproveReidentification, policy.Operate,
+	}
+	return slices.ContainsFunc(policy.Capability("").Choices(), func(c policy.Capability) bool {
+		return !slices.Contains(ofPeople, c) && p.Can(roles, c)
+	})
+}
+
 // warnOfUselessToken does not refuse: the policy may be about to change.
 func (a *app) warnOfUselessToken(p *policy.Policy, caller policy.Caller) {
 	var defined []string
@@ -90,7 +100,7 @@ func (a *app) warnOfUselessToken(p *policy.Policy, caller policy.Caller) {
 	}
 	if len(caller.Roles) == 0 || slices.ContainsFunc(caller.Roles, func(role string) bool { return !slices.Contains(defined, role) }) {
 		fmt.Fprintf(a.err, "scrim: only these values of --role grant anything: %s\n", strings.Join(defined, ", "))
-	} else if p.Purpose(caller.Roles, caller.Purpose) == "" {
+	} else if callsTools(p, caller.Roles) && p.Purpose(caller.Roles, caller.Purpose) == "" {
 		fmt.Fprintf(a.err, "scrim: calls with this token will be refused; --purpose must be one of: %s\n", strings.Join(p.Spec.Security.Purposes, ", "))
 	}
 }
