@@ -57,7 +57,7 @@ type LocalCaller struct {
 	Principal string              `yaml:"principal" doc:"The name in the audit log. Default: local-caller."`
 	Roles     []string            `yaml:"roles" required:"true" doc:"Its roles."`
 	Purpose   string              `yaml:"purpose" doc:"Its purpose, unless a role gives one."`
-	Case      string              `yaml:"case" doc:"Its case; a scope of its own when left out."`
+	Case      string              `yaml:"case" doc:"Its case; one of its own when left out."`
 	Claims    map[string][]string `yaml:"claims" doc:"Values for the row rules that compare with a claim."`
 }
 

@@ -3,14 +3,12 @@ package console
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"scrim/audit/event"
 	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
 )
 
 // A version is a policy as the log stores it, which holds no value, host or secret.
@@ -31,16 +29,11 @@ func (v *visit) version(digest string) (*version, error) {
 	return &version{p, digest, document}, err
 }
 
-// reading has the capabilities by which an agent can be shown a record.
-var reading = []policy.Capability{
-	policy.GetEntityContext, policy.CompareEntitySources, policy.ReadRecords, policy.FindRecords, policy.ReadTasks, policy.ProposeChanges,
-}
-
 // readers returns the roles that can be shown records, and what each sees for a purpose.
 func (p *version) readers(purpose string) (roles []string, accesses []*policy.Access) {
 	for _, role := range p.Spec.Security.Roles {
-		if i := slices.IndexFunc(reading, func(c policy.Capability) bool { return p.Can([]string{role.Name}, c) }); i >= 0 {
-			roles, accesses = append(roles, role.Name), append(accesses, p.Access([]string{role.Name}, purpose, reading[i]))
+		if i := slices.IndexFunc(role.Value.Capabilities, policy.Capability.ShowsRecords); i >= 0 {
+			roles, accesses = append(roles, role.Name), append(accesses, p.Access([]string{role.Name}, purpose, role.Value.Capabilities[i]))
 		}
 	}
 	return roles, accesses
@@ -93,16 +86,7 @@ func subjects(grant *policy.Grant) string {
 	}
 	var tests []string
 	for _, rule := range grant.Rows[0] {
-		test := fmt.Sprint(rule.Field, " ", cmp.Or(rule.Operator, query.Eq))
-		switch {
-		case rule.Inherit != "":
-			test = "its " + rule.Inherit + " can be seen"
-		case rule.Claim != "":
-			test += " the token's " + rule.Claim
-		case rule.Value != nil:
-			test += " a set value"
-		}
-		tests = append(tests, test)
+		tests = append(tests, rule.Describe())
 	}
 	return "Where " + strings.Join(tests, " and ")
 }

@@ -99,7 +99,7 @@ func (o *Operator) CopyKeys(ctx context.Context, who Actor, holder, path string)
 func (o *Operator) recordRetiring(ctx context.Context, a *act, purposes ...keyring.Purpose) error {
 	for _, purpose := range purposes {
 		if !slices.Contains(keyring.Purposes(), purpose) {
-			return refuse(event.InvalidArguments, "there is no such key; there are %v", keyring.Purposes())
+			return refuse(event.InvalidArguments, "there is no such key; scrim keys list names them")
 		}
 		key, err := o.parts.Broker.Keys().Current(purpose)
 		if err != nil {

@@ -33,6 +33,20 @@ type RowRule struct {
 	Parent []RowRule // with Inherit, the same role's rules for that subject
 }
 
+// Describe puts the rule in words, without its value.
+func (r RowRule) Describe() string {
+	test := r.Field + " " + string(cmp.Or(r.Operator, query.Eq))
+	switch {
+	case r.Inherit != "":
+		return r.Inherit + " refers to a subject that the role may see"
+	case r.Claim != "":
+		return test + " the claim " + r.Claim
+	case r.Value != nil:
+		return test + " a fixed value"
+	}
+	return test
+}
+
 // Filter returns a rule's test for a caller. A claim with several values
 // matches any of them, or for a negative test none; a missing claim fails.
 func (r RowRule) Filter(caller *Caller) query.Filter {

@@ -158,3 +158,8 @@ const (
 
 // Choices lists them.
 func (Undeclared) Choices() []Undeclared { return []Undeclared{RefuseUndeclared, DropUndeclared} }
+
+// ShowsRecords reports whether an agent can be shown a record by this capability.
+func (c Capability) ShowsRecords() bool {
+	return slices.Contains([]Capability{GetEntityContext, CompareEntitySources, ReadRecords, FindRecords, ReadTasks, ProposeChanges}, c)
+}

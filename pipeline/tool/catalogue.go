@@ -110,7 +110,8 @@ var catalogue = []*Tool{
 		Title:       "Find stewardship tasks",
 		Description: "Tasks in which a change to a record awaits a data steward, newest first.",
 	}, []property{
-		{"assignedToMe?", flag("Only those assigned to you.")}, closedArgument, optional(entityArgument),
+		{"assignedToMe?", flag("Only those assigned to you.")}, {"fromClosed?", flag("List closed tasks instead of open ones.")},
+		optional(entityArgument),
 		{"id?", text("With entity, only those about this record.")}, paginationArgument, executionArgument,
 	}, append([]property{{"tasks?", array("", object("", taskResults...))}}, pageResults...)...),
 

@@ -19,7 +19,7 @@ var (
 	)
 	entityArgument     = property{"entity", entitySchema}
 	provenanceArgument = property{"provenance?", flag("Also say which source each value came from.")}
-	closedArgument     = property{"fromClosed?", flag("Look among closed tasks instead of open ones.")}
+	closedArgument     = property{"fromClosed?", flag("Changes nothing here: an id is found among open and closed tasks alike.")}
 	paginationArgument = property{"pagination?", object("",
 		property{"offset?", integer("How many to skip; use nextOffset of the page before.")},
 		property{"limit?", integer("1 to 1000; 30 by default.")},

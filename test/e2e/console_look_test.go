@@ -92,7 +92,7 @@ func TestConsoleOfTheDemoIsFullAndFitsEachScreen(t *testing.T) {
 		{"action", "actions?case=TRIAL", "a.row", []string{"case.open", "Budget"}},
 		{"subject", "subject", "", []string{"subject access request"}},
 		{"quality", "quality", "", []string{"PERSON_NAME", "accounts and crm"}},
-		{"policy", "policy", "", []string{"Hidden", "Where status EQ a set value"}},
+		{"policy", "policy", "", []string{"Hidden", "Where status EQ a fixed value"}},
 		{"history", "policy/history", "", []string{"support · CUSTOMER · accounts:balance", "entities.CUSTOMER.records.crm.fields.born.action"}},
 		{"inbox", "inbox", "", []string{"status, address", "Needs approval"}},
 		{"decided", "inbox?show=decided", "", []string{"Approved", "Rejected"}},

@@ -1,11 +1,9 @@
 package check
 
 import (
-	"cmp"
 	"slices"
 
 	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
 )
 
 // An Access is what one role sees, under the purposes that give it the same profile.
@@ -28,15 +26,11 @@ type View struct {
 	Searchable []string `json:"searchable"`
 }
 
-var readingCapabilities = []policy.Capability{
-	policy.GetEntityContext, policy.CompareEntitySources, policy.ReadRecords, policy.FindRecords, policy.ReadTasks, policy.ProposeChanges,
-}
-
 func access(p *policy.Policy) (all []Access) {
 	for _, role := range p.Spec.Security.Roles {
 		capabilities, first := role.Value.Capabilities, len(all)
 		// Every capability of one role has the same grants.
-		reads := slices.IndexFunc(capabilities, func(c policy.Capability) bool { return slices.Contains(readingCapabilities, c) })
+		reads := slices.IndexFunc(capabilities, policy.Capability.ShowsRecords)
 		if reads < 0 {
 			all = append(all, Access{Role: role.Name, Purposes: p.Spec.Security.Purposes, Capabilities: capabilities})
 			continue
@@ -62,16 +56,7 @@ func access(p *policy.Policy) (all []Access) {
 func viewOf(g *policy.Grant) View {
 	v := View{Entity: g.Entity.Name, Fields: map[policy.Action][]string{}}
 	for _, rule := range slices.Concat(g.Rows...) {
-		test := rule.Field + " " + string(cmp.Or(rule.Operator, query.Eq))
-		switch {
-		case rule.Inherit != "":
-			test = rule.Inherit + " refers to a subject that the role may see"
-		case rule.Claim != "":
-			test += " the claim " + rule.Claim
-		case rule.Value != nil:
-			test += " a fixed value"
-		}
-		v.Rows = append(v.Rows, test)
+		v.Rows = append(v.Rows, rule.Describe())
 	}
 	for _, f := range g.Entity.Fields {
 		action, name := g.Action(f), f.Leaf.Name
