@@ -241,6 +241,23 @@ func TestMessagesThatScrimDidNotWrite(t *testing.T) {
 	}
 }
 
+// The follower takes its own process's segments without reading them, and must still know them when they come again.
+func TestRepeatOfASegmentThatWasNeverReadBack(t *testing.T) {
+	s := newSite(t)
+	// A policy is read from the stream, and so is the writer's segment behind it.
+	check(t, s.EnsurePolicy(t.Context(), "tester", []byte(audittest.Policy)))
+	check(t, s.Append(t.Context(), action()))
+	must(s.Checkpoint(t.Context()))(t)
+	check(t, s.Append(t.Context(), action()))
+	must(s.Checkpoint(t.Context()))(t)
+
+	stored := must(s.stream().GetMsg(t.Context(), 3))(t)
+	repeat := &nats.Msg{Subject: stored.Subject, Data: stored.Data, Header: nats.Header{"Scrim-Segment": stored.Header["Scrim-Segment"]}}
+	must(s.broker.JetStream().PublishMsg(t.Context(), repeat))(t)
+	s.refuses()
+	s.fails(verify.Forged, 3)
+}
+
 func TestUnsignedEventsLostUnderARunningProcess(t *testing.T) {
 	s := newSite(t)
 	s.calls(1)

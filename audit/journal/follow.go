@@ -199,7 +199,9 @@ func (f *follower) takeOwn(ctx context.Context, last uint64) error {
 		seq = w.seq + 1
 		if f.signs && f.at.Seq == w.seq && w.created.Equal(*f.created.Load()) {
 			f.lines = event.SplitLines(f.lines[:0], *w.lines)
-			if err := f.take(ctx, &segment{message{seq: w.seq}, event.Batch{First: f.at.Index, Lines: f.lines}}); err != nil {
+			s := &segment{message{seq: w.seq, subject: w.subject}, event.Batch{First: f.at.Index, Lines: f.lines}}
+			f.auth.accept(s)
+			if err := f.take(ctx, s); err != nil {
 				f.forget() // so the next check meets the cause
 				return err
 			}

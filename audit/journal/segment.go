@@ -101,9 +101,14 @@ func (a *authenticator) check(ctx context.Context, s *segment) error {
 			return verify.Problemf(verify.Forged, s.First, "message %d of stream %s repeats an earlier one", s.seq, EventStream)
 		}
 	}
+	a.accept(s)
+	return nil
+}
+
+// accept notes an authentic segment. One that it is not told of could come again unnoticed.
+func (a *authenticator) accept(s *segment) {
 	if a.latest == nil || len(a.latest) > maxSubjects {
 		a.latest = map[string]uint64{}
 	}
 	a.latest[s.subject] = s.seq
-	return nil
 }
