@@ -23,6 +23,3 @@ const (
 	// Restored records that the stored state was loaded from a backup.
 	Restored Action = "state.restored"
 )
-
-// System is the principal of what Scrim does on its own.
-const System = "scrim"

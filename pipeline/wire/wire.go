@@ -2,8 +2,9 @@
 //
 // A type describes its layout once, in a method that takes a *Codec, and that
 // one method both writes and reads it. Integers are varints; strings and lists
-// are prefixed with their length. Nothing in this encoding is stored for longer
-// than a call lives, and a lane carries one version of it.
+// are prefixed with their length. A lane carries one version of a call's layout.
+// The pseudonym index is stored in this encoding too, so the forms of integers,
+// strings and lists must not change.
 package wire
 
 import (
