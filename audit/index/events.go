@@ -39,23 +39,43 @@ func (m *Matcher) remember(call string, o *Origin) {
 	m.recent[call] = o
 }
 
-// Match returns the entries of a batch that the filter selects.
-func (m *Matcher) Match(batch event.Batch) ([]Entry, error) {
-	var entries []Entry
+// Match returns the entries of a batch that the filter selects, up to an error.
+func (m *Matcher) Match(batch event.Batch) ([]Entry, error) { return m.Begin(batch)() }
+
+// Begin does the part of Match that needs the batches in order. finish does the
+// rest, which is most of the decoding, and may run on any goroutine.
+func (m *Matcher) Begin(batch event.Batch) (finish func() ([]Entry, error)) {
+	var candidates []Entry
+	var failure error
 	for i, line := range batch.Lines {
-		entry, err := m.match(line)
-		if err != nil {
-			return entries, err
+		var entry Entry
+		if entry, failure = m.candidate(line); failure != nil {
+			break
 		}
 		if entry.Line != nil {
 			entry.Index = batch.First + int64(i)
-			entries = append(entries, entry)
+			candidates = append(candidates, entry)
 		}
 	}
-	return entries, nil
+	return func() (entries []Entry, err error) {
+		entries = candidates[:0]
+		for _, entry := range candidates {
+			if entry.Event == nil {
+				if entry.Event, err = event.Decode(entry.Line); err != nil {
+					return entries, err
+				}
+			}
+			if is(m.filter.Code, entry.Event.Code) {
+				entries = append(entries, entry)
+			}
+		}
+		return entries, failure
+	}
 }
 
-func (m *Matcher) match(line []byte) (Entry, error) {
+// candidate applies all of the filter but its code, and returns the zero Entry
+// for a line that fails. It decodes only an event that has its call's origin.
+func (m *Matcher) candidate(line []byte) (Entry, error) {
 	f := &m.filter
 	h, err := event.ParseHead(line)
 	if err != nil || f.Call != "" && f.Call != string(h.Call) {
@@ -76,14 +96,6 @@ func (m *Matcher) match(line []byte) (Entry, error) {
 		origin = new(Origin)
 	}
 	if !f.admits(origin) || !is(f.Outcome, h.Outcome) || !f.during(h.Time()) {
-		return Entry{}, nil
-	}
-	if e == nil {
-		if e, err = event.Decode(line); err != nil {
-			return Entry{}, err
-		}
-	}
-	if !is(f.Code, e.Code) {
 		return Entry{}, nil
 	}
 	return Entry{Line: line, Event: e, Origin: origin}, nil

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -48,7 +49,7 @@ func Open(b *broker.Broker, log *journal.Log) *Index {
 func query[T any](ctx context.Context, x *Index, ask func(blocks []*block) (T, error)) (answer T, err error) {
 	for range 2 {
 		var blocks []*block
-		if blocks, _, err = x.refresh(ctx, -1); err == nil {
+		if blocks, _, err = x.refresh(ctx, -1, runtime.GOMAXPROCS(0)); err == nil {
 			answer, err = ask(blocks)
 		}
 		bad, ok := errors.AsType[*unreadable](err)
@@ -65,7 +66,7 @@ func query[T any](ctx context.Context, x *Index, ask func(blocks []*block) (T, e
 
 // refresh loads or builds the blocks up to the end of the log. With a budget that
 // is not negative it builds only that many, and only whole ones.
-func (x *Index) refresh(ctx context.Context, budget int) (blocks []*block, behind bool, err error) {
+func (x *Index) refresh(ctx context.Context, budget, cores int) (blocks []*block, behind bool, err error) {
 	select {
 	case x.turn <- struct{}{}:
 		defer func() { <-x.turn }()
@@ -95,7 +96,7 @@ func (x *Index) refresh(ctx context.Context, budget int) (blocks []*block, behin
 		if budget == 0 || budget > 0 && !whole {
 			return nil, whole, nil
 		}
-		b, err := x.build(ctx, from, min(end, extent.End))
+		b, err := x.build(ctx, from, min(end, extent.End), cores)
 		if err != nil {
 			return nil, false, err
 		}
@@ -121,7 +122,7 @@ func (x *Index) next(extent journal.Extent) int64 {
 	return extent.First
 }
 
-func (x *Index) build(ctx context.Context, from, to int64) (*block, error) {
+func (x *Index) build(ctx context.Context, from, to int64, cores int) (*block, error) {
 	if x.tail == nil {
 		var err error
 		if x.tail, err = resumeBuilder(from, x.sealed); err != nil {
@@ -129,16 +130,15 @@ func (x *Index) build(ctx context.Context, from, to int64) (*block, error) {
 		}
 	}
 	if from < to {
-		for batch, err := range x.log.Range(ctx, from, to) {
+		for batch, err := range event.DecodeAll(x.log.Range(ctx, from, to), cores) {
 			if err != nil {
 				return nil, err
 			}
 			if batch.First != x.tail.End {
 				break
 			}
-			for _, line := range batch.Lines {
-				e, _ := event.Decode(line) // verification reports what is no event
-				x.tail.add(e)
+			for _, e := range batch.Events {
+				x.tail.add(e) // verification reports what is no event
 			}
 		}
 	}

@@ -17,7 +17,7 @@ func (x *Index) KeepUp(ctx context.Context) {
 	for {
 		rest := keepUpInterval
 		if start := time.Now(); !processors.Busy() {
-			if _, behind, err := x.refresh(ctx, 1); err == nil && behind { // the next query reports an error
+			if _, behind, err := x.refresh(ctx, 1, 1); err == nil && behind { // the next query reports an error
 				rest = time.Since(start)
 			}
 		}
