@@ -1,9 +1,9 @@
 package export
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/csv"
-	"errors"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -30,20 +30,24 @@ func inert(cell string) string {
 	return formula.ReplaceAllString(cell, "$1'$2")
 }
 
-type csvRows struct {
-	out  *bufio.Writer
-	rows *csv.Writer // shares out's buffer, so it needs no flush of its own
+// writeCSVHeader starts with a byte order mark, without which Excel misreads UTF-8.
+func writeCSVHeader(w io.Writer) error {
+	_, err := io.WriteString(w, "\uFEFF"+strings.Join(csvColumns, ",")+"\n")
+	return err
 }
 
-func newCSV(out *bufio.Writer) csvRows { return csvRows{out, csv.NewWriter(out)} }
-
-// header starts with a byte order mark, without which Excel misreads UTF-8.
-func (c csvRows) header() error {
-	_, err := c.out.WriteRune('\uFEFF')
-	return errors.Join(err, c.rows.Write(csvColumns))
+func writeCSV(text *bytes.Buffer, entries []index.Entry) error {
+	rows := csv.NewWriter(text)
+	for _, entry := range entries {
+		if err := writeRow(rows, entry); err != nil {
+			return err
+		}
+	}
+	rows.Flush()
+	return rows.Error()
 }
 
-func (c csvRows) write(entry index.Entry) error {
+func writeRow(rows *csv.Writer, entry index.Entry) error {
 	e, o := entry.Event, entry.Origin
 	var action, subjects string
 	if e.Action != nil {
@@ -59,7 +63,7 @@ func (c csvRows) write(entry index.Entry) error {
 			return err
 		}
 	}
-	return c.rows.Write([]string{
+	return rows.Write([]string{
 		strconv.FormatInt(entry.Index, 10), string(event.Stamp(e.Time)), inert(e.Call), string(e.Stage), string(e.Outcome), inert(string(e.Code)),
 		inert(o.Principal), inert(strings.Join(o.Roles, " ")), inert(o.Purpose), inert(o.Case), inert(o.Tool), inert(o.Entity),
 		inert(o.Policy), inert(action), subjects, strconv.Itoa(max(e.Count, 1)), inert(e.Writer), strconv.FormatUint(e.N, 10), inert(string(text)),

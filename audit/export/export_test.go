@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -76,6 +77,25 @@ func TestLinesAreTheStoredOnesAndTheExportIsRecorded(t *testing.T) {
 	_, err := f.Write(t.Context(), new(bytes.Buffer), export.Request{Format: export.CSV, Case: "jane@example.com"})
 	if !errors.Is(err, export.ErrNoSuchCase) || strings.Contains(f.stored(), "jane@") {
 		t.Errorf("a mistyped case: got %v", err)
+	}
+}
+
+func TestRowsOfALongLogKeepTheirOrderAndTheirCallsOrigin(t *testing.T) {
+	f := open(t, 6000)
+	rows := must(csv.NewReader(strings.NewReader(f.text(export.Request{Format: export.CSV}))).ReadAll())(t)
+	stored, principals := audittest.Lines(t, f.Log.Journal), map[string]string{}
+	if len(rows) != 1+len(stored) {
+		t.Fatalf("got %d rows for %d events", len(rows), len(stored))
+	}
+	call, principal := slices.Index(rows[0], "call"), slices.Index(rows[0], "principal")
+	for i, row := range rows[1:] {
+		e := must(event.Decode([]byte(stored[i])))(t)
+		if _, begun := principals[e.Call]; !begun {
+			principals[e.Call] = e.Principal
+		}
+		if row[0] != strconv.Itoa(i) || row[call] != e.Call || row[principal] != principals[e.Call] {
+			t.Fatalf("event %d is %s, and its row %q", i, stored[i], row)
+		}
 	}
 }
 

@@ -8,12 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"scrim/audit/event"
-	"scrim/audit/index"
 	"scrim/audit/journal"
 	"scrim/audit/tree"
 	"scrim/broker/secretfile"
@@ -100,8 +100,6 @@ type feed struct {
 	cursor  *cursor
 	sink    sink
 	out     *bufio.Writer
-	encode  func(index.Entry) error
-	matcher *index.Matcher // nil when lines are copied as they are
 	events  int64
 	saved   cursor
 	savedAt time.Time
@@ -142,7 +140,7 @@ func (x Exporter) lines(ctx context.Context, r *Request, open func(*cursor) (sin
 	if r.Follow {
 		batches = x.Journal.Tail(ctx, from)
 	}
-	for batch, err := range batches {
+	for batch, err := range event.InParallel(batches, runtime.GOMAXPROCS(0), newEncoder(r, f.cursor.Next).plan) {
 		if err == nil {
 			err = f.take(batch)
 		}
@@ -160,54 +158,25 @@ func (f *feed) foreign() error {
 
 func (f *feed) start() error {
 	f.out, f.saved = bufio.NewWriterSize(f.sink, 64<<10), *f.cursor
-	if f.Format != JSONL || !f.whole() {
-		f.matcher = index.NewMatcher(f.filter())
+	if f.Format != CSV {
+		return nil
 	}
-	switch f.Format {
-	case CSV:
-		size, err := f.sink.sync()
-		rows := newCSV(f.out)
-		if f.encode = rows.write; err == nil && size == 0 && (f.cursor.Next == 0 || f.sink.file != nil) {
-			err = rows.header()
-		}
-		return err
-	case OCSF:
-		f.encode = func(e index.Entry) error {
-			return errors.Join(json.MarshalWrite(f.out, newActivity(e)), f.out.WriteByte('\n'))
-		}
-	default:
-		f.encode = func(e index.Entry) error {
-			_, err := f.out.Write(e.Line)
-			return errors.Join(err, f.out.WriteByte('\n'))
-		}
+	size, err := f.sink.sync()
+	if err == nil && size == 0 && (f.cursor.Next == 0 || f.sink.file != nil) {
+		err = writeCSVHeader(f.out)
 	}
-	return nil
+	return err
 }
 
-func (f *feed) take(batch event.Batch) (err error) {
+func (f *feed) take(batch encoded) error {
 	c := f.cursor
 	if last := c.Next - 1; batch.First <= last && last < batch.End() && tree.LeafHash(batch.Lines[last-batch.First]) != c.Leaf {
 		return f.foreign()
 	}
-	var entries []index.Entry
-	if f.matcher != nil {
-		if entries, err = f.matcher.Match(batch); err != nil {
-			return err
-		}
-	} else {
-		for i, line := range batch.Lines {
-			entries = append(entries, index.Entry{Index: batch.First + int64(i), Line: line})
-		}
+	if err := batch.write(f.out); err != nil {
+		return err
 	}
-	for _, e := range entries {
-		if e.Index < c.Next {
-			continue
-		}
-		if err := f.encode(e); err != nil {
-			return err
-		}
-		f.events++
-	}
+	f.events += int64(len(batch.entries))
 	if len(batch.Lines) > 0 && batch.End() > c.Next {
 		c.Next, c.Leaf = batch.End(), tree.LeafHash(batch.Lines[len(batch.Lines)-1])
 	}

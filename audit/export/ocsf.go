@@ -1,9 +1,12 @@
 package export
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"scrim/audit/event"
 	"scrim/audit/index"
@@ -73,6 +76,16 @@ type named struct {
 	Name string `json:"name,omitzero"`
 	UID  string `json:"uid,omitzero"`
 	Type string `json:"type,omitzero"`
+}
+
+func writeOCSF(text *bytes.Buffer, entries []index.Entry) error {
+	for _, entry := range entries {
+		if err := json.MarshalWrite(text, newActivity(entry)); err != nil {
+			return err
+		}
+		text.WriteByte('\n')
+	}
+	return nil
 }
 
 func newActivity(entry index.Entry) *activity {
