@@ -11,8 +11,6 @@ import (
 	"runtime"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"scrim/audit/event"
 	"scrim/pipeline/policy"
 )
@@ -72,56 +70,23 @@ func (r *Replayer) Run(ctx context.Context) error {
 }
 
 func (r *Replayer) pass(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	const linesAtOnce = 512
-	decoded := make(chan chan []*event.Event, 2*runtime.GOMAXPROCS(0))
-	group.Go(func() error {
-		defer close(decoded)
-		for batch, err := range r.log.Batches(ctx) {
-			if err != nil {
+	for part, err := range event.DecodeAll(r.log.Batches(ctx), runtime.GOMAXPROCS(0)) {
+		if err != nil {
+			return err
+		}
+		for i, e := range part.Events {
+			if e == nil {
+				return fmt.Errorf("event %d cannot be read; run scrim audit verify: %w", part.First+int64(i), event.ErrMalformed)
+			}
+			if err := r.Add(ctx, e); err != nil {
 				return err
 			}
-			for from := 0; from < len(batch.Lines); from += linesAtOnce {
-				result := make(chan []*event.Event, 1)
-				select {
-				case decoded <- result:
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-				group.Go(func() error {
-					events, err := decode(batch.Lines[from:min(from+linesAtOnce, len(batch.Lines))], batch.First+int64(from))
-					result <- events
-					return err
-				})
+			if e.Stage != event.Gateway && (e.Outcome != event.OK || e.Stage == event.Validate) && !r.repeated[e.Call] {
+				delete(r.open, e.Call)
 			}
-		}
-		return nil
-	})
-	group.Go(func() error {
-		for result := range decoded {
-			for _, e := range <-result {
-				if err := r.Add(ctx, e); err != nil {
-					return err
-				}
-				if e.Stage != event.Gateway && (e.Outcome != event.OK || e.Stage == event.Validate) && !r.repeated[e.Call] {
-					delete(r.open, e.Call)
-				}
-			}
-		}
-		return nil
-	})
-	return group.Wait()
-}
-
-func decode(lines [][]byte, first int64) ([]*event.Event, error) {
-	events := make([]*event.Event, len(lines))
-	for i, line := range lines {
-		var err error
-		if events[i], err = event.Decode(line); err != nil {
-			return nil, fmt.Errorf("event %d cannot be read; run scrim audit verify: %w", first+int64(i), err)
 		}
 	}
-	return events, nil
+	return nil
 }
 
 // Add replays one event.
