@@ -35,6 +35,8 @@ type exchange struct {
 	refusals *turnstile
 	room     *semaphore.Weighted
 
+	keeping  sync.Once
+	created  atomic.Int64 // when the stream of calls was made, as last seen
 	starting sync.Mutex
 	started  atomic.Bool
 
@@ -120,12 +122,11 @@ func (x *exchange) start(ctx context.Context) error {
 	if x.started.Load() {
 		return nil
 	}
-	var created atomic.Int64
 	var answers *nats.Subscription
-	stop := x.b.OnReconnect(func(ctx context.Context) { x.restore(ctx, &created) })
+	stop := x.b.OnReconnect(x.restore)
 	at, err := x.ensureStream(ctx)
 	if err == nil {
-		created.CompareAndSwap(0, at.UnixNano())
+		x.created.CompareAndSwap(0, at.UnixNano())
 		answers, err = x.b.conn.Subscribe(answerSubject("*", x.id), x.receive)
 	}
 	if err == nil {
@@ -135,6 +136,7 @@ func (x *exchange) start(ctx context.Context) error {
 		stop()
 		return err
 	}
+	x.keepStreams()
 	x.started.Store(true)
 	return nil
 }
@@ -145,24 +147,29 @@ func answerSubject(lane string, asker [8]byte) string {
 
 func isAnswer(subject string) bool { return strings.HasPrefix(subject, answerPrefix) }
 
-// restore settles the calls in flight after a reconnection. created is when the
-// stream that they were sent to was made.
-func (x *exchange) restore(ctx context.Context, created *atomic.Int64) {
+// restore settles the calls in flight after a reconnection.
+func (x *exchange) restore(ctx context.Context) {
 	if x.private {
 		x.resend(ctx, isAnswer) // and each worker its own calls, once it has a consumer
 		return
 	}
 	reconnected := time.Now()
-	at, err := x.ensureStream(ctx)
+	created, err := x.ensureStream(ctx)
 	if err != nil {
 		x.b.warn(ctx, err, "cannot restore the stream of calls")
 		return
 	}
-	if created.Swap(at.UnixNano()) == at.UnixNano() {
+	x.loseCalls(created, reconnected)
+}
+
+// loseCalls ends the calls asked before a time, if the stream that was made at
+// created is not the one that they were sent to.
+func (x *exchange) loseCalls(created, before time.Time) {
+	if x.created.Swap(created.UnixNano()) == created.UnixNano() {
 		return
 	}
 	for _, f := range x.inFlight() {
-		if f.asked.Before(reconnected) {
+		if f.asked.Before(before) {
 			f.end(outcome{err: ErrDown})
 		}
 	}

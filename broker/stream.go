@@ -10,6 +10,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// noPeers is JetStream's code for too few servers to place a stream on.
+const noPeers jetstream.ErrorCode = 10005
+
 // EnsureStream returns the stream that want describes, and creates it, with the
 // configured replicas, if it does not exist. It never changes an existing
 // stream: one that could lose what want would keep is refused with ErrUnsafe.
@@ -20,7 +23,13 @@ func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) 
 		if stream, err = b.js.Stream(ctx, want.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return err
 		}
-		if stream, err = b.js.CreateStream(ctx, want); err == nil {
+		stream, err = b.js.CreateStream(ctx, want)
+		if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == noPeers && want.Storage == jetstream.MemoryStorage {
+			alone := want
+			alone.Replicas = 1 // until keepStream finds the other servers back
+			stream, err = b.js.CreateStream(ctx, alone)
+		}
+		if err == nil {
 			return nil
 		}
 		if raced, lookup := b.js.Stream(ctx, want.Name); lookup == nil {
@@ -56,7 +65,7 @@ func CheckStream(found, want jetstream.StreamConfig) error {
 	require(slices.Equal(found.Subjects, want.Subjects), "subjects", want.Subjects)
 	require(found.Storage == want.Storage, "storage", want.Storage)
 	require(found.Retention == want.Retention, "retention", want.Retention)
-	require(found.Replicas >= want.Replicas, "num_replicas", want.Replicas)
+	require(found.Replicas >= want.Replicas || want.Storage == jetstream.MemoryStorage, "num_replicas", want.Replicas)
 	require(found.PersistMode != jetstream.AsyncPersistMode, "persist_mode", "default")
 	require(found.MaxAge == want.MaxAge, "max_age", want.MaxAge)
 	limit("max_msgs", found.MaxMsgs, want.MaxMsgs)

@@ -20,7 +20,7 @@ const (
 	ackWait   = 4 * time.Second
 	heartbeat = time.Second
 	// checkEvery is how soon a consumer that vanished without a reconnection is made again.
-	checkEvery = 5 * time.Second
+	checkEvery = 2 * time.Second
 	// abandonAfter is how long a consumer outlives its last worker.
 	abandonAfter = 30 * time.Second
 	// lackingKeyTries gives a call to other workers while a rotated keyring has
@@ -68,11 +68,13 @@ func (l *Lane) Serve(stage string, handle func(context.Context, *Delivery)) (*Wo
 		w.Stop()
 		return nil, fmt.Errorf("serve %s: %w", stage, err)
 	}
+	l.x.keepStreams()
 	w.grow()
 	context.AfterFunc(w.life, w.Stop) // for when the broker is closed first
-	go w.every(checkEvery, func() { w.report(w.life, w.check(w.life)) })
+	go Every(w.life, checkEvery, func() { w.report(w.life, w.check(w.life)) })
 	if !l.x.private {
-		go w.every(heartbeat, w.reportProgress)
+		go Every(w.life, heartbeat, w.reportProgress)
+		go w.keepConsumer()
 	}
 	return w, nil
 }
@@ -137,19 +139,6 @@ func (w *Worker) ensureConsumer(ctx context.Context) (made bool, err error) {
 func (w *Worker) report(ctx context.Context, err error) {
 	if err != nil && !errors.Is(err, ErrDown) {
 		w.lane.x.b.warn(ctx, err, "cannot restore the consumer of "+w.stage)
-	}
-}
-
-func (w *Worker) every(period time.Duration, do func()) {
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			do()
-		case <-w.life.Done():
-			return
-		}
 	}
 }
 

@@ -115,27 +115,14 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 	j.appending.Go(func() { j.appendGroups(life) })
 	j.appending.Go(func() { j.followOwn(life) })
 	watch, cancel := context.WithCancel(life)
-	j.watching.Go(func() { every(watch, watchInterval, func() { _, _ = j.catchUp(watch, whenDue) }) })
+	j.watching.Go(func() { broker.Every(watch, watchInterval, func() { _, _ = j.catchUp(watch, whenDue) }) })
 	if j.config.CheckpointURL != "" {
-		j.watching.Go(func() { every(watch, j.config.CheckpointInterval, func() { j.witness.send(watch) }) })
+		j.watching.Go(func() { broker.Every(watch, j.config.CheckpointInterval, func() { j.witness.send(watch) }) })
 	}
 	stop := b.OnReconnect(func(ctx context.Context) { _, _ = j.catchUp(ctx, afresh) })
 	j.stopWatching = func() { cancel(); stop(); j.watching.Wait() }
 	j.close = sync.OnceValue(func() error { return j.shutDown(life) })
 	return j, nil
-}
-
-func every(ctx context.Context, interval time.Duration, do func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			do()
-		}
-	}
 }
 
 // Healthy returns nil while the log can be written, and else the ErrUnavailable that Append would.

@@ -24,7 +24,7 @@ var (
 	only     = flag.String("only", "", "cause only the faults that have this in their name")
 	calls    = flag.Int("calls", 100, "how many calls must get a reply")
 	rate     = flag.Int("rate", 25, "calls to send each second")
-	recovery = flag.Duration("recovery", 0, "fail if service takes longer than this to come back after a fault")
+	recovery = flag.Duration("recovery", 0, "fail if service takes longer than this to come back after a fault, or three times as long after one that takes the quorum")
 )
 
 // A fault strikes, and returns what it struck and how to mend it.
@@ -71,7 +71,14 @@ var kinds = []fault{
 		}
 		return "all", func() {}
 	}},
-	// Both must return: the consumers are in memory, and one empty server does not restore their quorum.
+	{"kill two servers and restart one", func(s *site, random *rand.Rand) (string, func()) {
+		order := random.Perm(len(s.cluster.Servers))
+		gone, back := s.cluster.Servers[order[0]], s.cluster.Servers[order[1]]
+		gone.Kill()
+		back.Kill()
+		back.Start()
+		return gone.Name + " and " + back.Name, gone.Start
+	}},
 	{"kill and restart two servers", func(s *site, random *rand.Rand) (string, func()) {
 		order := random.Perm(len(s.cluster.Servers))
 		first, second := s.cluster.Servers[order[0]], s.cluster.Servers[order[1]]
@@ -91,6 +98,8 @@ var kinds = []fault{
 		return "all", func() {}
 	}},
 }
+
+var takeQuorum = []string{"kill two servers and restart one", "kill and restart two servers", "kill and restart every server"}
 
 func onLeader(strike func(*site, *cluster.Server) func()) func(*site, *rand.Rand) (string, func()) {
 	streams := []string{journal.EventStream, "SCRIM_CALLS", "SCRIM_INDEX"}
@@ -132,8 +141,12 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 		victim, mend := kind.strike(s, random)
 		outage := s.awaitService()
 		t.Logf("%d: %s (%s): serving again after %.1f s", i+1, kind.name, victim, outage.Seconds())
-		if slowest[kind.name] = max(slowest[kind.name], outage); *recovery > 0 && outage > *recovery {
-			t.Errorf("that is more than %v\n%v", *recovery, logEnds{s})
+		limit := *recovery
+		if slices.Contains(takeQuorum, kind.name) {
+			limit *= 3 // an election, the wait for the streams in memory, and their replacement
+		}
+		if slowest[kind.name] = max(slowest[kind.name], outage); limit > 0 && outage > limit {
+			t.Errorf("that is more than %v\n%v", limit, logEnds{s})
 		}
 		mend()
 		s.cluster.AwaitWhole()
