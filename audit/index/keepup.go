@@ -2,12 +2,17 @@ package index
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"scrim/broker/load"
 )
 
-const keepUpInterval = 2 * time.Second
+// How long KeepUp rests when it has caught up, and when the processors are full.
+const (
+	keepUpInterval = 2 * time.Second
+	busyInterval   = 500 * time.Millisecond
+)
 
 // KeepUp indexes new events in the background until ctx ends, so that queries
 // find little left to do. It takes up to half a core, and falls behind while
@@ -15,11 +20,9 @@ const keepUpInterval = 2 * time.Second
 func (x *Index) KeepUp(ctx context.Context) {
 	var processors load.Gauge
 	for {
-		rest := keepUpInterval
-		if start := time.Now(); !processors.Busy() {
-			if _, behind, err := x.refresh(ctx, 1, 1); err == nil && behind { // the next query reports an error
-				rest = time.Since(start)
-			}
+		rest := busyInterval
+		if !processors.Busy() {
+			rest = x.takeBlock(ctx)
 		}
 		select {
 		case <-ctx.Done():
@@ -27,4 +30,16 @@ func (x *Index) KeepUp(ctx context.Context) {
 		case <-time.After(rest):
 		}
 	}
+}
+
+// takeBlock indexes one block, and returns how long to rest.
+func (x *Index) takeBlock(ctx context.Context) time.Duration {
+	start := time.Now()
+	if _, behind, err := x.refresh(ctx, 1, 1); err != nil || !behind {
+		return keepUpInterval // the next query reports the error
+	}
+	// The embedded broker reads the log in buffers of 8 MiB, and can use one again
+	// only after a collection.
+	runtime.GC()
+	return time.Since(start)
 }
