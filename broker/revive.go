@@ -15,6 +15,8 @@ const (
 	// leaderlessFor is longer than an election.
 	leaderlessFor = 10 * time.Second
 	lookEvery     = time.Second
+	// discardEvery gives a replacement time to find a leader.
+	discardEvery = 4 * time.Second
 	// widenEvery is how often a stream that was made on one server asks for the others.
 	widenEvery = 10 * time.Second
 )
@@ -55,8 +57,8 @@ func (w *Worker) keepConsumer() {
 	}, func(ctx context.Context) error { return b.js.DeleteConsumer(ctx, callStream, name) })
 }
 
-// keep discards something that look has failed on for leaderlessFor, while the
-// cluster had a quorum. It does nothing where there are no replicas.
+// keep discards something that look has failed on for leaderlessFor, once the
+// cluster has a quorum. It does nothing where there are no replicas.
 func (b *Broker) keep(life context.Context, name string, look, discard func(context.Context) error) {
 	if b.Replicas() == 1 {
 		return
@@ -67,17 +69,15 @@ func (b *Broker) keep(life context.Context, name string, look, discard func(cont
 		return ask(ctx)
 	}
 	quorum := func(ctx context.Context) error { _, err := b.ledStream(ctx, markerStream); return err }
-	blameless := time.Now()
+	due := time.Now().Add(leaderlessFor)
 	Every(life, lookEvery, func() {
-		switch err := briefly(look); {
-		case err == nil, isAbsent(err), briefly(quorum) != nil:
-		case time.Since(blameless) < leaderlessFor:
-			return
-		default:
+		if err := briefly(look); err == nil || isAbsent(err) {
+			due = time.Now().Add(leaderlessFor)
+		} else if time.Now().After(due) && briefly(quorum) == nil {
 			b.log.Warn().Str("name", name).Msg("replacing a stream or consumer in memory that has no leader")
 			_ = briefly(discard) // with no leader there may be no answer; the next look tells
+			due = time.Now().Add(discardEvery)
 		}
-		blameless = time.Now()
 	})
 }
 
