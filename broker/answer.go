@@ -42,18 +42,11 @@ func (b *Broker) offer(subject string, message []byte) error {
 func (b *Broker) repeatAnswer(subject string, message []byte) {
 	ctx, cancel := context.WithTimeout(b.link.life, patience+grace)
 	defer cancel()
-	ticker := time.NewTicker(confirmWait)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			if b.offer(subject, message) == nil {
-				return
-			}
-		case <-ctx.Done():
-			return
+	Every(ctx, confirmWait, func() {
+		if b.offer(subject, message) == nil {
+			cancel()
 		}
-	}
+	})
 }
 
 // confirm tells an answer's sender that it has arrived.

@@ -33,10 +33,9 @@ const (
 
 // A Worker runs one stage of one lane.
 type Worker struct {
-	lane    *Lane
-	stage   string
-	subject string
-	handle  func(context.Context, *Delivery)
+	lane   *Lane
+	stage  string
+	handle func(context.Context, *Delivery)
 
 	life     context.Context // of the handlers
 	cancel   context.CancelFunc
@@ -57,7 +56,7 @@ type Worker struct {
 // stopped. A call whose deadline has passed is dropped without it.
 func (l *Lane) Serve(stage string, handle func(context.Context, *Delivery)) (*Worker, error) {
 	b := l.x.b
-	w := &Worker{lane: l, stage: stage, handle: handle, subject: l.subject(stage), inbox: make(chan *nats.Msg, 2*l.x.limit)}
+	w := &Worker{lane: l, stage: stage, handle: handle, inbox: make(chan *nats.Msg, 2*l.x.limit)}
 	var err error
 	if w.sub, err = b.conn.ChanQueueSubscribe(w.deliverSubject(), workGroup, w.inbox); err != nil {
 		return nil, fmt.Errorf("serve %s: %w", stage, err)
@@ -105,13 +104,13 @@ func (w *Worker) recoverCalls(ctx context.Context) {
 	}
 }
 
-func (w *Worker) serves(subject string) bool { return subject == w.subject }
+func (w *Worker) serves(subject string) bool { return subject == w.lane.subject(w.stage) }
 
 func (w *Worker) ensureConsumer(ctx context.Context) (made bool, err error) {
 	x := w.lane.x
 	config := jetstream.ConsumerConfig{
 		Durable:           w.lane.consumer(w.stage),
-		FilterSubject:     w.subject,
+		FilterSubject:     w.lane.subject(w.stage),
 		DeliverSubject:    w.deliverSubject(),
 		DeliverGroup:      workGroup,
 		AckPolicy:         jetstream.AckNonePolicy,

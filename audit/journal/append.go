@@ -72,14 +72,10 @@ func (j *Journal) Append(ctx context.Context, e *event.Event) error {
 	if err != nil {
 		return err
 	}
-	if cancelled := ctx.Done(); cancelled == nil {
-		<-g.done // as each stage waits, and cheaper than a select
-	} else {
-		select {
-		case <-g.done:
-		case <-cancelled:
-			return ctx.Err()
-		}
+	select {
+	case <-g.done:
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	if g.err == nil {
 		e.V, e.Writer, e.N, e.Time = event.Version, g.from.id, g.from.n+place, g.time

@@ -166,16 +166,9 @@ func (w *Watch) Heed() error {
 func (w *Watch) current() bool { return len(w.waiting) == 0 && !w.behind.Load() }
 
 func (w *Watch) recheck() {
-	tick := time.NewTicker(recheckEvery)
-	defer tick.Stop()
-	for {
-		select {
-		case <-w.life.Done():
-			return
-		case <-tick.C:
-			if w.Heed() == nil && w.CatchUp(w.life, nil) != nil {
-				w.behind.Store(true) // the next reader meets the error
-			}
+	broker.Every(w.life, recheckEvery, func() {
+		if w.Heed() == nil && w.CatchUp(w.life, nil) != nil {
+			w.behind.Store(true) // the next reader meets the error
 		}
-	}
+	})
 }
