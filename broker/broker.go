@@ -23,13 +23,14 @@ import (
 // KeyringFile is the keyring's name in the state folder.
 const KeyringFile = "keyring.json"
 
-// The marker is an empty stream whose metadata says which version wrote the
-// store and which keyring it belongs to.
+// The marker is a stream whose metadata says which version wrote the store and
+// which keyring it belongs to. Its messages are the claims of revive.go.
 const (
-	markerStream = "SCRIM_STORE"
-	storeVersion = "1"
-	versionKey   = "scrim.version"
-	keyringKey   = "scrim.keyring"
+	markerStream  = "SCRIM_STORE"
+	markerSubject = "scrim.store"
+	storeVersion  = "1"
+	versionKey    = "scrim.version"
+	keyringKey    = "scrim.keyring"
 )
 
 // A Broker is one process's connection. It is safe for concurrent use.
@@ -43,6 +44,7 @@ type Broker struct {
 	sealer     *envelope.Sealer
 	link       *link
 	exchange   *exchange
+	probes     probes
 	durability Durability
 
 	dropped atomic.Uint64
@@ -106,10 +108,11 @@ func (b *Broker) openKeyring(storeExists func() (bool, error)) (err error) {
 func (b *Broker) checkMarker(ctx context.Context) error {
 	fingerprint := b.keys.Fingerprint()
 	marker, err := b.EnsureStream(ctx, jetstream.StreamConfig{
-		Name:     markerStream,
-		Subjects: []string{"scrim.store"},
-		MaxMsgs:  1,
-		Metadata: map[string]string{versionKey: storeVersion, keyringKey: fingerprint},
+		Name:       markerStream,
+		Subjects:   []string{markerSubject},
+		Duplicates: claimFor,
+		MaxMsgs:    1,
+		Metadata:   map[string]string{versionKey: storeVersion, keyringKey: fingerprint},
 	})
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -60,6 +61,7 @@ func (b *Broker) Bucket(ctx context.Context, config BucketConfig) (*Bucket, erro
 	if err != nil {
 		return nil, fmt.Errorf("open bucket %s: %w", config.Name, err)
 	}
+	b.ProbeUnder(k.prefix)
 	return k, nil
 }
 
@@ -132,6 +134,9 @@ func (k *Bucket) write(ctx context.Context, key string, value []byte, store func
 			return ErrConflict
 		}
 		// The other writer may be our own earlier try. No two sealings are alike.
+		if IsRacing(err) {
+			return nats.ErrTimeout
+		}
 		stored, err := k.kv.Get(ctx, key)
 		if err != nil && !errors.Is(err, jetstream.ErrKeyNotFound) {
 			return err
@@ -145,15 +150,15 @@ func (k *Bucket) write(ctx context.Context, key string, value []byte, store func
 	return revision, err
 }
 
-// racingWrite is how a cluster reports a conflict with a write still under way.
-const racingWrite jetstream.ErrorCode = 10164
-
 // IsConflict reports whether JetStream refused a write because the sequence that
-// it expected is no longer the last.
+// it expected is no longer the last, or is about not to be.
 func IsConflict(err error) bool {
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return errors.Is(err, jetstream.ErrKeyExists) ||
-		ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == racingWrite)
+	return errors.Is(err, jetstream.ErrKeyExists) || hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) || IsRacing(err)
+}
+
+// IsRacing reports whether a cluster refused a conditional write because it is still storing another.
+func IsRacing(err error) bool {
+	return hasCode(err, jetstream.JSErrCodeStreamWrongLastSequenceConstant)
 }
 
 // Change stores what change makes of a key's value, which is nil if it has none,
@@ -197,7 +202,7 @@ func (k *Bucket) Delete(ctx context.Context, key string, revision uint64) error 
 // key that is written meanwhile may be visited again.
 func (k *Bucket) Each(ctx context.Context, pattern string, visit func(Entry) error) error {
 	return k.b.Scan(ctx, k.stream, k.prefix+pattern, 0, func(m Message) error {
-		if len(m.Data) == 0 { // a deletion
+		if len(m.Data) == 0 { // a deletion or a probe
 			return nil
 		}
 		entry, err := k.open(strings.TrimPrefix(m.Subject, k.prefix), m.Data, m.Sequence)

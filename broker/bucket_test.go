@@ -130,6 +130,20 @@ func TestWatchAndScanOutliveTheHolder(t *testing.T) {
 	}
 }
 
+func TestProbeIsNoKey(t *testing.T) {
+	t.Parallel()
+	ctx, b := t.Context(), brokertest.Open(t)
+	k := bucket(t, b)
+	seen := make(chan string, 4)
+	defer must(k.WatchChanges(ctx, ">", func(e broker.Entry) { seen <- e.Key }))()
+	must(b.JetStream().Publish(ctx, "$KV.THINGS.probe", nil))
+	must(k.Put(ctx, "a", nil))
+	wantErr(t, k.Each(ctx, ">", func(e broker.Entry) error { seen <- e.Key; return nil }), nil)
+	if first, second := <-seen, <-seen; first != "a" || second != "a" || b.Dropped() > 0 {
+		t.Errorf("saw %s and %s, and dropped %d", first, second, b.Dropped())
+	}
+}
+
 func TestWritesStopAtTheSpaceFloor(t *testing.T) {
 	t.Parallel()
 	b := brokertest.Open(t)

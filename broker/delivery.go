@@ -28,13 +28,14 @@ type Delivery struct {
 	Attempt  int    // 1, and more when this stage has been given the call before
 	Body     []byte // the handler's to keep
 
-	w       *Worker
-	message *nats.Msg
-	session context.Context // on which it came
-	asker   [8]byte
-	flight  *flight // on a private lane
-	settled bool
-	ctx     lazyDeadline // the handler's
+	w        *Worker
+	message  *nats.Msg
+	session  context.Context // on which it came, on a shared lane
+	received time.Time
+	asker    [8]byte
+	flight   *flight // on a private lane
+	settled  bool
+	ctx      lazyDeadline // the handler's
 }
 
 // Forward sends the call on to another stage of the lane. body is not kept.
@@ -84,12 +85,13 @@ func (d *Delivery) giveBack() {
 
 // acknowledge does nothing once the message's stream is gone. A new stream uses
 // the same numbers again, so an old acknowledgement would remove another call.
+// A stream goes only with a server, or after it has long had no leader.
 func (d *Delivery) acknowledge(kind []byte) {
 	x := d.w.lane.x
 	if x.private {
 		return
 	}
-	if d.session.Err() != nil {
+	if d.session.Err() != nil || time.Since(d.received) > patience/2 {
 		created, err := x.ensureStream(d.w.life)
 		if err != nil {
 			return

@@ -12,26 +12,14 @@ import (
 
 const maxDenials = 3
 
-// A denial is the next time that the server denies this connection something.
-type denial struct {
-	happened context.Context
-	announce context.CancelCauseFunc
-}
-
-func (l *link) expectDenial() (last *denial) {
-	next := new(denial)
-	next.happened, next.announce = context.WithCancelCause(context.Background())
-	return l.denial.Swap(next)
-}
-
 func (l *link) denied(err error) {
-	l.expectDenial().announce(fmt.Errorf("%w: %w; sign in as a user that may, such as the operator", ErrDenied, err))
+	l.denial.happen(fmt.Errorf("%w: %w; sign in as a user that may, such as the operator", ErrDenied, err))
 }
 
 // untilDenied returns a context that also ends at the next denial.
 func (l *link) untilDenied(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	happened := l.denial.Load().happened
+	happened := l.denial.next()
 	stop := context.AfterFunc(happened, func() { cancel(context.Cause(happened)) })
 	return ctx, func() { stop(); cancel(nil) }
 }

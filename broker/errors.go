@@ -1,6 +1,11 @@
 package broker
 
-import "errors"
+import (
+	"errors"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
 
 // The errors that callers tell apart, with errors.Is. None holds any data.
 var (
@@ -27,3 +32,9 @@ var (
 	// ErrConflict means that another writer changed a key first.
 	ErrConflict = errors.New("the key was changed by another writer")
 )
+
+// hasCode reports whether JetStream refused a request with one of some codes.
+func hasCode(err error, codes ...jetstream.ErrorCode) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && slices.Contains(codes, api.ErrorCode)
+}

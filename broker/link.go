@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,7 +33,7 @@ type link struct {
 	close context.CancelFunc
 	state atomic.Pointer[linkState] // written only by the client's callbacks, which take turns
 
-	denial atomic.Pointer[denial]
+	denial, election occasion
 }
 
 // A linkState lasts from one connection to the next.
@@ -42,6 +41,7 @@ type linkState struct {
 	session context.Context // ends when this connection is lost
 	lose    context.CancelFunc
 	next    chan struct{} // closed when a new connection replaces this state
+	leaving sync.Once
 
 	// service ends when the connection has been lost for longer than grace, and
 	// is handed on to the next state otherwise.
@@ -54,7 +54,6 @@ func newLink(log zerolog.Logger) *link {
 	l := &link{log: log}
 	l.life, l.close = context.WithCancel(context.Background())
 	l.connected(nil)
-	l.expectDenial()
 	return l
 }
 
@@ -169,6 +168,10 @@ func during(ctx, other context.Context) (context.Context, context.CancelFunc) {
 // never waits for a reply that cannot come. It may run again after it took
 // effect. When the broker stays away, the error is ErrDown.
 func (b *Broker) Retry(ctx context.Context, request func(ctx context.Context) error) error {
+	if b.Replicas() > 1 {
+		state := b.link.state.Load()
+		defer time.AfterFunc(moveAfter, func() { b.move(state) }).Stop()
+	}
 	for start, denials := time.Now(), 0; ; {
 		session, err := b.link.await(ctx)
 		if err != nil {
@@ -207,6 +210,7 @@ func (b *Broker) attempt(ctx, session context.Context, request func(context.Cont
 	if b.Embedded() {
 		return request(ctx)
 	}
+	defer b.watchStall(ctx, cancel)()
 	ctx, release := b.link.untilDenied(ctx)
 	defer release()
 	return deniedOr(ctx, request(ctx))
@@ -229,10 +233,10 @@ func (b *Broker) passing(err error) bool {
 		return false
 	}
 	// A cluster answers like this while it has no leader.
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && api.Code == http.StatusServiceUnavailable && api.ErrorCode == noLeader ||
+	return hasCode(err, passingCodes...) || errors.Is(err, errNoLeader) ||
 		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
 }
 
-// noLeader is JetStream's code for "temporarily unavailable".
-const noLeader jetstream.ErrorCode = 10008
+// passingCodes are JetStream's "temporarily unavailable", "stream is offline", "consumer is
+// offline" and, of an earlier try that a leader has yet to store, "message id is in process".
+var passingCodes = []jetstream.ErrorCode{10008, 10118, 10119, 10158}

@@ -13,6 +13,8 @@ import (
 // noPeers is JetStream's code for too few servers to place a stream on.
 const noPeers jetstream.ErrorCode = 10005
 
+var errNoLeader = errors.New("no leader is elected")
+
 // EnsureStream returns the stream that want describes, and creates it, with the
 // configured replicas, if it does not exist. It never changes an existing
 // stream: one that could lose what want would keep is refused with ErrUnsafe.
@@ -20,23 +22,16 @@ func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) 
 	want.Replicas = b.Replicas()
 	var stream jetstream.Stream
 	err := b.Retry(ctx, func(ctx context.Context) (err error) {
-		if stream, err = b.js.Stream(ctx, want.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return err
-		}
-		stream, err = b.js.CreateStream(ctx, want)
-		if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == noPeers && want.Storage == jetstream.MemoryStorage {
-			alone := want
-			alone.Replicas = 1 // until keepStream finds the other servers back
-			stream, err = b.js.CreateStream(ctx, alone)
-		}
-		if err == nil {
-			return nil
-		}
-		if raced, lookup := b.js.Stream(ctx, want.Name); lookup == nil {
-			stream, err = raced, nil // another process made it first
-		}
+		stream, err = b.js.Stream(ctx, want.Name)
 		return err
 	})
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		// A Retry of its own: the lookup may wait for one election, and the new stream for another.
+		err = b.Retry(ctx, func(ctx context.Context) (err error) {
+			stream, err = b.createStream(ctx, want)
+			return err
+		})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", want.Name, err)
 	}
@@ -44,6 +39,47 @@ func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) 
 		return nil, err
 	}
 	return stream, nil
+}
+
+func (b *Broker) createStream(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := b.js.CreateStream(ctx, want)
+	if hasCode(err, noPeers) && want.Storage == jetstream.MemoryStorage {
+		want.Replicas = 1 // until keepStream finds the other servers back
+		stream, err = b.js.CreateStream(ctx, want)
+	}
+	if err != nil {
+		if raced, lookup := b.js.Stream(ctx, want.Name); lookup == nil {
+			return raced, nil // another process made it first
+		}
+	}
+	return stream, err
+}
+
+// LedStream asks once about a stream. Within Retry, it waits for the stream to have
+// a leader: during an election any replica answers, and it may be behind.
+func (b *Broker) LedStream(ctx context.Context, name string) (*jetstream.StreamInfo, error) {
+	stream, err := b.js.Stream(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return stream.CachedInfo(), led(stream.CachedInfo().Cluster)
+}
+
+// led also fails for a leader that is cut off, which takes up to 20 seconds to give up.
+func led(group *jetstream.ClusterInfo) error {
+	if group == nil {
+		return nil
+	}
+	heard := 0
+	for _, replica := range group.Replicas {
+		if replica.Active > 0 && replica.Active < attemptTimeout {
+			heard++
+		}
+	}
+	if group.Leader == "" || heard < len(group.Replicas)/2 {
+		return errNoLeader
+	}
+	return nil
 }
 
 // CheckStream returns ErrUnsafe, with the settings to change, when a stream as

@@ -105,6 +105,7 @@ func (k *Bucket) followSession(ctx context.Context, pattern string, after uint64
 			return after
 		case stored == nil:
 			continue
+		case stored.Key() == probeToken:
 		case stored.Operation() != jetstream.KeyValuePut:
 			visit(Entry{Key: stored.Key(), Revision: stored.Revision(), Deleted: true})
 		default:

@@ -73,7 +73,6 @@ func (l *Lane) Serve(stage string, handle func(context.Context, *Delivery)) (*Wo
 	go Every(w.life, checkEvery, func() { w.report(w.life, w.check(w.life)) })
 	if !l.x.private {
 		go Every(w.life, heartbeat, w.reportProgress)
-		go w.keepConsumer()
 	}
 	return w, nil
 }
@@ -94,6 +93,9 @@ func (w *Worker) check(ctx context.Context) error {
 	if made {
 		w.recoverCalls(ctx)
 	}
+	if errors.Is(err, ErrDown) {
+		w.replaceConsumer(ctx)
+	}
 	return err
 }
 
@@ -106,8 +108,19 @@ func (w *Worker) recoverCalls(ctx context.Context) {
 
 func (w *Worker) serves(subject string) bool { return subject == w.lane.subject(w.stage) }
 
+func (w *Worker) findConsumer(ctx context.Context) error {
+	consumer, err := w.lane.x.b.js.PushConsumer(ctx, w.lane.x.stream.Name, w.lane.consumer(w.stage))
+	if err != nil {
+		return err
+	}
+	return led(consumer.CachedInfo().Cluster)
+}
+
 func (w *Worker) ensureConsumer(ctx context.Context) (made bool, err error) {
 	x := w.lane.x
+	if err := x.b.Retry(ctx, w.findConsumer); !isAbsent(err) {
+		return false, err
+	}
 	config := jetstream.ConsumerConfig{
 		Durable:           w.lane.consumer(w.stage),
 		FilterSubject:     w.lane.subject(w.stage),
@@ -121,18 +134,15 @@ func (w *Worker) ensureConsumer(ctx context.Context) (made bool, err error) {
 		config.AckPolicy, config.AckWait = jetstream.AckExplicitPolicy, ackWait
 		config.MaxAckPending = x.limit // the size of the pool, so no delivery waits unattended
 	}
+	// A Retry of its own: the lookup may wait for one election, and the new consumer for another.
 	err = x.b.Retry(ctx, func(ctx context.Context) error {
-		if _, err := x.b.js.PushConsumer(ctx, x.stream.Name, config.Durable); !isAbsent(err) {
-			return err
-		}
-		made = true
 		if _, err := x.ensureStream(ctx); err != nil {
 			return err
 		}
 		_, err := x.b.js.CreateOrUpdatePushConsumer(ctx, x.stream.Name, config)
 		return err
 	})
-	return made && err == nil, err
+	return err == nil, err
 }
 
 func (w *Worker) report(ctx context.Context, err error) {
@@ -177,7 +187,10 @@ func (w *Worker) grow() {
 
 func (w *Worker) work(m *nats.Msg) {
 	x := w.lane.x
-	d := &Delivery{w: w, message: m, session: x.b.link.state.Load().session}
+	d := &Delivery{w: w, message: m}
+	if !x.private {
+		d.session, d.received = x.b.link.state.Load().session, time.Now()
+	}
 	h, body, err := x.open(w.life, m)
 	switch {
 	case w.life.Err() != nil, errors.Is(err, ErrDown):

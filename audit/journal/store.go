@@ -63,18 +63,13 @@ type store struct {
 
 // info returns nil when the stream does not exist.
 func (s store) info(ctx context.Context) (info *jetstream.StreamInfo, err error) {
-	err = s.broker.Retry(ctx, func(ctx context.Context) error {
-		stream, err := s.broker.JetStream().Stream(ctx, s.config.Name)
-		if errors.Is(err, jetstream.ErrStreamNotFound) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if info = stream.CachedInfo(); info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
-			return nats.ErrTimeout // during an election a replica answers, and one that is behind would look cut short
-		}
-		return nil
+	err = s.broker.Retry(ctx, func(ctx context.Context) (err error) {
+		info, err = s.broker.LedStream(ctx, s.config.Name)
+		return err
 	})
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, nil
+	}
 	return info, err
 }
 
@@ -237,11 +232,10 @@ func (s store) publish(ctx context.Context, m message, after uint64) (seq uint64
 			seq = ack.Sequence
 			return nil
 		}
-		refusal, ok := errors.AsType[*jetstream.APIError](err)
 		switch {
-		case ok && refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant:
-			return nats.ErrTimeout // a cluster is still storing an earlier try
-		case !ok || refusal.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence:
+		case broker.IsRacing(err):
+			return nats.ErrTimeout // with an earlier try
+		case !broker.IsConflict(err):
 			return err
 		}
 		stored, err := s.next(ctx, m.subject, after+1)

@@ -61,6 +61,7 @@ func NewStore(ctx context.Context, b *broker.Broker) (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
+	b.ProbeUnder(indexPrefix)
 	s.unwatch, err = s.bucket.WatchChanges(ctx, everyCase, func(entry broker.Entry) {
 		if r, err := decodeRecord(entry.Value, entry.Revision); err == nil {
 			s.note(entry.Key, r)

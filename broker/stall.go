@@ -1,0 +1,100 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// A cluster drops a request that has no leader to take it, and says nothing. This
+// file has what Scrim does meanwhile, so that it waits for one election and no longer.
+
+const (
+	// stallAfter is how long a request may take before a fault is suspected.
+	stallAfter = time.Second
+	// moveAfter is the longest that NATS waits to hold an election.
+	moveAfter = 9 * time.Second
+	// staleFor is two of the heartbeats by which a leader makes itself known.
+	staleFor = 2 * time.Second
+	// probeToken ends the subject of a probe, which is an empty message.
+	probeToken     = "probe"
+	electedSubject = "$JS.EVENT.ADVISORY.STREAM.LEADER_ELECTED.*"
+)
+
+var errElected = errors.New("a stream has a new leader")
+
+// followElections lets a stalled request start again as soon as there is a new leader.
+func (b *Broker) followElections() {
+	if _, err := b.conn.Subscribe(electedSubject, func(*nats.Msg) { b.link.election.happen(errElected) }); err != nil {
+		b.warn(b.link.life, err, "cannot follow the broker's elections")
+	}
+}
+
+// watchStall looks after one attempt, which giveUp ends.
+func (b *Broker) watchStall(attempt context.Context, giveUp func()) (stop func() bool) {
+	elected := b.link.election.next()
+	return time.AfterFunc(stallAfter, func() {
+		b.probes.send(b.conn)
+		select {
+		case <-elected.Done():
+			giveUp()
+		case <-attempt.Done():
+		}
+	}).Stop
+}
+
+// ProbeUnder has an empty message written under a stream's subject prefix whenever
+// a request stalls. A server whose disk fails gives up a stream only when it next
+// writes to it, so a call would otherwise wait for one election after another.
+func (b *Broker) ProbeUnder(prefix string) {
+	if b.Replicas() > 1 {
+		b.probes.subjects.Store(prefix+probeToken, nil)
+	}
+}
+
+type probes struct {
+	subjects sync.Map
+	mu       sync.Mutex
+	sent     time.Time
+}
+
+func (p *probes) send(conn *nats.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.sent) < attemptTimeout {
+		return
+	}
+	p.sent = time.Now()
+	for subject := range p.subjects.Range {
+		_ = conn.Publish(subject.(string), nil) // the next stall sends another
+	}
+}
+
+// OutwaitStaleLeader waits until a former leader that has just come back knows that it is one.
+// Until then it answers with what it held when it left. On a lone server, which has
+// no such thing, and when ctx ends, it reports false.
+func (b *Broker) OutwaitStaleLeader(ctx context.Context) bool {
+	if b.Replicas() == 1 {
+		return false
+	}
+	select {
+	case <-time.After(staleFor):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// move leaves a connection's server for the next. One that is cut off from the others,
+// or whose disk has failed, keeps its clients and tells them that nothing has a leader.
+func (b *Broker) move(from *linkState) {
+	if from.session.Err() == nil {
+		from.leaving.Do(func() {
+			b.log.Warn().Str("server", b.conn.ConnectedServerName()).Msg("requests get no answer through this broker; trying another")
+			_ = b.conn.ForceReconnect() // fails only if the connection is closed
+		})
+	}
+}
