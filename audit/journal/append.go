@@ -169,6 +169,9 @@ func (a *appender) commit(ctx context.Context, g *group) error {
 	subject := writerSubject + a.writer.id
 	// The commit point. A crash before it leaves nothing; after it, whole events that no caller acted on.
 	seq, err := a.publishSegment(ctx, subject, a.writer.last, lines)
+	if errors.Is(err, errOvertaken) && a.broker.OutwaitStaleLeader(ctx) {
+		seq, err = a.publishSegment(ctx, subject, a.writer.last, lines)
+	}
 	if errors.Is(err, errOvertaken) {
 		v, err := a.view(ctx)
 		if err != nil {

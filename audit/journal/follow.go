@@ -262,7 +262,7 @@ func (v *view) extends(ctx context.Context, head, earlier tree.Checkpoint, name 
 func (f *follower) checkMemory(ctx context.Context, v *view, head tree.Checkpoint) error {
 	seen := tree.Checkpoint{Size: f.seen.Size(), Root: f.seen.Root(), Losses: f.losses}
 	if err := v.extends(ctx, head, seen, "what this process has read"); err != nil {
-		if _, lost := errors.AsType[*verify.Problem](err); lost {
+		if isDamage(err) {
 			return errors.Join(err, f.anchorSeen(ctx))
 		}
 		return err

@@ -34,10 +34,15 @@ func unavailable(cause error) error {
 	if errors.Is(cause, ErrUnavailable) {
 		return cause
 	}
-	if _, damaged := errors.AsType[*verify.Problem](cause); damaged {
+	if isDamage(cause) {
 		return fmt.Errorf("%w: %w; see `scrim audit verify` and `scrim audit recover`", ErrUnavailable, cause)
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, cause)
+}
+
+func isDamage(err error) bool {
+	_, ok := errors.AsType[*verify.Problem](err)
+	return ok
 }
 
 // Options are what Open needs besides the broker.
@@ -163,6 +168,10 @@ func (j *Journal) catchUp(ctx context.Context, how urgency) (tree.Checkpoint, er
 		j.follower.forget()
 	}
 	c, err := j.follower.run(ctx, how)
+	if isDamage(err) && (fault == nil || !isDamage(*fault)) && j.broker.OutwaitStaleLeader(ctx) {
+		j.follower.forget()
+		c, err = j.follower.run(ctx, how)
+	}
 	switch {
 	case err == nil:
 		if fault != nil && j.fault.CompareAndSwap(fault, nil) {
