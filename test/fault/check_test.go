@@ -5,6 +5,7 @@ package fault
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -19,16 +20,21 @@ import (
 // outageCodes are the refusals that a fault may cause.
 var outageCodes = []event.Code{"", unanswered, event.Overloaded, event.TimedOut, event.AuditUnavailable}
 
+var damageAlarm = regexp.MustCompile(`.*(scrim audit recover|acknowledged are gone).*`)
+
 // check holds what clients and the source saw against the log and the disks.
 func (s *site) check(random *rand.Rand) {
 	for code := range s.codes {
 		if !slices.Contains(outageCodes, code) {
-			s.Errorf("calls were refused with %s\n%v", code, logEnds{s})
+			s.Errorf("calls were refused with %s\n%v", code, story{s})
 		}
 	}
 	s.checkPseudonyms(random)
 	for _, p := range s.processes {
 		p.server.Load().Stop()
+		if alarm := damageAlarm.FindString(p.Log()); alarm != "" {
+			s.Errorf("%s took the log for damaged: %s", p.stages, alarm)
+		}
 	}
 	s.operator.Write("key", s.operator.Must("audit", "key"))
 	s.operator.Must("audit", "export", "--format", "bundle", "--output", "bundle")

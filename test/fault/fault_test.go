@@ -61,16 +61,17 @@ var kinds = []fault{
 	})},
 	{"restart a process", onProcess(func(s *site, p *process) func() {
 		if exit := p.server.Load().Stop(); exit != 0 {
-			s.Errorf("%s shut down with status %d\n%v", p.stages, exit, logEnds{s})
+			s.Errorf("%s shut down with status %d\n%v", p.stages, exit, story{s})
 		}
 		return p.start
 	})},
 	{"cut the routes between servers", func(s *site, _ *rand.Rand) (string, func()) {
 		for _, server := range s.cluster.Servers {
-			server.Routes.Cut()
+			server.Isolate()()
 		}
 		return "all", func() {}
 	}},
+	{"isolate a stream leader", onLeader(func(_ *site, server *cluster.Server) func() { return server.Isolate() })},
 	{"kill two servers and restart one", func(s *site, random *rand.Rand) (string, func()) {
 		order := random.Perm(len(s.cluster.Servers))
 		gone, back := s.cluster.Servers[order[0]], s.cluster.Servers[order[1]]
@@ -138,6 +139,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 		if i >= len(kinds) {
 			kind = kinds[random.IntN(len(kinds))]
 		}
+		s.struck = time.Now()
 		victim, mend := kind.strike(s, random)
 		outage := s.awaitService()
 		t.Logf("%d: %s (%s): serving again after %.1f s", i+1, kind.name, victim, outage.Seconds())
@@ -146,7 +148,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 			limit *= 3 // an election, the wait for the streams in memory, and their replacement
 		}
 		if slowest[kind.name] = max(slowest[kind.name], outage); limit > 0 && outage > limit {
-			t.Errorf("that is more than %v\n%v", limit, logEnds{s})
+			t.Errorf("that is more than %v\n%v", limit, story{s})
 		}
 		mend()
 		s.cluster.AwaitWhole()

@@ -139,4 +139,15 @@ func TestNoCallIsLostWithOneServer(t *testing.T) {
 		leader.Start()
 		h.ask(largeBody())()
 	})
+
+	step("the gateway's server is cut off from the others", func(h hop) {
+		c.AwaitWhole()
+		h.serve(echo)
+		left := h.gateway.Conn().ConnectedServerName()
+		defer c.Named(left).Isolate()()
+		h.ask([]byte("x"))()
+		if h.gateway.Conn().ConnectedServerName() == left {
+			h.Errorf("the call was answered through %s, so that was not cut off", left)
+		}
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,6 +27,7 @@ type site struct {
 	operator  *product.Home
 	processes []*process // the gateways first
 	agent     *agent
+	struck    time.Time // when the latest fault began
 
 	calls    atomic.Int64
 	servedAt atomic.Int64 // when the latest call that got a reply was sent, in Unix nanoseconds
@@ -109,18 +109,7 @@ func (s *site) awaitService() time.Duration {
 		if s.servedAt.Load() > began.UnixNano() {
 			return nil
 		}
-		return fmt.Errorf("no call gets a reply\n%v", logEnds{s})
+		return fmt.Errorf("no call gets a reply\n%v", story{s})
 	})
 	return time.Since(began)
-}
-
-// logEnds prints the last lines that each process logged.
-type logEnds struct{ *site }
-
-func (l logEnds) String() (text string) {
-	for _, p := range l.processes {
-		lines := slices.Collect(strings.Lines(p.Log()))
-		text += p.stages + ":\n" + strings.Join(lines[max(0, len(lines)-8):], "")
-	}
-	return text
 }

@@ -6,17 +6,12 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
-	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -24,7 +19,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"scrim/broker"
-	"scrim/test/testbed/product"
 )
 
 // A Cluster runs until its test ends.
@@ -34,23 +28,8 @@ type Cluster struct {
 
 	t        testing.TB
 	operator jetstream.JetStream
+	system   *nats.Conn
 }
-
-// A Server is one nats-server, whose addresses outlive its process.
-type Server struct {
-	Name            string
-	Clients, Routes *Relay
-	Process         *os.Process
-
-	cluster *Cluster
-	log     product.Buffer
-	ended   chan struct{}
-}
-
-var binary = sync.OnceValues(func() (string, error) {
-	path, err := exec.Command("go", "tool", "-n", "github.com/nats-io/nats-server/v2").Output()
-	return strings.TrimSpace(string(path)), err
-})
 
 // Start returns a cluster that has a leader.
 func Start(t testing.TB) *Cluster {
@@ -67,7 +46,10 @@ func Start(t testing.TB) *Cluster {
 		t.Fatalf("make-secrets: %v\n%s", err, output)
 	}
 	for i := range c.Servers {
-		c.Servers[i] = &Server{Name: fmt.Sprint("n", i+1), Clients: newRelay(t), Routes: newRelay(t), cluster: c}
+		c.Servers[i] = &Server{Name: fmt.Sprint("n", i+1), Clients: newRelay(t), cluster: c, routes: map[*Server]*Relay{}}
+		for _, peer := range c.Servers[:i] {
+			c.Servers[i].routes[peer], peer.routes[c.Servers[i]] = newRelay(t), newRelay(t)
+		}
 	}
 	t.Cleanup(func() {
 		for _, s := range c.Servers {
@@ -84,8 +66,19 @@ func Start(t testing.TB) *Cluster {
 	var err error
 	c.operator, err = jetstream.New(c.Connect("operator"))
 	c.check(err)
+	c.system = c.Connect("system")
 	c.AwaitWhole()
 	return c
+}
+
+// Named returns the server of a name, or nil.
+func (c *Cluster) Named(name string) *Server {
+	for _, s := range c.Servers {
+		if s.Name == name {
+			return s
+		}
+	}
+	return nil
 }
 
 func (c *Cluster) check(err error) {
@@ -135,123 +128,4 @@ func (c *Cluster) Connect(user string) *nats.Conn {
 	c.check(err)
 	c.t.Cleanup(conn.Close)
 	return conn
-}
-
-// AwaitWhole waits until every stream has a leader and two replicas that are up to date.
-func (c *Cluster) AwaitWhole() {
-	c.t.Helper()
-	product.Eventually(c.t, func() error {
-		ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
-		defer cancel()
-		// Placing three replicas needs all three servers.
-		if _, err := c.operator.CreateStream(ctx, jetstream.StreamConfig{Name: "PROBE", Replicas: 3}); err != nil {
-			return err
-		}
-		streams := c.operator.ListStreams(ctx)
-		var fault error
-		for info := range streams.Info() {
-			if info.Cluster == nil || info.Cluster.Leader == "" || len(info.Cluster.Replicas) != 2 {
-				fault = fmt.Errorf("stream %s lacks a leader or a replica", info.Config.Name)
-				continue
-			}
-			for _, replica := range info.Cluster.Replicas {
-				// A replica of a busy stream is nearly always a few messages behind.
-				if replica.Offline || replica.Lag > 50 || replica.Active == 0 || replica.Active > 2*time.Second {
-					fault = fmt.Errorf("stream %s is behind on %s: %+v", info.Config.Name, replica.Name, *replica)
-				}
-			}
-		}
-		if fault != nil {
-			return fault
-		}
-		return streams.Err()
-	})
-}
-
-// Leader returns the server that leads a stream.
-func (c *Cluster) Leader(stream string) (leader *Server) {
-	c.t.Helper()
-	product.Eventually(c.t, func() error {
-		found, err := c.operator.Stream(c.t.Context(), stream)
-		if err != nil {
-			return err
-		}
-		for _, leader = range c.Servers {
-			if leader.Name == found.CachedInfo().Cluster.Leader {
-				return nil
-			}
-		}
-		return fmt.Errorf("stream %s has no leader", stream)
-	})
-	return leader
-}
-
-// configure changes only the addresses and the store's folder in the shipped file.
-func (s *Server) configure() {
-	c := s.cluster
-	changes := []string{
-		`"0.0.0.0:4222"`, `"127.0.0.1:-1"`,
-		`"0.0.0.0:6222"`, fmt.Sprintf("\"127.0.0.1:-1\"\nadvertise: %q", s.Routes.Address()),
-		"/var/lib/nats", s.Store(),
-	}
-	for _, peer := range c.Servers {
-		changes = append(changes, peer.Name+":6222", peer.Routes.Address())
-	}
-	c.check(os.WriteFile(filepath.Join(c.Dir, s.Name+".conf"), []byte(strings.NewReplacer(changes...).Replace(c.read("nats.conf"))), 0o600))
-}
-
-// Store returns the folder of the server's streams.
-func (s *Server) Store() string { return filepath.Join(s.cluster.Dir, s.Name) }
-
-// Log returns all that the server's processes have logged.
-func (s *Server) Log() string { return s.log.String() }
-
-var (
-	listening = regexp.MustCompile(`Listening for (client|route) connections on (\S+)\n`)
-	notable   = regexp.MustCompile(`.*\[(WRN|ERR|FTL)\] \D.*`) // not those about one connection
-)
-
-// Start starts the server's process, and returns once it listens.
-func (s *Server) Start() {
-	c := s.cluster
-	c.t.Helper()
-	path, err := binary()
-	c.check(err)
-	var log product.Buffer
-	cmd := exec.Command(path, "-c", s.Name+".conf")
-	cmd.Dir, cmd.Env, cmd.Stderr = c.Dir, append(os.Environ(), "NATS_NAME="+s.Name), io.MultiWriter(&log, &s.log)
-	c.check(cmd.Start())
-	ended := make(chan struct{})
-	s.Process, s.ended = cmd.Process, ended
-	go func() {
-		defer close(ended)
-		_ = cmd.Wait() // it is usually killed
-	}()
-	product.Eventually(c.t, func() error {
-		found := listening.FindAllStringSubmatch(log.String(), -1)
-		if len(found) < 2 {
-			return fmt.Errorf("%s does not listen:\n%s", s.Name, log.String())
-		}
-		for _, match := range found {
-			map[string]*Relay{"client": s.Clients, "route": s.Routes}[match[1]].target.Store(&match[2])
-		}
-		return nil
-	})
-}
-
-// Kill ends the server as a crash would.
-func (s *Server) Kill() { s.end(syscall.SIGKILL) }
-
-// Stop shuts the server down in good order.
-func (s *Server) Stop() { s.end(syscall.SIGINT) }
-
-func (s *Server) end(signal os.Signal) {
-	if s.Process == nil {
-		return
-	}
-	_ = s.Process.Signal(signal) // it may have ended already
-	<-s.ended
-	// Its ports are anybody's now.
-	s.Clients.target.Store(nil)
-	s.Routes.target.Store(nil)
 }
