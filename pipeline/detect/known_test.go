@@ -68,6 +68,11 @@ func TestNamesThatAreWords(t *testing.T) {
 		"Mr «1 O’Brien», «1 OBRIEN», «1 O Brien»; «1 Sean»; Herr «2 Mueller», «2 muller»; 请联系«3 王小明»先生")
 }
 
+func TestAHusbandIsNotTheSubject(t *testing.T) {
+	expect(t, scanner(t, detect.Config{}), detect.Personal, knowing(value(1, normalise.PersonName, "Susan Meier")),
+		"Frau «1 Meier» called.", "Mr «PERSON Meier» called.", "Herr «PERSON Meier» called.")
+}
+
 func TestGuarantorSharesTheSurname(t *testing.T) {
 	known := knowing(value(1, normalise.PersonName, "Patrick Murphy"), value(2, normalise.PersonName, "Siobhan Murphy"))
 	expect(t, scanner(t, detect.Config{}), detect.Personal, known,

@@ -135,7 +135,7 @@ func (s *scan) addressesSomeoneElse(from int, name []string) bool {
 	case male:
 		return normalise.Feminine(s.word(from - 1))
 	case female:
-		return s.word(from-1) == "mr"
+		return normalise.Masculine(s.word(from - 1))
 	}
 	return false
 }

@@ -98,7 +98,9 @@ func cutClock(text string) (date, clock string) {
 }
 
 // dateParts returns the numbers and month names of text; n is 0 if it has anything else.
+// Filler words stand only in a date that names its month: DE-2024-01-02 is a code.
 func dateParts(text string) (parts [3]string, n int) {
+	worded, named := false, false
 	for i := 0; i < len(text); {
 		if strings.IndexByte(" ,./-", text[i]) >= 0 && i > 0 {
 			i++
@@ -110,14 +112,19 @@ func dateParts(text string) (parts [3]string, n int) {
 		}
 		part := text[i:end]
 		i = end
+		inside := n > 0 && (n < len(parts) || len(parts[n-1]) <= 2) // or after the day: 1990 Jan 2nd
 		switch {
-		case DateFiller(part):
+		case DateFiller(part) && (inside || part == "the" || !isLetter(part[0])):
+			worded = worded || isLetter(part[0])
 		case n < len(parts) && (isDigit(part[0]) || Month(part) != 0):
-			parts[n] = part
+			parts[n], named = part, named || !isDigit(part[0])
 			n++
 		default:
 			return parts, 0
 		}
+	}
+	if worded && !named {
+		return parts, 0
 	}
 	return parts, n
 }

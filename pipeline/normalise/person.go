@@ -99,7 +99,7 @@ func familyLast(name string) string {
 func shortenedName(x, y []string, givenOnly bool) bool {
 	x, titleX, suffixX := trimName(x)
 	y, titleY, suffixY := trimName(y)
-	if suffixX != "" && suffixY != "" && suffixX != suffixY || titleX != titleY && (titleX == "mr" && Feminine(titleY) || titleY == "mr" && Feminine(titleX)) {
+	if suffixX != "" && suffixY != "" && suffixX != suffixY || Masculine(titleX) && Feminine(titleY) || Masculine(titleY) && Feminine(titleX) {
 		return false
 	}
 	if len(x) > len(y) {
@@ -124,6 +124,9 @@ func shortenedName(x, y []string, givenOnly bool) bool {
 	}
 	return false
 }
+
+// Masculine reports whether a folded title addresses a man.
+func Masculine(title string) bool { return title == "mr" || title == "sir" || title == "herr" }
 
 // Feminine reports whether a folded title addresses a woman.
 func Feminine(title string) bool {
