@@ -71,6 +71,30 @@ func TestFreeText(t *testing.T) {
 	group.Wait()
 }
 
+func TestAValueIsFoundBesideAnotherNumber(t *testing.T) {
+	expect(t, scanner(t, detect.Config{}), detect.Personal, nil,
+		"Joint filers «NATIONAL_ID 123-45-6789»/«NATIONAL_ID 234-56-7890»", "«NATIONAL_ID 123-45-6789»,«NATIONAL_ID 234-56-7890»",
+		"Seen from «IP_ADDRESS 10.1.2.3»,«IP_ADDRESS 10.1.2.4»",
+		"Call «PHONE 087 555 0142»,«PHONE 01 234 5678»", "Call «PHONE 510-304-1234»,12 noon", "Called about 1 250 000,50 today")
+}
+
+func TestAnEmailAddressInAFileName(t *testing.T) {
+	for _, level := range []detect.Level{detect.Personal, detect.Unmistakable} {
+		expect(t, scanner(t, detect.Config{}), level, nil, "See «EMAIL jo.smith@example.com».pdf", "logo@2x.png", "logo@2x.min.png")
+	}
+}
+
+func TestAQuotedPasswordIsTakenWhole(t *testing.T) {
+	expect(t, scanner(t, detect.Config{}), detect.Personal, nil,
+		`password: "«SECRET correct horse battery»" was set`, `{"password": "«SECRET Tr0ub4dor and 3»"}`, `password='«SECRET open the door»'`,
+		`the "password" field is "too short"`, `key: "to be agreed later"`)
+}
+
+func TestHardwareAddresses(t *testing.T) {
+	expect(t, scanner(t, detect.Config{}), detect.Personal, nil,
+		"device «IP_ADDRESS 00:1A:2B:3C:4D:5E»", "device «IP_ADDRESS 00-1A-2B-3C-4D-5E».", "device «IP_ADDRESS ac-de-48-00-11-22»", "part 00-1A-2B-3C-4D-5X")
+}
+
 func TestPublicFields(t *testing.T) {
 	expect(t, scanner(t, detect.Config{}), detect.Unmistakable, murphy(),
 		"Gift for «1 PATRICK MURPHY»", "«1 Murphy, Patrick»", "«1 PatrickMurphy»", "For «1 P. Murphy»", "Murphy's Law", "St Patrick",

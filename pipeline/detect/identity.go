@@ -53,7 +53,7 @@ func isDNI(id string) bool {
 
 func (s *scan) nationalID(i int) int {
 	const shortest, longest = 8, 21
-	if s.continuesCode(i) || !s.isNumber(i) && (!s.isNumber(i+1) || s.size(i) > 2 && !s.glued(i+1)) {
+	if s.continuesItem(i) || !s.isNumber(i) && (!s.isNumber(i+1) || s.size(i) > 2 && !s.glued(i+1)) {
 		return 0
 	}
 	var room [longest]byte
@@ -77,7 +77,7 @@ func (s *scan) nationalID(i int) int {
 		for range s.size(j) {
 			mask = append(mask, "A9"[btoi(s.isNumber(j))])
 		}
-		if len(mask) < shortest || s.continuesCode(j+1) {
+		if len(mask) < shortest || s.continuesItem(j+1) {
 			continue
 		}
 		// The American form counts even where it is called a reference.

@@ -140,6 +140,11 @@ func (s *scan) continuesCode(i int) bool {
 	return s.glued(i) || s.isNumber(i) && s.isNumber(i-1) && s.tokens[i].gap.only(gapDot|gapComma|gapColon|gapHyphen|gapSlash)
 }
 
+// continuesItem is continuesCode for a form that has no comma or slash, so that either may divide a list of them.
+func (s *scan) continuesItem(i int) bool {
+	return s.continuesCode(i) && !s.tokens[i].gap.has(gapComma|gapSlash)
+}
+
 func (s *scan) isYear(i int) bool {
 	return s.isNumber(i) && s.size(i) == 4 && (s.word(i)[:2] == "19" || s.word(i)[:2] == "20")
 }

@@ -117,7 +117,10 @@ func (s *scan) isMoney(i, to int) bool {
 }
 
 func (s *scan) isDecimal(i, to int) bool {
-	return to == i+2 && s.tokens[i+1].gap == gapDot && s.word(i)[0] != '0' || s.isNumber(to) && s.tokens[to].gap == gapComma && s.size(to) == 2
+	if s.word(i)[0] == '0' || s.hasGap(i+1, to, gapHyphen|gapClose) { // no amount is written so
+		return false
+	}
+	return to == i+2 && s.tokens[i+1].gap == gapDot || s.isNumber(to) && s.tokens[to].gap == gapComma && s.size(to) == 2
 }
 
 // hasCents reports whether some of the groups are an amount such as 120.50, and not part of 01.23.45.

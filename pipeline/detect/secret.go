@@ -101,6 +101,11 @@ func (s *scan) labelledSecret(i int) int {
 	before := s.text[s.tokens[v-1].end:s.tokens[v].start]
 	start := int(s.tokens[v-1].end) + strings.LastIndexAny(before, " \t\n:=\"'") + 1
 	value := s.text[start:min(start+512, len(s.text))]
+	if quote := s.text[start-1]; !weak && (quote == '"' || quote == '\'') && g.has(gapColon|gapEquals) && !g.has(gapComma) {
+		if phrase, _, closed := strings.Cut(value, string(quote)); closed && strings.Contains(phrase, " ") && !strings.Contains(phrase, "\n") {
+			return s.reportBytes(start, start+len(phrase), KindSecret)
+		}
+	}
 	if n := strings.IndexAny(value, " \t\r\n\""); n >= 0 {
 		value = value[:n]
 	} else if start+len(value) < len(s.text) {

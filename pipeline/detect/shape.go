@@ -73,6 +73,9 @@ func (s *scan) email(at int) {
 	for to > host+1 && (s.tokens[to-1].gap != gapDot || !s.hasLetters(to-1) || s.size(to-1) < 2) {
 		to--
 	}
+	if to > host+2 && isFileType(s.word(to-1)) && lexicon().class(s.tokens[to-2].hash)&topLevel != 0 {
+		to-- // jo@example.com.pdf
+	}
 	switch {
 	case from < pad || to <= host+1 || isFileType(s.word(to-1)): // logo@2x.png
 	case s.scanner.allowedEmail(s.source(from, to)):
@@ -169,7 +172,7 @@ func (s *scan) ip(i int) int {
 	if s.glued(i) {
 		return 0
 	}
-	if s.isNumber(i) && s.tokens[i+3].gap == gapDot && s.run(i, gapDot, 5) == i+4 && !s.continuesCode(i) || s.tokens[i].gap == gapHyphen && s.run(i, gapDot, 5) == i+4 {
+	if s.isNumber(i) && s.tokens[i+3].gap == gapDot && s.run(i, gapDot, 5) == i+4 && !s.continuesItem(i) || s.tokens[i].gap == gapHyphen && s.run(i, gapDot, 5) == i+4 {
 		for j := i; j < i+4; j++ {
 			if !s.isNumber(j) || s.size(j) > 3 || atoi(s.word(j)) > 255 {
 				return 0
@@ -181,6 +184,9 @@ func (s *scan) ip(i int) int {
 		}
 		return s.report(i, i+4, KindIP)
 	}
+	if start := int(s.tokens[i].start); startsWithHardwareAddress(s.text[start:]) {
+		return s.reportBytes(start, start+hardwareSize, KindIP)
+	}
 	if !s.hasGap(i+1, i+5, gapColon) {
 		return 0
 	}
@@ -189,9 +195,29 @@ func (s *scan) ip(i int) int {
 	if strings.Count(address, ":") < 2 || !strings.ContainsAny(address, "0123456789") {
 		return 0
 	}
-	hardware := len(address) == len("00:00:00:00:00:00") && strings.Count(address, ":") == 5
+	hardware := len(address) == hardwareSize && strings.Count(address, ":") == 5
 	if _, err := netip.ParseAddr(address); err != nil && !hardware {
 		return 0
 	}
 	return s.report(i, to, KindIP)
+}
+
+const hardwareSize = len("00:00:00:00:00:00")
+
+// startsWithHardwareAddress recognises 00-1A-2B-3C-4D-5E. Without a letter, such pairs are left to the other detectors.
+func startsWithHardwareAddress(text string) bool {
+	if len(text) < hardwareSize || len(text) > hardwareSize && isAlnum(text[hardwareSize]) {
+		return false
+	}
+	lettered := false
+	for i := range hardwareSize {
+		switch b := toLower(text[i]); {
+		case i%3 == 2 && b == '-', i%3 != 2 && isDigit(b):
+		case i%3 != 2 && 'a' <= b && b <= 'f':
+			lettered = true
+		default:
+			return false
+		}
+	}
+	return lettered
 }
