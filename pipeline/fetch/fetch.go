@@ -100,19 +100,9 @@ func (r *reader) observe(ctx context.Context) error {
 	if err := r.Tasks.Current(); err != nil {
 		return err // a golden record without its overrides would be wrong
 	}
-	r.ctx = ctx
-	switch {
-	case r.call.Job != "":
-		var stop func()
-		r.ctx, stop = r.Jobs.UntilCancelled(query.Patient(ctx), r.call.Job)
-		defer stop()
-	case mode == tool.Hybrid:
-		// Cancelled, not timed out: a slow search is no fault of the source's.
-		var stop func()
-		r.ctx, stop = context.WithCancel(query.Patient(ctx))
-		defer stop()
-		defer time.AfterFunc(hybridWait, stop).Stop()
-	}
+	var stop func()
+	r.ctx, stop = r.readContext(ctx)
+	defer stop()
 
 	err := operations[r.call.Tool.Operation](r)
 	switch {
@@ -126,6 +116,23 @@ func (r *reader) observe(ctx context.Context) error {
 		r.facts.Cancelled = true
 	}
 	return nil
+}
+
+// readContext returns the context of the call's reads, which a job's cancellation or HYBRID's wait ends early.
+func (r *reader) readContext(ctx context.Context) (_ context.Context, stop func()) {
+	switch {
+	case r.call.Job != "":
+		return r.Jobs.UntilCancelled(query.Patient(ctx), r.call.Job)
+	case r.call.Parsed.Mode == tool.Hybrid:
+		// Cancelled, not timed out: a slow search is no fault of the source's.
+		ctx, cancel := context.WithCancel(query.Patient(ctx))
+		timer := time.AfterFunc(hybridWait, cancel)
+		return ctx, func() {
+			timer.Stop()
+			cancel()
+		}
+	}
+	return ctx, func() {}
 }
 
 var operations = map[tool.Operation]func(*reader) error{

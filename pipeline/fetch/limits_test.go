@@ -1,14 +1,19 @@
 package fetch
 
 import (
+	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"scrim/audit/event"
 	"scrim/pipeline"
 	"scrim/pipeline/policy"
 	"scrim/pipeline/record"
+	"scrim/pipeline/tool"
 )
 
 // newCall returns the reader of a call about E, which has one field.
@@ -65,4 +70,27 @@ func TestCandidatesAtTheLimitAndOneOver(t *testing.T) {
 	wantCode(t, r, "at 3,000,000", "")
 	m.take(1)
 	wantCode(t, r, "at one more", event.ResultTooLarge)
+}
+
+// The end-to-end tests show that a HYBRID search whose reads are cancelled becomes a job.
+func TestOnlyAHybridSearchIsCancelledAtTwoSeconds(t *testing.T) {
+	for mode, want := range map[tool.Mode]error{tool.Hybrid: context.Canceled, tool.Sync: nil} {
+		synctest.Test(t, func(t *testing.T) {
+			r, _ := newCall(t)
+			r.call.Parsed.Mode = mode
+			reads, stop := r.readContext(t.Context())
+			defer stop()
+			after := func(d time.Duration) error {
+				time.Sleep(d) // on synctest's clock
+				synctest.Wait()
+				return reads.Err()
+			}
+			if err := after(2*time.Second - 1); err != nil {
+				t.Errorf("%s, just before two seconds: %v", mode, err)
+			}
+			if err := after(1); !errors.Is(err, want) {
+				t.Errorf("%s, at two seconds: %v, want %v", mode, err, want)
+			}
+		})
+	}
 }
