@@ -17,9 +17,17 @@ import (
 	"scrim/pipeline/record"
 )
 
-func readBytes(path string) ([]byte, error) {
+// checkSize refuses a file that is too large to hold in memory. Any other fault is left to the read.
+func checkSize(path string) error {
 	if info, err := os.Stat(path); err == nil && info.Size() > 1<<30 {
-		return nil, driver.Localf("the file is larger than 1 GiB; load it into a database")
+		return driver.Localf("the file is larger than 1 GiB; load it into a database")
+	}
+	return nil
+}
+
+func readBytes(path string) ([]byte, error) {
+	if err := checkSize(path); err != nil {
+		return nil, err
 	}
 	return os.ReadFile(path)
 }
