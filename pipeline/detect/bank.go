@@ -9,11 +9,14 @@ import (
 // card finds 12 to 19 digits, whole or in groups, that pass the Luhn check.
 func (s *scan) card(i int) int {
 	const shortest, longest = 12, 19
+	if s.isNumber(i) && s.followsListNumber(i+1) {
+		return s.card(i + 1) // before the two are read as one number
+	}
 	if !s.isNumber(i) || s.size(i) < 4 || s.tokens[i].gap.has(gapPlus) && s.size(i) < 14 {
 		return 0
 	}
 	to := i + 1
-	for s.size(i) <= 8 && s.isNumber(to) && s.tokens[to].gap.only(gapSpace|gapHyphen|gapDot) &&
+	for s.size(i) <= 8 && s.isNumber(to) && (s.tokens[to].gap.only(gapSpace|gapHyphen|gapDot) || s.followsTab(to)) &&
 		s.size(to-1) >= 4 && len(s.words(i, to+1)) <= longest && (to == i+1 || s.tokens[to].gap == s.tokens[to-1].gap) {
 		to++
 	}
@@ -23,18 +26,29 @@ func (s *scan) card(i int) int {
 	if len(s.words(i, to)) < shortest || len(s.words(i, to)) > longest {
 		return 0
 	}
-	if s.isNumber(i-1) && s.tokens[i].gap == gapDot { // the decimals of a fraction
+	// What may be decimals, the end of a code or the columns of a table must look like a card in every way.
+	doubtful := s.isNumber(i-1) && s.tokens[i].gap == gapDot || s.followsListNumber(i) || to > i+1 && s.followsTab(i+1)
+	if doubtful && s.size(i) != 4 {
 		return 0
 	}
 	for j := to; j > i && len(s.words(i, j)) >= shortest; j-- {
-		if number := s.words(i, j); normalise.Luhn(number) && s.isCard(i, j, number) {
+		if number := s.words(i, j); normalise.Luhn(number) && (!doubtful || issued(number)) && s.isCard(i, j, number) {
 			return s.report(i, j, KindCard)
 		}
 	}
-	if s.level == Personal && (s.is(s.cue(i, cardCue|referenceCue, 4), cardCue) || to == i+4 && len(s.words(i, to)) == 16 && !s.isReference(i) && !s.isYear(i)) {
+	if s.level == Personal && !doubtful && (s.is(s.cue(i, cardCue|referenceCue, 4), cardCue) || to == i+4 && len(s.words(i, to)) == 16 && !s.isReference(i) && !s.isYear(i)) {
 		return s.report(i, to, KindCard) // mistyped, but nearly someone's
 	}
 	return 0
+}
+
+// followsListNumber reports whether token i is a group of four in 1.4111 or 1-4111.
+func (s *scan) followsListNumber(i int) bool {
+	return s.size(i) == 4 && s.size(i-1) < 4 && s.isNumber(i-1) && (s.tokens[i].gap == gapDot || s.tokens[i].gap == gapHyphen)
+}
+
+func (s *scan) followsTab(i int) bool {
+	return s.tokens[i].gap == gapLine && s.text[s.tokens[i-1].end:s.tokens[i].start] == "\t"
 }
 
 // startsCard reports whether the groups from token i are a whole card, so that a year before them is no part of it.
@@ -50,7 +64,7 @@ func (s *scan) startsCard(i int) bool {
 // isCard judges a number that passes the Luhn check, as one in ten does.
 func (s *scan) isCard(i, j int, number string) bool {
 	if s.level == Unmistakable {
-		inCode := s.glued(j) || s.glued(i) && s.size(i-1) < 2 || s.isNumber(i-1) && s.tokens[i].gap == gapHyphen
+		inCode := s.glued(j) || s.glued(i) && s.size(i-1) < 2 || s.isNumber(i-1) && s.tokens[i].gap == gapHyphen && s.tokens[i-1].claim&taken == 0
 		barcode := len(number) == 13 && j == i+1 && isEAN(number)
 		return issued(number) && !inCode && !barcode
 	}

@@ -90,6 +90,18 @@ func TestAQuotedPasswordIsTakenWhole(t *testing.T) {
 		`the "password" field is "too short"`, `key: "to be agreed later"`)
 }
 
+func TestCardsInOtherLayouts(t *testing.T) {
+	for _, level := range []detect.Level{detect.Personal, detect.Unmistakable} {
+		expect(t, scanner(t, detect.Config{}), level, nil,
+			"1.«CARD 4111 1111 1111 1111» 2.«CARD 3782-822463-10005»", "pi is 3.1415 9265 3589 7932", "0.4111111111111111",
+			"«CARD 4111\t1111\t1111\t1111»\t2027", "4100\t4200\t4300\t4401", "4111\t1111\n1111\t1111",
+			"«CARD ٤١١١ ١١١١ ١١١١ ١١١١»", "«CARD ۵۵۰۰۰۰۰۰۰۰۰۰۰۰۰۴»", "«CARD ४१११ ११११ ११११ ११११»", "٢٠٢٤",
+			"«CARD 4111111111111111»-«CARD 5500000000000004»", "«CARD 4111-1111-1111-1111»-«CARD 5500-0000-0000-0004»")
+	}
+	expect(t, scanner(t, detect.Config{}), detect.Personal, nil, "Call about 01.«CARD 4111 1111 1111 1111»", "1-«CARD 4111 1111 1111 1111»", "12-3456-7890-1234-5678")
+	expect(t, scanner(t, detect.Config{}), detect.Unmistakable, nil, "77-4111111111111111", "41111111\t11111111")
+}
+
 func TestHardwareAddresses(t *testing.T) {
 	expect(t, scanner(t, detect.Config{}), detect.Personal, nil,
 		"device «IP_ADDRESS 00:1A:2B:3C:4D:5E»", "device «IP_ADDRESS 00-1A-2B-3C-4D-5E».", "device «IP_ADDRESS ac-de-48-00-11-22»", "part 00-1A-2B-3C-4D-5X")

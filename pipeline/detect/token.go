@@ -191,6 +191,9 @@ func readUnicode(t *token, text string, folded []byte) (_ []byte, end int, kind 
 			continue
 		}
 		next, kind := shapeOf(r, folded[before])
+		if kind == gapOther && unicode.IsDigit(r) {
+			folded, next = append(folded[:before], asciiDigit(r)), digits
+		}
 		if t.shape == blank && next == blank {
 			return folded[:before], i, kind
 		}
@@ -236,6 +239,15 @@ func shapeOf(r rune, first byte) (shape, gap) {
 		return ideograph, 0
 	}
 	return caseless, 0
+}
+
+// asciiDigit relies on Unicode keeping each script's digits together, from zero to nine.
+func asciiDigit(r rune) byte {
+	zero := r
+	for unicode.IsDigit(zero - 1) {
+		zero--
+	}
+	return '0' + byte((r-zero)%10)
 }
 
 func isDigit(b byte) bool { return b-'0' < 10 }
