@@ -102,6 +102,14 @@ func TestCardsInOtherLayouts(t *testing.T) {
 	expect(t, scanner(t, detect.Config{}), detect.Unmistakable, nil, "77-4111111111111111", "41111111\t11111111")
 }
 
+func TestPasswordsWithSymbols(t *testing.T) {
+	expect(t, scanner(t, detect.Config{}), detect.Personal, nil,
+		`password: «SECRET !@#$%^&*()»`, `The password is «SECRET #$%&!», she said`, `{"password":"«SECRET !@#$%»","id":5}`, `password=«SECRET $%"&!» now`,
+		`password: ********`, `password: ???`, `password is :-)`, `{"password": ""}],`, `{"password": "***"},`, `forgot the password !?!?`, `key: <=>!`,
+		`password: «SECRET ab"cd12» now`, `password: «SECRET !"cd12xy»`, `{"password":"«SECRET ab\",cd12»","id":5}`, `password: "«SECRET say \"hi\" twice»" now`,
+		`{"note":"password: «SECRET hunter2»","id":5}`, `password: ["«SECRET hunter2»"]`, `(password: «SECRET hunter2»)`)
+}
+
 func TestHardwareAddresses(t *testing.T) {
 	expect(t, scanner(t, detect.Config{}), detect.Personal, nil,
 		"device «IP_ADDRESS 00:1A:2B:3C:4D:5E»", "device «IP_ADDRESS 00-1A-2B-3C-4D-5E».", "device «IP_ADDRESS ac-de-48-00-11-22»", "part 00-1A-2B-3C-4D-5X")

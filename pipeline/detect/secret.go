@@ -1,6 +1,9 @@
 package detect
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // vendorPrefixes start the keys and tokens of common services; eyJ starts a JWT.
 var vendorPrefixes = []string{
@@ -94,24 +97,28 @@ func (s *scan) labelledSecret(i int) int {
 	for v < i+4 && s.tokens[v].gap == gapSpace && s.tokens[v+1].gap.has(gapBlank) && isLinkWord(s.word(v)) {
 		v++
 	}
+	if !weak {
+		if to := s.symbolSecret(v, v > i+1); to != 0 {
+			return to
+		}
+	}
 	g := s.tokens[v].gap
 	if s.tokens[v].shape == blank || !g.has(gapSpace|gapColon|gapEquals) || g.has(gapDot|gapComma|gapLine) && !g.has(gapColon) {
 		return 0
 	}
 	before := s.text[s.tokens[v-1].end:s.tokens[v].start]
-	start := int(s.tokens[v-1].end) + strings.LastIndexAny(before, " \t\n:=\"'") + 1
-	value := s.text[start:min(start+512, len(s.text))]
+	start := int(s.tokens[v].start) - len(unquoted(before[strings.LastIndexAny(before, " \t\n:=")+1:]))
+	value := s.text[start:min(start+longestSecret, len(s.text))]
 	if quote := s.text[start-1]; !weak && (quote == '"' || quote == '\'') && g.has(gapColon|gapEquals) && !g.has(gapComma) {
-		if phrase, _, closed := strings.Cut(value, string(quote)); closed && strings.Contains(phrase, " ") && !strings.Contains(phrase, "\n") {
-			return s.reportBytes(start, start+len(phrase), KindSecret)
+		n := s.closingQuote(start, value, quote)
+		if n < 0 {
+			n = strings.IndexByte(value, quote)
+		}
+		if n > 0 && strings.Contains(value[:n], " ") && !strings.Contains(value[:n], "\n") {
+			return s.reportBytes(start, start+n, KindSecret)
 		}
 	}
-	if n := strings.IndexAny(value, " \t\r\n\""); n >= 0 {
-		value = value[:n]
-	} else if start+len(value) < len(s.text) {
-		return 0
-	}
-	value = strings.TrimRight(value, ".,;)'")
+	value = s.secretAt(start)
 	hasDigit := strings.ContainsAny(value, "0123456789")
 	word := s.tokens[v+1].start >= int32(start+len(value))
 	switch {
@@ -127,6 +134,69 @@ func (s *scan) labelledSecret(i int) int {
 		return 0
 	}
 	return s.reportBytes(start, start+len(value), KindSecret)
+}
+
+const longestSecret = 512
+
+// symbolSecret finds a password without letters or digits in the gap before token v.
+// It takes two different symbols, since one repeated is a mask or a blank to fill.
+func (s *scan) symbolSecret(v int, linked bool) int {
+	const shortest, symbols = 4, "!#$%&*+-/:=?@^_|~"
+	end := int(s.tokens[v].start)
+	rest := strings.TrimLeft(s.text[s.tokens[v-1].end:end], "\"' \t")
+	if len(rest) < shortest {
+		return 0
+	}
+	if rest[0] == ':' || rest[0] == '=' {
+		rest = strings.TrimLeft(strings.TrimLeft(rest[1:], " \t"), `"'`)
+	} else if !linked {
+		return 0
+	}
+	start := end - len(rest)
+	value := s.secretAt(start)
+	first := strings.IndexAny(value, symbols)
+	if len(value) < shortest || len(value) > len(rest) || first < 0 || !strings.ContainsAny(strings.ReplaceAll(value, value[first:first+1], ""), symbols) {
+		return 0
+	}
+	return s.reportBytes(start, start+len(value), KindSecret)
+}
+
+// unquoted drops the quote that opens a value, and any brackets before it, from the symbols that lead the value.
+func unquoted(lead string) string {
+	opening := len(lead) - len(strings.TrimLeft(lead, `"'\[({<>`))
+	return lead[strings.LastIndexAny(lead[:opening], `"'`)+1:]
+}
+
+// secretAt returns the text from start up to a blank or a closing quote, without its sentence's punctuation.
+func (s *scan) secretAt(start int) string {
+	value := s.text[start:min(start+longestSecret, len(s.text))]
+	if n := strings.IndexAny(value, " \t\r\n"); n >= 0 {
+		value = value[:n]
+	}
+	if n := s.closingQuote(start, value, '"'); n >= 0 {
+		value = value[:n]
+	} else if len(value) == longestSecret {
+		return ""
+	}
+	bare := strings.TrimRight(value, ".,;)'")
+	if strings.Contains(bare, "(") && strings.HasPrefix(value[len(bare):], ")") {
+		return value[:len(bare)+1]
+	}
+	return bare
+}
+
+// closingQuote returns the place of the quote that ends a value, which is the text from start, or -1.
+// A quote is part of the value if the value goes on after it, or if it is escaped and the opening one is not.
+func (s *scan) closingQuote(start int, value string, quote byte) int {
+	escapes := s.text[start-1] == quote && !strings.HasSuffix(s.text[:start-1], `\`)
+	for n := 0; n < len(value); n++ {
+		if escapes && value[n] == '\\' {
+			n++
+		} else if value[n] == quote && (n+1 == len(value) || value[n+1] >= utf8.RuneSelf || strings.IndexByte(" \t\r\n.,;:?)]}<>/", value[n+1]) >= 0) {
+			return n
+		}
+	}
+	return -1
 }
 
 func isLinkWord(word string) bool {
