@@ -110,6 +110,11 @@ func TestPasswordsWithSymbols(t *testing.T) {
 		`{"note":"password: «SECRET hunter2»","id":5}`, `password: ["«SECRET hunter2»"]`, `(password: «SECRET hunter2»)`)
 }
 
+func TestAnIPv6AddressThatEndsInColons(t *testing.T) {
+	expect(t, scanner(t, detect.Config{}), detect.Personal, nil,
+		"«IP_ADDRESS 2001:db8::»", "from «IP_ADDRESS 2001:db8:85a3::»/48.", "at 10:30:: lunch", "step B2:: done")
+}
+
 func TestHardwareAddresses(t *testing.T) {
 	expect(t, scanner(t, detect.Config{}), detect.Personal, nil,
 		"device «IP_ADDRESS 00:1A:2B:3C:4D:5E»", "device «IP_ADDRESS 00-1A-2B-3C-4D-5E».", "device «IP_ADDRESS ac-de-48-00-11-22»", "part 00-1A-2B-3C-4D-5X")

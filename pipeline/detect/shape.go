@@ -192,6 +192,12 @@ func (s *scan) ip(i int) int {
 	}
 	to := s.run(i, gapColon|gapDot, 40)
 	address := s.source(i, to)
+	// A network such as 2001:db8:: ends after its last token.
+	if start := int(s.tokens[i].start); strings.IndexByte(address, ':') == len("2001") && strings.HasPrefix(s.text[start+len(address):], "::") {
+		if _, err := netip.ParseAddr(address + "::"); err == nil {
+			return s.reportBytes(start, start+len(address+"::"), KindIP)
+		}
+	}
 	if strings.Count(address, ":") < 2 || !strings.ContainsAny(address, "0123456789") {
 		return 0
 	}
