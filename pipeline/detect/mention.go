@@ -38,6 +38,9 @@ func (s *scan) findSpelled(x *index) {
 	spelled := &x.spelled
 	claimed := 0
 	for i := pad; i < s.end; i++ {
+		if s.isNumber(i) && s.isNumber(i-1) && s.level == Personal {
+			s.paddedAmount(i)
+		}
 		s.matches(spelled, i, func(to int, hash uint64) {
 			e := spelled.get(hash, s.owner)
 			for e != nil && !s.mentions(i, to, e) {
@@ -162,6 +165,28 @@ func (s *scan) groupedAsAmount(i, to, decimals int) bool {
 		}
 	}
 	return true
+}
+
+// paddedAmount finds a known amount whose decimals, at token last, go on in zeros: 1234.500.
+func (s *scan) paddedAmount(last int) {
+	const mostGroups = 6
+	point, decimals := s.tokens[last].gap, strings.TrimRight(s.word(last), "0")
+	if point != gapDot && point != gapComma || s.size(last) < 3 || len(decimals) == s.size(last) || s.continuesItem(last+1) {
+		return
+	}
+	for i := last - 1; i >= last-mostGroups && s.isNumber(i) && s.groupedAsAmount(i, last, 0); i-- {
+		thousands := s.size(last) == 3 && s.size(i) <= 3 && (i+1 == last || s.tokens[i+1].gap == point)
+		if thousands || s.continuesCode(i) {
+			continue
+		}
+		digits, spelled := s.words(i, last)+decimals, &s.known.spelled
+		for e := spelled.get(hashOf(digits), s.owner); e != nil; e = spelled.following(e) {
+			if e.use == useAmount && int(e.decimals) == len(decimals) && (e.owner == s.owner || len(digits) >= minStranger) {
+				s.reportKnown(i, last+1, e)
+				break
+			}
+		}
+	}
 }
 
 // findLiterals keeps the guarantee of Find. It works on bytes, so that it

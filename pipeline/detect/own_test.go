@@ -36,6 +36,12 @@ func TestAnotherRecordsNameIsRepeated(t *testing.T) {
 	}
 }
 
+func TestAmountsWithTrailingZeros(t *testing.T) {
+	expect(t, scanner(t, detect.Config{}), detect.Personal, knowing(value(1, "", "1234.5"), value(2, "", "4321"), value(3, "", "12.5")),
+		"owes «1 1234.500»", "owes «1 1,234.5000» or «1 1.234,500»", "owes «2 4321.000»", "on day 7, «1 1234.500»",
+		"owes €1,234,500", "owes €4,321,000", "owes 1234.501", "owes 123.4500", "owes €91,234.500", "12,500 boxes")
+}
+
 func TestShortAmountsBesideACurrency(t *testing.T) {
 	expect(t, scanner(t, detect.Config{}), detect.Personal, knowing(value(1, "", "950"), value(2, "", "2000.00"), value(3, "", "7.5")),
 		"owes €«1 950», or «1 950.00» EUR", "€«2 2000» or «2 2000»", "$«3 7.50» each", "950 boxes in 2000", "€1,950, €950.25 and 7.5%")
