@@ -64,7 +64,7 @@ func listsInFilter(path string) bool {
 var (
 	literals = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'`)
 	// plural finds a query from the root that goes on, after any single steps, to select several nodes.
-	plural = regexp.MustCompile(`\$(\s*(\.[\pL\pN_]+|\[\s*(a|-?\d+)\s*\]))*\s*(\.[.*]|\[[^\]]*[*?:,])`)
+	plural = regexp.MustCompile(`\$(\s*(\.[\w[:^ascii:]]+|\[\s*(a|-?\d+)\s*\]))*\s*(\.[.*]|\[[^\]]*[*?:,])`)
 )
 
 // A node is a value of the reply, and the same value as the library takes it.

@@ -110,6 +110,19 @@ func TestAJSONPathCannotBlowUp(t *testing.T) {
 	}
 }
 
+func TestAFilterReachesOneNodeOfTheRootByAnyName(t *testing.T) {
+	for _, name := range []string{"a", "é", "price€", "e\u0301", "नाम", "a\u00a0b", "🙂"} {
+		if _, ok := ParsePath("$[?$." + name + "]"); !ok {
+			t.Errorf("%q is refused", name)
+		}
+		for _, several := range []string{".*", "..a", "[*]", "[1:]", "[?@]"} {
+			if _, ok := ParsePath("$[?$." + name + several + "]"); ok {
+				t.Errorf("%q is accepted", name+several)
+			}
+		}
+	}
+}
+
 func TestJSONPathResultsAtTheLimitsAndOneOver(t *testing.T) {
 	text := strings.Repeat("x", 32<<20)
 	for over, want := range []error{nil, ErrTooManyMatches} {
