@@ -20,8 +20,9 @@ var csvColumns = []string{
 }
 
 // formula matches where a spreadsheet would start one: at the start of a cell,
-// or after what it takes for a separator in some locales.
-var formula = regexp.MustCompile(`(^|[;\t\r\n])([\s"]*[-=+@＝＋－＠])`)
+// or after what it takes for a separator in some locales. Of several separators
+// it matches the last, since the formula's cell starts there.
+var formula = regexp.MustCompile(`(^|[;\t\r\n])([ \f"]*[-=+@＝＋－＠])`)
 
 func inert(cell string) string {
 	if cell == "" || (cell[0] == '{' || event.PlainID(cell[:1]) && cell[0] != '-') && !strings.ContainsAny(cell, ";\t\r\n") {

@@ -116,7 +116,8 @@ func TestSealedLogCanStillBeExported(t *testing.T) {
 func TestNamesStayText(t *testing.T) {
 	f := open(t, 0)
 	names := map[string]string{
-		"=SUM(A1)": "'=SUM(A1)", " +1": "' +1", "@x": "'@x", "-1": "'-1", "a;=1": "a;'=1", "\t=1": "'\t=1", "＝1": "'＝1",
+		"=SUM(A1)": "'=SUM(A1)", " +1": "' +1", "@x": "'@x", "-1": "'-1", "a;=1": "a;'=1", "\t=1": "\t'=1", "＝1": "'＝1",
+		"a;\n=1": "a;\n'=1", "a\n\t =1": "a\n\t' =1",
 		"<b>x</b>": "<b>x</b>", "a-b@c, \"é\"": "a-b@c, \"é\"",
 	}
 	var want []string
