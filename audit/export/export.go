@@ -84,8 +84,8 @@ func (r *Request) validate() error {
 		return errors.New("a bundle needs no cursor: following into the same folder resumes it")
 	case r.Follow && r.Format == Bundle && !r.whole():
 		return errors.New("only a bundle of the whole log can be followed")
-	case r.Follow && !r.Until.IsZero():
-		return errors.New("an export that follows has no end; leave out --until")
+	case (r.Follow || r.Cursor != "") && !r.Until.IsZero():
+		return errors.New("an export that follows or keeps a cursor has no end; leave out --until")
 	case r.Earlier.Note != "" && r.Format != Bundle:
 		return errors.New("an earlier checkpoint is only of use in a bundle")
 	}

@@ -305,3 +305,16 @@ func TestCursorOfAnotherLogIsRefused(t *testing.T) {
 		t.Error("it was taken")
 	}
 }
+
+func TestCursorPassesNoEventThatALaterRunWants(t *testing.T) {
+	f := open(t, 200)
+	r := export.Request{Format: export.JSONL, Cursor: filepath.Join(t.TempDir(), "cursor"), Until: time.Now().Add(-5 * 24 * time.Hour)}
+	var out strings.Builder
+	if _, err := f.Write(t.Context(), &out, r); err == nil {
+		t.Error("a cursor was taken with an end")
+	}
+	r.Until = time.Time{}
+	if must(f.Write(t.Context(), &out, r))(t); out.String() != f.stored() {
+		t.Errorf("the runs gave %d of %d events", strings.Count(out.String(), "\n"), strings.Count(f.stored(), "\n"))
+	}
+}
