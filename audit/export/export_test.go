@@ -318,3 +318,26 @@ func TestCursorPassesNoEventThatALaterRunWants(t *testing.T) {
 		t.Errorf("the runs gave %d of %d events", strings.Count(out.String(), "\n"), strings.Count(f.stored(), "\n"))
 	}
 }
+
+func TestCrashAfterARotationRepeatsNothing(t *testing.T) {
+	f, dir := open(t, 1000), t.TempDir()
+	path, rotated := filepath.Join(dir, "out"), filepath.Join(dir, "out.1")
+	r := export.Request{Format: export.JSONL, Cursor: filepath.Join(dir, "cursor")}
+	must(f.Save(t.Context(), path, r))(t)
+	check(t, os.Rename(path, rotated))
+
+	var early []byte
+	crashing := r
+	crashing.Progress = func(_, _ int64) {
+		if early == nil {
+			early = must(os.ReadFile(r.Cursor))(t)
+		}
+	}
+	must(f.Save(t.Context(), path, crashing))(t)
+	check(t, os.WriteFile(r.Cursor, early, 0o600)) // as a crash leaves it
+
+	must(f.Save(t.Context(), path, r))(t)
+	if got := string(must(os.ReadFile(rotated))(t)) + string(must(os.ReadFile(path))(t)); got != f.stored() {
+		t.Errorf("the files have %d lines for %d events", strings.Count(got, "\n"), strings.Count(f.stored(), "\n"))
+	}
+}

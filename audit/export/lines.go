@@ -52,6 +52,14 @@ func readCursor(path string, format Format) (*cursor, error) {
 	return c, nil
 }
 
+func (c *cursor) write(path string) error {
+	text, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return secretfile.Write(path, text)
+}
+
 // A sink is where lines go. A file can be cut back to the cursor, so it gets each
 // event exactly once; after a crash, any other writer can get some again.
 type sink struct {
@@ -158,11 +166,13 @@ func (f *feed) foreign() error {
 
 func (f *feed) start() error {
 	f.out, f.saved = bufio.NewWriterSize(f.sink, 64<<10), *f.cursor
-	if f.Format != CSV {
-		return nil
-	}
 	size, err := f.sink.sync()
-	if err == nil && size == 0 && (f.cursor.Next == 0 || f.sink.file != nil) {
+	if err == nil && size < f.cursor.Bytes {
+		// The file was rotated, and a crash must cut the new one back to where it begins.
+		f.cursor.Bytes = size
+		err = f.cursor.write(f.Cursor)
+	}
+	if err == nil && f.Format == CSV && size == 0 && (f.cursor.Next == 0 || f.sink.file != nil) {
 		err = writeCSVHeader(f.out)
 	}
 	return err
@@ -195,10 +205,6 @@ func (f *feed) save() (err error) {
 	if f.cursor.Bytes, err = f.sink.sync(); err != nil {
 		return err
 	}
-	text, err := json.Marshal(f.cursor)
-	if err != nil {
-		return err
-	}
 	f.saved = *f.cursor
-	return secretfile.Write(f.Cursor, text)
+	return f.cursor.write(f.Cursor)
 }
