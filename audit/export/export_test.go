@@ -159,6 +159,23 @@ func TestReportSaysWhatHappened(t *testing.T) {
 	}
 }
 
+func TestReportShowsALossThatWasArchived(t *testing.T) {
+	f, ctx := open(t, 20), t.Context()
+	var longer tree.Frontier
+	for _, line := range append(audittest.Lines(t, f.Log.Journal), "an event that was cut off") {
+		longer.Append(tree.LeafHash([]byte(line)), nil)
+	}
+	must(f.Log.Journal.Verify(ctx, verify.Options{Earlier: must(must(f.Log.Journal.Signer())(t).Sign(&longer, 0))(t)}))(t)
+	must(f.Log.Journal.Recover(ctx, journal.RecoverOptions{AcceptLoss: true}))(t)
+	if page := f.text(export.Request{Format: export.HTML}); !strings.Contains(page, "records a loss.</strong> Events are missing before event") {
+		t.Fatal("the report does not say where the loss is")
+	}
+	must(f.Log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir(), nil))(t)
+	if page := f.text(export.Request{Format: export.HTML}); !strings.Contains(page, "records a loss") {
+		t.Error("a prune hides the loss")
+	}
+}
+
 func TestOCSF(t *testing.T) {
 	f := open(t, 0)
 	f.call("agent", "CASE-1")
