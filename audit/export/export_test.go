@@ -176,6 +176,22 @@ func TestReportShowsALossThatWasArchived(t *testing.T) {
 	}
 }
 
+// The log has a field without a namespace only from the calls in which its sources differ.
+func TestReportGivesNoRateOfDisagreement(t *testing.T) {
+	f := open(t, 0)
+	for _, comparisons := range [][]event.Comparison{
+		nil, {{Name: "status", Groups: [][]string{{"billing"}, {"crm"}}, Forms: 2, Kinds: []event.Kind{event.Inconsistent}}},
+	} {
+		events := audittest.Released(rand.New(rand.NewPCG(1, 1)))
+		events[2].Agreement = &event.Agreement{Comparisons: comparisons}
+		check(t, audittest.Append(t.Context(), f.Log.Journal, events))
+	}
+	_, rest, found := strings.Cut(f.text(export.Request{Format: export.HTML}), "billing and crm")
+	if row, _, _ := strings.Cut(rest, "</tr>"); !found || !strings.Contains(row, ">1<") || strings.Contains(row, "%") {
+		t.Errorf("one call of two gives the row %q", row)
+	}
+}
+
 func TestOCSF(t *testing.T) {
 	f := open(t, 0)
 	f.call("agent", "CASE-1")
