@@ -45,13 +45,6 @@ func TestAStewardSeesAValueExactly(t *testing.T) {
 	}
 }
 
-func TestAShareIsNeverRoundedToNoneOrAll(t *testing.T) {
-	got := []string{percent(0, 0), percent(1, 1e6), percent(1, 3), percent(1e6-1, 1e6), percent(7, 7)}
-	if want := []string{"0%", "<0.1%", "33.3%", ">99.9%", "100%"}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
 func TestSettingsThatChangedAreListedByKey(t *testing.T) {
 	before, after := facts{}, facts{}
 	before.add("", jsontext.Value(`{"a": {"list": ["x"], "same": 1, "gone": true}, "rows": [{"field": "f"}], "entities": {}}`))

@@ -15,12 +15,14 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"scrim/audit/chart"
 )
 
 var functions = template.FuncMap{
 	"number":  humanize.Comma,
-	"percent": percent,
-	"width":   func(part, whole int64) float64 { return float64(min(part, whole)*1000/max(whole, 1)) / 10 },
+	"percent": chart.Percent,
+	"width":   chart.BarWidth,
 	"plural":  plural,
 	"moment":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") },
 	"ago":     ago,
@@ -43,18 +45,6 @@ func texts[T ~string](list []T) []string {
 		all[i] = string(item)
 	}
 	return all
-}
-
-// percent never rounds to none or all.
-func percent(part, whole int64) string {
-	switch share := 100 * float64(part) / float64(max(whole, 1)); {
-	case part > 0 && share < 0.1:
-		return "<0.1%"
-	case part < whole && share > 99.9:
-		return ">99.9%"
-	default:
-		return strings.TrimSuffix(strconv.FormatFloat(share, 'f', 1, 64), ".0") + "%"
-	}
 }
 
 func plural(count any, noun string) string {

@@ -1,5 +1,5 @@
-// Package chart draws counts over time as inline SVG, for the HTML report and
-// the console. The markup has no script and no style attribute; CSS styles it.
+// Package chart draws counts over time as inline SVG, and writes shares, for the HTML
+// report and the console. The markup has no script and no style attribute; CSS styles it.
 package chart
 
 import (

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,5 +28,12 @@ func TestDrawing(t *testing.T) {
 	}
 	if html, err := (Chart{}).HTML(); err != nil || strings.Contains(string(html), "NaN") {
 		t.Errorf("an empty chart: %s, %v", html, err)
+	}
+}
+
+func TestAShareIsNeverRoundedToNoneOrAll(t *testing.T) {
+	got := []string{Percent(0, 0), Percent(1, 1e6), Percent(1, 3), Percent(1e6-1, 1e6), Percent(7, 7)}
+	if want := []string{"0%", "<0.1%", "33.3%", ">99.9%", "100%"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -192,6 +192,20 @@ func TestReportGivesNoRateOfDisagreement(t *testing.T) {
 	}
 }
 
+func TestReportRoundsNoShareToNoneOrAll(t *testing.T) {
+	f := open(t, 0)
+	f.call("agent", "CASE-1")
+	for code, count := range map[event.Code]int{event.Unauthenticated: 9999, event.MalformedRequest: 1} {
+		check(t, f.Log.Journal.Append(t.Context(), &event.Event{Call: event.NewID(), Stage: event.Gateway, Outcome: event.Refused, Code: code, Count: count}))
+	}
+	page := f.text(export.Request{Format: export.HTML})
+	for _, want := range []string{"refused (&gt;99.9%)", `<td class="n">&lt;0.1%</td>`, `<rect width="99.9%"`} {
+		if !strings.Contains(page, want) {
+			t.Errorf("the report lacks %q", want)
+		}
+	}
+}
+
 func TestOCSF(t *testing.T) {
 	f := open(t, 0)
 	f.call("agent", "CASE-1")

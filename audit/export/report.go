@@ -31,12 +31,11 @@ var (
 )
 
 var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
-	"number": humanize.Comma,
-	"share": func(part, whole int64) string {
-		return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
-	},
-	"moment": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
-	"millis": func(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) },
+	"number":  humanize.Comma,
+	"percent": chart.Percent,
+	"width":   chart.BarWidth,
+	"moment":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
+	"millis":  func(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) },
 }).Parse(reportMarkup))
 
 type report struct {
