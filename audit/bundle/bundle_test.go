@@ -195,6 +195,14 @@ func TestFollowedBundleResumesAfterACrash(t *testing.T) {
 	}
 }
 
+func TestCrashBeforeTheFirstCommitIsNoForgery(t *testing.T) {
+	dir, signer := t.TempDir(), audittest.Signer(t, 1)
+	check(t, must(bundle.Resume(dir, signer))(t).Close())
+	if _, err := bundle.Resume(dir, signer); err == nil || errors.As(err, new(*verify.Problem)) || !strings.Contains(err.Error(), "new folder") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestSavedKeysAndCheckpoints(t *testing.T) {
 	signer, path := audittest.Signer(t, 1), filepath.Join(t.TempDir(), "saved")
 	c := must(signer.Sign(new(tree.Frontier), 0))(t)

@@ -40,10 +40,11 @@ func Create(dir string, scope Scope) (*Writer, error) {
 	return open(dir, Manifest{Scope: scope}, -1)
 }
 
-// Resume continues the bundle in dir from its last Commit. A folder without one starts anew.
+// Resume continues the bundle in dir from its last Commit. Without one, it is Create:
+// events that have no manifest may be someone's only copy, so they are not overwritten.
 func Resume(dir string, signer *tree.Signer) (*Writer, error) {
 	b, err := Open(dir)
-	if err != nil {
+	if err != nil || len(b.signed) == 0 {
 		return Create(dir, Scope{Following: true})
 	}
 	m, last, err := b.Manifest(signer.Keys)
