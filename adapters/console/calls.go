@@ -49,7 +49,9 @@ func (v *visit) search() (s index.Search, err error) {
 			return s, errors.New("that page of the list does not exist; search again")
 		}
 	}
-	if s.Outcome, err = index.ParseOutcome(v.field("outcome")); err != nil {
+	if outcome := v.field("outcome"); outcome == string(index.Running) {
+		s.Outcome = index.Running // a call can have it, but no event
+	} else if s.Outcome, err = index.ParseOutcome(outcome); err != nil {
 		return s, err
 	}
 	s.Since, s.Until, err = index.ParsePeriod(v.field("since"), v.field("until"), time.Now())

@@ -1,6 +1,9 @@
 package console
 
 import (
+	"net/http"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -30,6 +33,19 @@ func TestASignInLeadsOnlyToTheConsole(t *testing.T) {
 	for _, next := range []string{"//site.invalid", "https://site.invalid", "../mcp", "%2e%2e/mcp", `..\mcp`, "a\r\nb"} {
 		if within(next) != "" {
 			t.Errorf("%q is followed", next)
+		}
+	}
+}
+
+func TestEachOutcomeThatTheSearchOffersIsTaken(t *testing.T) {
+	options := regexp.MustCompile(`<option value="(\w+)"`).FindAllStringSubmatch(string(must(files.ReadFile("pages/calls.html"))), -1)
+	if len(options) == 0 {
+		t.Fatal("the form offers no outcome")
+	}
+	for _, option := range options {
+		v := visit{r: &http.Request{Form: url.Values{"outcome": {option[1]}}}}
+		if s, err := v.search(); err != nil || string(s.Outcome) != option[1] {
+			t.Errorf("%s: got %q, %v", option[1], s.Outcome, err)
 		}
 	}
 }
