@@ -54,6 +54,7 @@ func TestAStewardSeesAValueExactly(t *testing.T) {
 	for stored, want := range map[string]string{
 		`null`: "", `""`: `""`, `" a"`: `" a"`, `"Zoë"`: "Zoë", `12345678901234567890.10`: "12345678901234567890.10",
 		`"a\u202eb\u200b"`: "a⟨U+202E⟩b⟨U+200B⟩", `["x",1]`: `["x",1]`,
+		`"a\u3164\u034f\ufe00\udb40\udd00"`: "a⟨U+3164⟩⟨U+034F⟩⟨U+FE00⟩⟨U+E0100⟩",
 	} {
 		if got := value(jsontext.Value(stored)); got != want {
 			t.Errorf("%s is shown as %q, want %q", stored, got, want)

@@ -116,7 +116,8 @@ func value(v jsontext.Value) string {
 func visible(s string) string {
 	var out strings.Builder
 	for _, r := range s {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\r' || r == '\t' {
+		blank := unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+		if unicode.IsGraphic(r) && !blank || r == '\n' || r == '\r' || r == '\t' {
 			out.WriteRune(r)
 		} else {
 			fmt.Fprintf(&out, "⟨%U⟩", r)
