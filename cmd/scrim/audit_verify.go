@@ -174,5 +174,6 @@ func verdict(r *verify.Report, what string) string {
 	for _, loss := range r.Losses {
 		say(true, "LOSS: the log records that events are missing at event %s (recorded %s).", n(loss.Index), moment(loss.Time))
 	}
+	say(len(r.Losses) == 0 && r.Checkpoint.Losses > 0, "LOSS: the log records that events are missing, outside those that were checked.")
 	return out.String()
 }
