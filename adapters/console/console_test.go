@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"slices"
@@ -103,5 +104,20 @@ func TestTheLogIsReadWholeOnceAndThenOnlyWhatIsNew(t *testing.T) {
 	}
 	if read, size := check(0, true); read != size {
 		t.Errorf("a check in full read %d of %d events", read, size)
+	}
+}
+
+func TestAnExportThatWasNotRecordedIsLogged(t *testing.T) {
+	log := audittest.Open(t, audittest.Options{Events: 5})
+	config := audittest.Must(log.Broker.JetStream().Stream(t.Context(), journal.EventStream))(t).CachedInfo().Config
+	config.Sealed = true
+	audittest.Must(log.Broker.JetStream().UpdateStream(t.Context(), config))(t)
+	var logged strings.Builder
+	v := visit{
+		site: &site{Console: &Console{journal: log.Journal, index: log.Index, log: zerolog.New(&logged)}},
+		w:    httptest.NewRecorder(), r: &http.Request{Form: url.Values{"format": {"jsonl"}}},
+	}
+	if err := v.sendExport(); err != nil || !strings.Contains(logged.String(), "not recorded") {
+		t.Errorf("got %v, and the process log has %q", err, logged.String())
 	}
 }

@@ -54,7 +54,10 @@ func (v *visit) sendExport() (err error) {
 	}
 	f := formats[slices.IndexFunc(formats, func(f format) bool { return f.Format == request.Format })]
 	out := v.attachment("scrim-audit-"+now.UTC().Format("2006-01-02-150405")+f.suffix, f.content)
-	_, err = export.Exporter{Journal: v.journal, Index: v.index}.Write(v.r.Context(), out, request)
+	result, err := export.Exporter{Journal: v.journal, Index: v.index}.Write(v.r.Context(), out, request)
+	if result.Unrecorded != "" {
+		v.log.Warn().Str("error", result.Unrecorded).Msg("an export was not recorded")
+	}
 	switch {
 	case err == nil && !out.begun:
 		return badInput(errors.New("the log has no event in that period; choose a longer one"))
