@@ -1,6 +1,7 @@
 package console
 
 import (
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -119,5 +120,15 @@ func TestAnExportThatWasNotRecordedIsLogged(t *testing.T) {
 	}
 	if err := v.sendExport(); err != nil || !strings.Contains(logged.String(), "not recorded") {
 		t.Errorf("got %v, and the process log has %q", err, logged.String())
+	}
+}
+
+func TestEachAssetChangesTheEdition(t *testing.T) {
+	for name := range assets() {
+		changed := maps.Clone(assets())
+		changed[name] = []byte("changed")
+		if editionOf(changed) == edition() {
+			t.Errorf("browsers would keep an old %s", name)
+		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -48,10 +49,15 @@ var assets = sync.OnceValue(func() map[string][]byte {
 })
 
 // edition changes with the assets, so that browsers can keep them for good.
-var edition = sync.OnceValue(func() string {
-	sum := sha256.Sum256(bytes.Join([][]byte{assets()["console.css"], assets()["console.js"], assets()["icons.svg"]}, nil))
-	return hex.EncodeToString(sum[:5])
-})
+var edition = sync.OnceValue(func() string { return editionOf(assets()) })
+
+func editionOf(all map[string][]byte) string {
+	sum := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		sum.Write(all[name])
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:5])
+}
 
 // must is for reading embedded files, which cannot fail.
 func must[T any](value T, err error) T {
