@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -8,7 +9,7 @@ import (
 	"scrim/audit/event"
 )
 
-// remembered is how many calls one generation of a Matcher holds.
+// remembered is how many ended calls one generation of a Matcher holds.
 const remembered = 50_000
 
 // An Entry is a stored event, with what its call's first event said.
@@ -22,21 +23,28 @@ type Entry struct {
 // A Matcher applies a filter to events as they pass, in order. It is how each
 // event comes to be selected by its call's principal, case and tool.
 type Matcher struct {
-	filter        Filter
-	recent, older map[string]*Origin // only of the calls that the filter admits
+	filter Filter
+	// These hold only the calls that the filter admits: all that are open, and the latest that ended.
+	open, recent, older map[string]*Origin
 }
 
 // NewMatcher returns a matcher that has seen no event.
-func NewMatcher(f Filter) *Matcher { return &Matcher{filter: f, recent: map[string]*Origin{}} }
+func NewMatcher(f Filter) *Matcher {
+	return &Matcher{filter: f, open: map[string]*Origin{}, recent: map[string]*Origin{}}
+}
 
-func (m *Matcher) remember(call string, o *Origin) {
-	if !m.filter.admits(o) {
-		return
+func (m *Matcher) remember(call string, o *Origin, open bool) {
+	switch {
+	case !m.filter.admits(o):
+	case open:
+		m.open[call] = o
+	default:
+		if len(m.recent) >= remembered {
+			m.recent, m.older = map[string]*Origin{}, m.recent
+		}
+		delete(m.open, call)
+		m.recent[call] = o
 	}
-	if len(m.recent) >= remembered {
-		m.recent, m.older = map[string]*Origin{}, m.recent
-	}
-	m.recent[call] = o
 }
 
 // Match returns the entries of a batch that the filter selects, up to an error.
@@ -81,19 +89,23 @@ func (m *Matcher) candidate(line []byte) (Entry, error) {
 	if err != nil || f.Call != "" && f.Call != string(h.Call) {
 		return Entry{}, err
 	}
-	origin := m.recent[string(h.Call)]
-	if origin == nil {
-		origin = m.older[string(h.Call)]
+	origin, open := m.open[string(h.Call)]
+	if !open {
+		origin = cmp.Or(m.recent[string(h.Call)], m.older[string(h.Call)])
 	}
 	var e *event.Event
-	if h.Stage == event.Authorize || h.Stage == event.Operator || h.Stage == event.Gateway && origin == nil {
+	switch {
+	case h.Stage == event.Authorize || h.Stage == event.Operator || h.Stage == event.Gateway && origin == nil:
 		if e, err = event.Decode(line); err != nil {
 			return Entry{}, err
 		}
+		open = h.Stage == event.Authorize && !h.Final() && (open || origin == nil)
 		origin = new(originOf(e))
-		m.remember(e.Call, origin)
-	} else if origin == nil {
+		m.remember(e.Call, origin, open)
+	case origin == nil:
 		origin = new(Origin)
+	case open && h.Final():
+		m.remember(string(h.Call), origin, false)
 	}
 	if !f.admits(origin) || !is(f.Outcome, h.Outcome) || !f.during(h.Time()) {
 		return Entry{}, nil
@@ -146,7 +158,7 @@ func (s *Selection) within(ctx context.Context, b *block) iter.Seq2[Entry, error
 func (s *Selection) matcher(begun []Call) *Matcher {
 	m := NewMatcher(s.filter)
 	for i := range begun {
-		m.remember(begun[i].ID, &begun[i].Origin)
+		m.remember(begun[i].ID, &begun[i].Origin, begun[i].Outcome == Running)
 	}
 	return m
 }
