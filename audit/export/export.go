@@ -58,6 +58,7 @@ type Request struct {
 	Follow bool
 	// Cursor names a file that remembers how far an export of lines has got, so
 	// that the next run goes on from there. Following into a file implies one beside it.
+	// It serves only the format, filter and output that it was made for.
 	Cursor string
 
 	// Progress, unless nil, is told how many events are done, out of how many.
@@ -157,7 +158,7 @@ func (x Exporter) Write(ctx context.Context, w io.Writer, r Request) (Result, er
 	case HTML:
 		err = x.report(ctx, w, &r)
 	default:
-		result.Events, err = x.lines(ctx, &r, func(*cursor) (sink, error) { return sink{Writer: w}, nil })
+		result.Events, err = x.lines(ctx, &r, w, "")
 	}
 	return result, err
 }
@@ -176,11 +177,11 @@ func (x Exporter) Save(ctx context.Context, path string, r Request) (Result, err
 		result.Events, err = x.bundle(ctx, path, &r)
 	case HTML:
 		var s sink
-		if s, err = openSink(path, 0); err == nil {
+		if s, err = createSink(path); err == nil {
 			err = errors.Join(x.report(ctx, s, &r), s.close())
 		}
 	default:
-		result.Events, err = x.lines(ctx, &r, func(c *cursor) (sink, error) { return openSink(path, c.Bytes) })
+		result.Events, err = x.lines(ctx, &r, nil, path)
 	}
 	if err != nil {
 		err = fmt.Errorf("export to %s: %w", path, err)

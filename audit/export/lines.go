@@ -6,149 +6,82 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"runtime"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"scrim/audit/event"
+	"scrim/audit/index"
 	"scrim/audit/journal"
 	"scrim/audit/tree"
-	"scrim/broker/secretfile"
 )
 
-const (
-	// lookBack is how many events an export reads before its first, to learn who began the calls under way.
-	lookBack = 16384
-	// saveEvery is how often the cursor is saved while events keep coming.
-	saveEvery = time.Second
-)
-
-// A cursor is how far an export of lines has got.
-type cursor struct {
-	V      int    `json:"v"`
-	Format Format `json:"format"`
-	Next   int64  `json:"next"`
-	// Leaf is the hash of the event before Next, which shows that this is still the same log.
-	Leaf  tree.Hash `json:"leaf"`
-	Bytes int64     `json:"bytes"` // of the output file
-}
-
-func readCursor(path string, format Format) (*cursor, error) {
-	c := &cursor{V: 1, Format: format}
-	if path == "" {
-		return c, nil
-	}
-	text, err := os.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-	case err != nil:
-		return nil, err
-	case json.Unmarshal(text, c) != nil || c.V != 1 || c.Format != format:
-		return nil, fmt.Errorf("%s is not the cursor of a %s export; name another, or delete it to start again", path, format)
-	}
-	return c, nil
-}
-
-func (c *cursor) write(path string) error {
-	text, err := json.Marshal(c)
-	if err != nil {
-		return err
-	}
-	return secretfile.Write(path, text)
-}
-
-// A sink is where lines go. A file can be cut back to the cursor, so it gets each
-// event exactly once; after a crash, any other writer can get some again.
-type sink struct {
-	io.Writer
-	file *os.File
-}
-
-// openSink opens a file to write after its first keep bytes, or at its end if it was rotated meanwhile.
-func openSink(path string, keep int64) (sink, error) {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return sink{}, err
-	}
-	info, err := f.Stat()
-	if err == nil && info.Mode().IsRegular() && info.Size() > keep {
-		err = os.Truncate(path, keep)
-	}
-	if err != nil {
-		return sink{}, errors.Join(err, f.Close())
-	}
-	return sink{f, f}, nil
-}
-
-// sync makes a regular file durable, and returns its length.
-func (s sink) sync() (int64, error) {
-	if s.file == nil {
-		return 0, nil
-	}
-	info, err := s.file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return 0, err
-	}
-	return info.Size(), s.file.Sync()
-}
-
-func (s sink) close() error {
-	if s.file == nil {
-		return nil
-	}
-	return s.file.Close()
-}
+// saveEvery is how often the cursor is saved while events keep coming.
+const saveEvery = time.Second
 
 // A feed writes lines and keeps its cursor.
 type feed struct {
 	*Request
 	cursor  *cursor
+	horizon *horizon // nil when no later run needs to know who began a call
 	sink    sink
 	out     *bufio.Writer
 	events  int64
-	saved   cursor
+	saved   int64 // the Next of the cursor on disk
 	savedAt time.Time
 }
 
-func (x Exporter) lines(ctx context.Context, r *Request, open func(*cursor) (sink, error)) (events int64, err error) {
+// lines exports to the file at path or, if that is empty, to w.
+func (x Exporter) lines(ctx context.Context, r *Request, w io.Writer, path string) (events int64, err error) {
 	f := &feed{Request: r}
-	if f.cursor, err = readCursor(r.Cursor, r.Format); err != nil {
+	if f.cursor, err = readCursor(r, path); err != nil {
 		return 0, err
 	}
 	extent, err := x.Journal.Extent(ctx)
-	first, end := extent.First, extent.End
+	from, end := extent.First, extent.End
 	switch {
 	case err != nil:
 		return 0, err
 	case f.cursor.Next > end:
 		return 0, f.foreign()
-	case f.cursor.Next > 0 && f.cursor.Next < first:
+	case f.cursor.Next > 0 && f.cursor.Next < from:
 		return 0, fmt.Errorf("the export stopped at event %d: %w", f.cursor.Next, journal.ErrPruned)
 	case f.cursor.Next > 0:
-		first = f.cursor.Next
+		from = max(from, f.cursor.From)
 	case !r.whole():
-		s, err := x.Index.Select(ctx, r.filter())
+		filter := r.filter()
+		if !filter.Since.IsZero() { // to learn who began the calls that were under way then
+			filter.Since = filter.Since.Add(-index.Lingering)
+		}
+		s, err := x.Index.Select(ctx, filter)
 		if err != nil {
 			return 0, err
 		}
-		first, end = s.Span()
+		from, end = s.Span()
 	}
-	if f.sink, err = open(f.cursor); err != nil {
+	switch {
+	case path == "":
+		f.sink = sink{Writer: w}
+	case r.Cursor == "":
+		f.sink, err = createSink(path)
+	default:
+		f.sink, err = resumeSink(path, f.cursor.Written)
+	}
+	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, f.save(), f.sink.close()) }()
 	if err := f.start(); err != nil {
 		return 0, err
 	}
-	from := max(extent.First, first-lookBack)
+	first, encoder := max(from, f.cursor.Next), newEncoder(r, f.cursor.Next)
+	if r.Cursor != "" && encoder.matcher != nil {
+		f.horizon = newHorizon(f.cursor, extent.First)
+	}
 	batches := x.Journal.Range(ctx, from, end)
 	if r.Follow {
 		batches = x.Journal.Tail(ctx, from)
 	}
-	for batch, err := range event.InParallel(batches, runtime.GOMAXPROCS(0), newEncoder(r, f.cursor.Next).plan) {
+	for batch, err := range event.InParallel(batches, runtime.GOMAXPROCS(0), encoder.plan) {
 		if err == nil {
 			err = f.take(batch)
 		}
@@ -165,14 +98,14 @@ func (f *feed) foreign() error {
 }
 
 func (f *feed) start() error {
-	f.out, f.saved = bufio.NewWriterSize(f.sink, 64<<10), *f.cursor
-	size, err := f.sink.sync()
-	if err == nil && size < f.cursor.Bytes {
+	f.out, f.saved = bufio.NewWriterSize(f.sink, 64<<10), f.cursor.Next
+	written, err := f.sink.sync()
+	if err == nil && written != f.cursor.Written {
 		// The file was rotated, and a crash must cut the new one back to where it begins.
-		f.cursor.Bytes = size
+		f.cursor.Written = written
 		err = f.cursor.write(f.Cursor)
 	}
-	if err == nil && f.Format == CSV && size == 0 && (f.cursor.Next == 0 || f.sink.file != nil) {
+	if err == nil && f.Format == CSV && written.Bytes == 0 && (f.cursor.Next == 0 || f.sink.file != nil) {
 		err = writeCSVHeader(f.out)
 	}
 	return err
@@ -185,6 +118,11 @@ func (f *feed) take(batch encoded) error {
 	}
 	if err := batch.write(f.out); err != nil {
 		return err
+	}
+	if f.horizon != nil {
+		if err := f.horizon.observe(batch.Batch); err != nil {
+			return err
+		}
 	}
 	f.events += int64(len(batch.entries))
 	if len(batch.Lines) > 0 && batch.End() > c.Next {
@@ -199,12 +137,16 @@ func (f *feed) take(batch encoded) error {
 // save moves the cursor past what was written, once that is durable.
 func (f *feed) save() (err error) {
 	f.savedAt = time.Now()
-	if err := f.out.Flush(); err != nil || f.Cursor == "" || f.saved.Next == f.cursor.Next {
+	if err := f.out.Flush(); err != nil || f.Cursor == "" || f.saved == f.cursor.Next {
 		return err
 	}
-	if f.cursor.Bytes, err = f.sink.sync(); err != nil {
+	c := f.cursor
+	if c.Written, err = f.sink.sync(); err != nil {
 		return err
 	}
-	f.saved = *f.cursor
-	return f.cursor.write(f.Cursor)
+	f.saved, c.From = c.Next, c.Next-1
+	if f.horizon != nil {
+		c.From, c.Open = f.horizon.oldest(c.From), f.horizon.open
+	}
+	return c.write(f.Cursor)
 }

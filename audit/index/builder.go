@@ -12,8 +12,8 @@ import (
 	"scrim/audit/event"
 )
 
-// lingering is how long the stages may go on with a call after its caller has left.
-const lingering = 10 * time.Minute
+// Lingering is how long the stages may go on with a call after its caller has left.
+const Lingering = 10 * time.Minute
 
 // A builder takes in the events of one block.
 type builder struct {
@@ -48,7 +48,7 @@ func (b *builder) successor() *builder { return newBuilder(b.End, b.underWay(), 
 
 func (b *builder) underWay() (calls []Call) {
 	for _, c := range b.open {
-		if c.Outcome == Running || b.Latest.Sub(c.Time) < lingering {
+		if c.Outcome == Running || b.Latest.Sub(c.Time) < Lingering {
 			calls = append(calls, *c)
 		}
 	}
