@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"scrim/adapters/operator"
 	"scrim/audit/export"
 	"scrim/audit/index"
 )
@@ -54,7 +55,7 @@ func (v *visit) sendExport() (err error) {
 	}
 	f := formats[slices.IndexFunc(formats, func(f format) bool { return f.Format == request.Format })]
 	out := v.attachment("scrim-audit-"+now.UTC().Format("2006-01-02-150405")+f.suffix, f.content)
-	result, err := export.Exporter{Journal: v.journal, Index: v.index}.Write(v.r.Context(), out, request)
+	result, err := operator.Exporter(v.journal, v.index).Write(v.r.Context(), out, request)
 	if result.Unrecorded != "" {
 		v.log.Warn().Str("error", result.Unrecorded).Msg("an export was not recorded")
 	}

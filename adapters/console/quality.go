@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"scrim/adapters/operator"
 	"scrim/audit/chart"
 	"scrim/audit/event"
 	"scrim/audit/index"
-	"scrim/pipeline/policy"
 )
 
 // kinds counts the ways in which sources differed.
@@ -54,7 +54,11 @@ func (v *visit) quality() error {
 		return err
 	}
 	total := &s.Total
-	setAsideConflicts(s.Stats, v.Policy)
+	conflicts := operator.Conflicts(v.Policy)
+	s.Omit(conflicts)
+	for name := range conflicts {
+		delete(total.Compared, name) // the log does not say how often its sources agreed, so it has no rate
+	}
 	page := qualityPage{survey: s, Trend: chart.Findings(s.Stats), Instructions: rank(total.Instructions, itself), Replaced: rank(total.Replaced, itself)}
 	fields, pairs := disputes{}, disputes{}
 	for name, n := range total.Compared {
@@ -75,37 +79,6 @@ func (v *visit) quality() error {
 	}
 	page.Fields, page.Pairs = fields.worstFirst(), pairs.worstFirst()
 	return v.render("quality", "Data quality", &page)
-}
-
-// setAsideConflicts keeps the rates true. A finding under a field's own name is
-// recorded only when its sources differ, so it has no rate; and it repeats
-// another if the field also takes part in a comparison.
-func setAsideConflicts(s *index.Stats, p *policy.Policy) {
-	repeats, comparisons := map[string]bool{}, []string{}
-	for _, e := range p.Entities {
-		var compared []*policy.Field
-		for _, c := range e.Comparisons {
-			compared, comparisons = append(compared, c.Fields...), append(comparisons, c.Name)
-		}
-		for _, f := range e.Fields {
-			name := f.Slot.Attribute.Name
-			if so, seen := repeats[name]; len(f.Leaf.Fields) > 1 && (so || !seen) {
-				repeats[name] = slices.Contains(compared, f)
-			}
-		}
-	}
-	for _, name := range comparisons {
-		delete(repeats, name)
-	}
-	for name := range repeats {
-		delete(s.Total.Compared, name)
-	}
-	repeated := func(f index.Finding, _ int64) bool { return repeats[f.Comparison] }
-	maps.DeleteFunc(s.Total.Findings, repeated)
-	maps.DeleteFunc(s.Total.Disagreements, func(d index.Disagreement, n int64) bool { return repeated(d.Finding, n) })
-	for _, stretch := range s.Periods {
-		maps.DeleteFunc(stretch.Findings, repeated)
-	}
 }
 
 type disputes map[[3]string]*dispute

@@ -107,6 +107,9 @@ type Result struct {
 type Exporter struct {
 	Journal *journal.Journal
 	Index   *index.Index
+	// Repeats, unless nil, is given the documents of a report's policies. It says
+	// which names' findings repeat those of a comparison, for the report to leave out.
+	Repeats func(policies [][]byte) map[string]bool
 }
 
 // begin checks a request and records it.

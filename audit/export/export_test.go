@@ -388,3 +388,15 @@ func TestCrashAfterARotationRepeatsNothing(t *testing.T) {
 		t.Errorf("the files have %d lines for %d events", strings.Count(got, "\n"), strings.Count(f.stored(), "\n"))
 	}
 }
+
+func TestReportCountsOnceAComparisonThatHasItsFieldsName(t *testing.T) {
+	f := open(t, 0)
+	tier := event.Comparison{Name: "tier", Groups: [][]string{{"billing"}, {"crm"}}, Forms: 2, Kinds: []event.Kind{event.Inconsistent}}
+	events := audittest.Released(rand.New(rand.NewPCG(1, 1)))
+	events[2].Agreement = &event.Agreement{Comparisons: []event.Comparison{tier, tier}}
+	check(t, audittest.Append(t.Context(), f.Log.Journal, events))
+	_, rest, _ := strings.Cut(f.text(export.Request{Format: export.HTML}), "billing and crm")
+	if row, _, _ := strings.Cut(rest, "</tr>"); !strings.Contains(row, ">1<") {
+		t.Errorf("got the row %q", row)
+	}
+}

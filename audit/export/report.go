@@ -113,6 +113,9 @@ func (x Exporter) report(ctx context.Context, w io.Writer, r *Request) (err erro
 			page.Policies = append(page.Policies, use)
 		}
 	}
+	if x.Repeats != nil {
+		page.Omit(x.Repeats(x.documents(ctx, page.Policies)))
+	}
 	page.From, page.To = page.Stats.Since, page.Stats.Until
 	page.CallsChart, page.LatencyChart, page.FindingsChart = chart.Calls(page.Stats), chart.Latency(page.Stats), chart.Findings(page.Stats)
 	page.Principals = tableOf(total.Principals, index.Outcomes.Calls)
@@ -123,6 +126,16 @@ func (x Exporter) report(ctx context.Context, w io.Writer, r *Request) (err erro
 	page.Treatments, page.Disagreements = tableOf(total.Treatments, itself), tableOf(total.Disagreements, itself)
 	page.Replaced, page.Instructions = tableOf(total.Replaced, itself), tableOf(total.Instructions, itself)
 	return reportPage.Execute(w, page)
+}
+
+// documents leaves out a policy that cannot be read, since a damaged log is reported on too.
+func (x Exporter) documents(ctx context.Context, policies []index.PolicyUse) (all [][]byte) {
+	for _, use := range policies {
+		if document, err := x.Journal.Policy(ctx, use.Digest); err == nil {
+			all = append(all, document)
+		}
+	}
+	return all
 }
 
 func (x Exporter) stats(ctx context.Context, r *Request) (*index.Stats, error) {

@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -65,6 +66,19 @@ func (s *Selection) Stats(ctx context.Context) (*Stats, error) {
 		return nil, err
 	}
 	return summarise(blocks, s.filter.Since, s.filter.Until, 0)
+}
+
+// Omit drops what was counted under the comparisons whose names are true.
+func (s *Stats) Omit(names map[string]bool) {
+	omit := func(c *Counts) {
+		maps.DeleteFunc(c.Compared, func(name string, _ int64) bool { return names[name] })
+		maps.DeleteFunc(c.Findings, func(f Finding, _ int64) bool { return names[f.Comparison] })
+		maps.DeleteFunc(c.Disagreements, func(d Disagreement, _ int64) bool { return names[d.Comparison] })
+	}
+	omit(&s.Total)
+	for i := range s.Periods {
+		omit(&s.Periods[i].Counts)
+	}
 }
 
 func summarise(blocks []*block, since, until time.Time, step time.Duration) (*Stats, error) {

@@ -75,8 +75,11 @@ func (t *tallies) event(e *event.Event, fresh bool) {
 		}
 	}
 	if e.Agreement != nil && fresh {
-		for _, c := range e.Agreement.Comparisons {
-			t.comparison(e.Time, &c)
+		for i, c := range e.Agreement.Comparisons {
+			// A comparison can have the name of its own field, whose finding then repeats it.
+			if !slices.ContainsFunc(e.Agreement.Comparisons[:i], func(earlier event.Comparison) bool { return earlier.Name == c.Name }) {
+				t.comparison(e.Time, &c)
+			}
 		}
 		for field, n := range e.Agreement.Instructions {
 			t.add(e.Time, key{byField, field}, n)

@@ -55,7 +55,7 @@ func exportCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.export(cmd.Context(), export.Exporter{Journal: j, Index: x}, r, output)
+			return a.export(cmd.Context(), operator.Exporter(j, x), r, output)
 		})
 	}
 	return cmd

@@ -89,7 +89,7 @@ func TestConsoleSaysWhenTheLogDoesNotVerify(t *testing.T) {
 	inspectPage(t, tab, "damaged")
 }
 
-func TestConsoleCountsEachDisagreementOnce(t *testing.T) {
+func TestConsoleAndReportCountEachDisagreementOnce(t *testing.T) {
 	h := product.NewHome(t, `
 listen: 127.0.0.1:0
 sources: {crm: {type: file, path: crm.csv}, shop: {type: file, path: shop.csv}}
@@ -98,7 +98,7 @@ entities:
     records:
       crm: {key: id, fields: {tier: PUBLIC, town: {class: PUBLIC, namespace: TOWN}}}
       shop: {key: id, fields: {tier: PUBLIC, town: {class: PUBLIC, namespace: TOWN}}}
-security-policy: {purposes: [investigation], roles: {investigator: [GET_ENTITY_CONTEXT], auditor: [VIEW_AUDIT]}}
+security-policy: {purposes: [investigation], roles: {investigator: [GET_ENTITY_CONTEXT], auditor: [VIEW_AUDIT, EXPORT_AUDIT]}}
 `)
 	h.Write("crm.csv", "id,tier,town\n1,gold,Cork\n2,gold,Sligo\n3,gold,Cork\n4,gold,Cork\n")
 	h.Write("shop.csv", "id,tier,town\n1,gold,Galway\n2,basic,Sligo\n3,gold,Cork\n4,gold,Cork\n")
@@ -112,5 +112,11 @@ security-policy: {purposes: [investigation], roles: {investigator: [GET_ENTITY_C
 	page.find(t, `(crm) <span class="muted">and</span> shop</td><td data-label="Field">tier<.*1 time<`)
 	if strings.Contains(page.body, ">town<") {
 		t.Error("the town is counted under its field's name too")
+	}
+	report := h.Must("audit", "export", "--format", "html")
+	for name, want := range map[string]int{"TOWN": 1, "tier": 1, "town": 0} {
+		if got := strings.Count(report, "<code>"+name+"</code></td><td>crm and shop"); got != want {
+			t.Errorf("the report has %d rows for %s, want %d", got, name, want)
+		}
 	}
 }
