@@ -31,8 +31,10 @@ func (v *visit) history() (err error) {
 		return err
 	}
 	slices.Reverse(page.Versions)
-	if i := slices.IndexFunc(page.Versions, func(use index.PolicyUse) bool { return use.Digest == page.To }); page.From == "" && i+1 < len(page.Versions) {
-		page.From = page.Versions[i+1].Digest
+	if page.From == "" && len(page.Versions) > 1 {
+		// The oldest version is in force again after a change was undone, and then follows the newest.
+		i := slices.IndexFunc(page.Versions, func(use index.PolicyUse) bool { return use.Digest == page.To })
+		page.From = page.Versions[(i+1)%len(page.Versions)].Digest
 	}
 	if page.From != "" {
 		if err := v.compare(&page); err != nil {

@@ -52,7 +52,8 @@ func TestConsoleShowsWhatAPolicyChanged(t *testing.T) {
 	dana := c.signedIn("dana")
 	c.server.Stop()
 	h.Edit("note: FREE_TEXT", "note: CONFIDENTIAL")
-	dana.base = serveConsole(h).base
+	second := serveConsole(h)
+	dana.base = second.base
 
 	history := dana.get("policy/history").want(t, http.StatusOK, "<del>FREE_TEXT</del>", "<ins>CONFIDENTIAL</ins>")
 	history.find(t, `(investigator · CUSTOMER · orders:note).*Text scanned.*Redacted`)
@@ -62,6 +63,11 @@ func TestConsoleShowsWhatAPolicyChanged(t *testing.T) {
 	dana.get("calls/"+call).want(t, http.StatusOK, "Same result", "Newly hidden", "scan → redact")
 	dana.get("policy?version="+history.find(t, `value="([^"]+)" selected`)).want(t, http.StatusOK, "not in force")
 	dana.get("policy?version=none").want(t, http.StatusNotFound)
+
+	second.server.Stop()
+	h.Edit("note: CONFIDENTIAL", "note: FREE_TEXT")
+	dana.base = serveConsole(h).base
+	dana.get("policy/history").want(t, http.StatusOK, "<del>CONFIDENTIAL</del>", "<ins>FREE_TEXT</ins>")
 }
 
 func TestConsoleSaysWhenTheLogDoesNotVerify(t *testing.T) {
