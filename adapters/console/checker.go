@@ -44,6 +44,7 @@ type checker struct {
 	verdict verdict
 	ended   chan struct{} // of the check under way; nil when there is none
 	again   bool          // a whole check was asked for during an incremental one
+	owed    bool          // the last check was a whole one, and could not run
 }
 
 func newChecker(log *journal.Log) *checker { return &checker{log: log, wake: make(chan bool, 1)} }
@@ -63,7 +64,7 @@ func (c *checker) ask(whole bool) <-chan struct{} {
 		rest = retryAfter
 	}
 	if whole = whole || c.again; whole || time.Since(v.Checked) > rest {
-		v.Reading = whole || failing || time.Since(v.Whole) > wholeEvery
+		v.Reading = whole || failing || c.owed || time.Since(v.Whole) > wholeEvery
 		v.Done, v.Total, c.again, c.ended = 0, 0, false, make(chan struct{})
 		c.wake <- v.Reading
 	}
@@ -128,7 +129,7 @@ func (c *checker) conclude(report *verify.Report, err error) {
 			v.Whole = v.Checked
 		}
 	}
-	v.Reading = false
+	c.owed, v.Reading = v.Reading && err != nil, false
 	close(c.ended)
 	c.ended = nil
 }

@@ -50,7 +50,7 @@ func (s *sessions) bucket(ctx context.Context) (*broker.Bucket, error) {
 		return bucket, nil
 	}
 	bucket, err := s.broker.Bucket(ctx, broker.BucketConfig{Name: "SCRIM_CONSOLE", TTL: MaxSession})
-	s.opened.Store(bucket)
+	s.opened.CompareAndSwap(nil, bucket) // a failure must not undo another request's success
 	return bucket, err
 }
 
