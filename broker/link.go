@@ -41,6 +41,7 @@ type linkState struct {
 	session context.Context // ends when this connection is lost
 	lose    context.CancelFunc
 	next    chan struct{} // closed when a new connection replaces this state
+	began   time.Time
 	leaving sync.Once
 
 	// service ends when the connection has been lost for longer than grace, and
@@ -80,7 +81,7 @@ func (l *link) options() []nats.Option {
 }
 
 func (l *link) connected(*nats.Conn) {
-	last, state := l.state.Load(), &linkState{next: make(chan struct{})}
+	last, state := l.state.Load(), &linkState{next: make(chan struct{}), began: time.Now()}
 	state.session, state.lose = context.WithCancel(l.life)
 	if last != nil && (last.outage == nil || last.outage.Stop()) {
 		state.service, state.giveUp = last.service, last.giveUp
@@ -169,8 +170,7 @@ func during(ctx, other context.Context) (context.Context, context.CancelFunc) {
 // effect. When the broker stays away, the error is ErrDown.
 func (b *Broker) Retry(ctx context.Context, request func(ctx context.Context) error) error {
 	if b.Replicas() > 1 {
-		state := b.link.state.Load()
-		defer time.AfterFunc(moveAfter, func() { b.move(state) }).Stop()
+		defer b.moveUntilAnswered(ctx)()
 	}
 	for start, denials := time.Now(), 0; ; {
 		session, err := b.link.await(ctx)

@@ -17,6 +17,8 @@ const (
 	stallAfter = time.Second
 	// moveAfter is the longest that NATS waits to hold an election.
 	moveAfter = 9 * time.Second
+	// stayFor is how long each further server then has to answer.
+	stayFor = 2 * time.Second
 	// staleFor is two of the heartbeats by which a leader makes itself known.
 	staleFor = 2 * time.Second
 	// probeToken ends the subject of a probe, which is an empty message.
@@ -88,11 +90,21 @@ func (b *Broker) OutwaitStaleLeader(ctx context.Context) bool {
 	}
 }
 
-// move leaves a connection's server for the next. One that is cut off from the others,
-// or whose disk has failed, keeps its clients and tells them that nothing has a leader.
-func (b *Broker) move(from *linkState) {
-	if from.session.Err() == nil {
-		from.leaving.Do(func() {
+// moveUntilAnswered tries one server after another for a request that outlasts an election.
+// A server that is cut off from the others, or whose disk has failed, keeps its clients
+// and tells them that nothing has a leader. The next may be that one, so one move is too few.
+func (b *Broker) moveUntilAnswered(ctx context.Context) (answered func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	timer := time.AfterFunc(moveAfter, func() { Every(ctx, retryPause, b.move) })
+	return func() {
+		timer.Stop()
+		cancel()
+	}
+}
+
+func (b *Broker) move() {
+	if state := b.link.state.Load(); state.session.Err() == nil && time.Since(state.began) > stayFor {
+		state.leaving.Do(func() {
 			b.log.Warn().Str("server", b.conn.ConnectedServerName()).Msg("requests get no answer through this broker; trying another")
 			_ = b.conn.ForceReconnect() // fails only if the connection is closed
 		})
