@@ -3,10 +3,13 @@ package broker
 import (
 	"context"
 	"errors"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // A cluster drops a request that has no leader to take it, and says nothing. This
@@ -59,19 +62,18 @@ func (b *Broker) ProbeUnder(prefix string) {
 
 type probes struct {
 	subjects sync.Map
-	mu       sync.Mutex
-	sent     time.Time
+	period   atomic.Int64 // in which the last were sent
 }
 
+// send probes once in a period. That is the message's id, so a stream stores one for all processes.
 func (p *probes) send(conn *nats.Conn) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if time.Since(p.sent) < attemptTimeout {
+	period := time.Now().Truncate(attemptTimeout).Unix()
+	if p.period.Swap(period) == period {
 		return
 	}
-	p.sent = time.Now()
+	header := nats.Header{jetstream.MsgIDHeader: {strconv.FormatInt(period, 10)}}
 	for subject := range p.subjects.Range {
-		_ = conn.Publish(subject.(string), nil) // the next stall sends another
+		_ = conn.PublishMsg(&nats.Msg{Subject: subject.(string), Header: header}) // the next stall sends another
 	}
 }
 

@@ -71,7 +71,11 @@ var kinds = []fault{
 		}
 		return "all", func() {}
 	}},
-	{"isolate a stream leader", onLeader(func(_ *site, server *cluster.Server) func() { return server.Isolate() })},
+	{"isolate a stream leader", onLeader(func(s *site, server *cluster.Server) func() {
+		rejoin := server.Isolate()
+		// Without the restart, NATS takes two seconds to undo each write that it took in alone.
+		return func() { rejoin(); s.awaitService(); server.Stop(); server.Start() }
+	})},
 	{"kill two servers and restart one", func(s *site, random *rand.Rand) (string, func()) {
 		order := random.Perm(len(s.cluster.Servers))
 		gone, back := s.cluster.Servers[order[0]], s.cluster.Servers[order[1]]
