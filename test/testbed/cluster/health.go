@@ -36,8 +36,11 @@ func (c *Cluster) AwaitWhole() {
 
 func (s *Server) whole(ctx context.Context) error {
 	var health server.HealthStatus
-	if err := s.monitor(ctx, "HEALTHZ", "", &health); err != nil || health.Status != "ok" {
-		return fmt.Errorf("not healthy: %v %s", err, health.Error)
+	if err := s.monitor(ctx, "HEALTHZ", "", &health); err != nil {
+		return err
+	}
+	if health.Status != "ok" {
+		return fmt.Errorf("not healthy: %s", health.Error)
 	}
 	var held server.JSInfo
 	if err := s.monitor(ctx, "JSZ", `,"accounts":true,"streams":true,"consumer":true`, &held); err != nil {
