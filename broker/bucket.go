@@ -55,7 +55,9 @@ func (b *Broker) Bucket(ctx context.Context, config BucketConfig) (*Bucket, erro
 		return nil, err
 	}
 	err = b.Retry(ctx, func(ctx context.Context) (err error) {
-		k.kv, err = b.js.KeyValue(ctx, config.Name)
+		if k.kv, err = b.js.KeyValue(ctx, config.Name); errors.Is(err, jetstream.ErrBucketNotFound) {
+			return errNoLeader // a server of a cluster has yet to hear of it
+		}
 		return err
 	})
 	if err != nil {

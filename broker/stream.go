@@ -21,14 +21,22 @@ var errNoLeader = errors.New("no leader is elected")
 func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
 	want.Replicas = b.Replicas()
 	var stream jetstream.Stream
-	err := b.Retry(ctx, func(ctx context.Context) (err error) {
-		stream, err = b.js.Stream(ctx, want.Name)
-		return err
-	})
+	find := func(ctx context.Context) (err error) {
+		if stream, err = b.js.Stream(ctx, want.Name); err != nil || want.Storage == jetstream.MemoryStorage {
+			return err
+		}
+		return led(stream.CachedInfo().Cluster) // while another process is making it, some servers deny that it exists
+	}
+	err := b.Retry(ctx, find)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		// A Retry of its own: the lookup may wait for one election, and the new stream for another.
 		err = b.Retry(ctx, func(ctx context.Context) (err error) {
-			stream, err = b.createStream(ctx, want)
+			if stream, err = b.createStream(ctx, want); err == nil {
+				err = led(stream.CachedInfo().Cluster)
+			}
+			if err != nil && find(ctx) == nil {
+				return nil // another process made it first
+			}
 			return err
 		})
 	}
@@ -46,11 +54,6 @@ func (b *Broker) createStream(ctx context.Context, want jetstream.StreamConfig) 
 	if hasCode(err, noPeers) && want.Storage == jetstream.MemoryStorage {
 		want.Replicas = 1 // until keepStream finds the other servers back
 		stream, err = b.js.CreateStream(ctx, want)
-	}
-	if err != nil {
-		if raced, lookup := b.js.Stream(ctx, want.Name); lookup == nil {
-			return raced, nil // another process made it first
-		}
 	}
 	return stream, err
 }
