@@ -63,11 +63,15 @@ func (l *Lane) Serve(stage string, handle func(context.Context, *Delivery)) (*Wo
 	}
 	w.life, w.cancel = context.WithCancel(b.link.life)
 	w.unhook = b.OnReconnect(func(ctx context.Context) { w.report(ctx, w.attach(ctx)) })
-	if err := w.attach(w.life); err != nil {
+	l.x.keepStreams()
+	if err = w.attach(w.life); errors.Is(err, ErrDown) && b.Replicas() > 1 {
+		w.replaceConsumer(w.life) // no other process may be running to do it
+		err = w.attach(w.life)
+	}
+	if err != nil {
 		w.Stop()
 		return nil, fmt.Errorf("serve %s: %w", stage, err)
 	}
-	l.x.keepStreams()
 	w.grow()
 	context.AfterFunc(w.life, w.Stop) // for when the broker is closed first
 	go Every(w.life, checkEvery, func() { w.report(w.life, w.check(w.life)) })

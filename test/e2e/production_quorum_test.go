@@ -41,3 +41,25 @@ func TestServingAgainWithOneOfTwoLostBrokers(t *testing.T) {
 		t.Errorf("the log lacks a call from before or after:\n%s", log)
 	}
 }
+
+func TestStartingWithTwoOfThreeLostBrokers(t *testing.T) {
+	t.Parallel()
+	c := cluster.Start(t)
+	h := overseenWith(t, c.Section("serve"))
+	before := product.Answer{Text: h.Must("call", "getRecord", overseenRecord)}
+	for _, server := range c.Servers {
+		server.Kill()
+	}
+	c.Servers[0].Start()
+	c.Servers[1].Start()
+
+	// A command can fail while elections go on, but none would ever succeed if the stream of calls were left without a leader.
+	var after product.Result
+	product.Eventually(t, func() error {
+		if after = h.Run("call", "getRecord", overseenRecord); after.Exit != 0 {
+			return fmt.Errorf("got %+v", after)
+		}
+		return nil
+	})
+	product.Answer{Text: after.Stdout}.Want(t, "structuredContent.id", before.Get("structuredContent.id"), "structuredContent.fields.status", "ACTIVE")
+}
