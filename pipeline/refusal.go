@@ -33,6 +33,7 @@ var hints = map[event.Code]string{
 	event.CaseClosed:          "Your case is closed or has expired. Ask an operator to open another.",
 	event.RateLimited:         "You have made too many calls this minute. Wait, and ask for more in each call.",
 	event.BudgetExhausted:     "This would pass your case's budget of records. Ask for fewer, or ask an operator to raise it.",
+	event.TooManyGuesses:      "Too many values that you typed for protected fields have matched nothing in the last hour, or this call has more of them than you have left. Send fewer at a time, use a pseudonym or token, wait, or ask an operator to raise limits.wrong-guesses-per-hour.",
 	event.Paused:              "An operator has paused these calls. Try again later.",
 	event.NotFound:            "Nothing that you may see has that id or name. A pseudonym or job id works only in the case where you got it.",
 	event.AmbiguousPseudonym:  "Two records share that pseudonym in this case. Find the record by a filter, or by its own id.",

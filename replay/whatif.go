@@ -78,7 +78,8 @@ func gains(before, after []string) bool {
 
 func tighter(a, b policy.Limits) bool {
 	below := func(x, y int) bool { return x != 0 && (y == 0 || x < y) }
-	return below(a.CallsPerMinute, b.CallsPerMinute) || below(a.RecordsPerCase, b.RecordsPerCase)
+	return below(a.CallsPerMinute, b.CallsPerMinute) || below(a.RecordsPerCase, b.RecordsPerCase) ||
+		below(a.WrongGuesses(), b.WrongGuesses())
 }
 
 // names lists all that a caller can name.

@@ -15,6 +15,7 @@ const (
 	FilterNotPermitted  Code = "FILTER_NOT_PERMITTED"
 	RateLimited         Code = "RATE_LIMITED"
 	BudgetExhausted     Code = "BUDGET_EXHAUSTED"
+	TooManyGuesses      Code = "TOO_MANY_GUESSES"
 	Paused              Code = "PAUSED"
 	NotFound            Code = "NOT_FOUND"
 	AmbiguousPseudonym  Code = "AMBIGUOUS_PSEUDONYM"

@@ -71,6 +71,7 @@ func (c *Condition) encode(t text) text {
 
 func (r *Read) encode(t text) text {
 	t = optObjects(t, "sources", r.Sources, (*SourceRead).encode).int("subjects", r.Subjects).optInt("withheld", r.Withheld)
+	t = t.optInt("guesses", r.Guesses).optInt("wrongGuesses", r.WrongGuesses).flag("overGuessLimit", r.OverGuessLimit)
 	t = t.flag("missing", r.Missing).flag("undecided", r.Undecided).flag("deferred", r.Deferred).flag("stale", r.Stale)
 	t = t.flag("ambiguous", r.Ambiguous).flag("unsupported", r.Unsupported).flag("incomparable", r.Incomparable)
 	t = t.flag("tooLarge", r.TooLarge).flag("overBudget", r.OverBudget)

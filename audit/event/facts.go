@@ -66,6 +66,11 @@ type Read struct {
 	Subjects int `json:"subjects"`
 	// Withheld counts the records that a row rule kept back.
 	Withheld int `json:"withheld,omitzero"`
+	// Guesses counts the typed values to be tested against protected fields, and WrongGuesses those that matched nothing.
+	Guesses      int `json:"guesses,omitzero"`
+	WrongGuesses int `json:"wrongGuesses,omitzero"`
+	// OverGuessLimit says that nothing was read, because the guesses could have passed the principal's limit.
+	OverGuessLimit bool `json:"overGuessLimit,omitzero"`
 	// Missing says that the one record, job, task or text asked for is not among them.
 	Missing bool `json:"missing,omitzero"`
 	// Undecided says that a source which a row rule needs was down.

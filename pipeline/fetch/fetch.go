@@ -165,6 +165,8 @@ func Decide(facts *event.Read) (code event.Code, partial bool) {
 	switch {
 	case facts.TooManyJobs:
 		return event.RateLimited, false
+	case facts.OverGuessLimit:
+		return event.TooManyGuesses, false
 	case facts.Deferred:
 		return "", false
 	case facts.Cancelled:

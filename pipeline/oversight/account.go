@@ -13,7 +13,11 @@ import (
 const leaseShare = 8
 
 // A claim asks whether need is left under limit, and if so uses spend of it.
-type claim struct{ limit, need, spend int64 }
+// A negative spend, with no need, gives back what an earlier claim with the same time used.
+type claim struct {
+	limit, need, spend int64
+	at                 time.Time // from which the use counts
+}
 
 // An account is this process's share of one limit.
 type account struct {
@@ -29,7 +33,7 @@ type account struct {
 	// demand is what has been asked for lately. Leases grow with it, and a process
 	// that makes one call, which checks its budget and then charges it, takes none.
 	demand int64
-	known  uses      // the tally's uses when last seen, which only time takes away
+	known  uses      // the tally's uses when last seen, which only time and refunds take away
 	seen   time.Time // when that was
 }
 
@@ -37,16 +41,16 @@ type account struct {
 func (a *account) draw(c claim, now time.Time) (granted, sure bool) {
 	if a.limit == c.limit && a.left >= c.need && now.Before(a.lease.Until) {
 		a.left -= c.spend
-		a.used.add(c.spend, now, a.name.kind.window())
+		a.used.add(c.spend, c.at, a.name.kind.window())
 		return true, true
 	}
-	return false, a.known.sum(now)+c.need > c.limit
+	return false, !a.name.kind.refundable() && a.known.sum(now)+c.need > c.limit
 }
 
 // renew reports the account's lease and puts a claim to the tally, in one write.
 // The zero claim only reports. If the claim is refused, rivals hold leases that may be in its way.
 func (m *meter) renew(ctx context.Context, a *account, c claim) (granted bool, rivals []string, err error) {
-	a.left = 0 // whatever becomes of the write
+	a.left, a.lease.Until = 0, time.Time{} // whatever becomes of the write
 	var t *tally
 	var next lease
 	window := a.name.kind.window()
@@ -56,9 +60,13 @@ func (m *meter) renew(ctx context.Context, a *account, c claim) (granted bool, r
 			return nil, err
 		}
 		changed := t.settle(m.holder, a.lease.Serial, a.used)
+		if c.spend < 0 {
+			t.Used.add(c.spend, c.at, window)
+			changed = true
+		}
 		free := c.limit - t.taken(now)
 		if next, granted = (lease{}), c.need > 0 && free >= c.need; granted {
-			t.Used.add(c.spend, now, window)
+			t.Used.add(c.spend, c.at, window)
 			if size := min(2*(a.demand-1), (free-c.spend)/leaseShare); size > 0 {
 				next = lease{Serial: m.serial.Add(1), Size: size, Until: now.Add(leaseTerm)}
 				t.Leases[m.holder] = next
@@ -79,6 +87,20 @@ func (m *meter) renew(ctx context.Context, a *account, c claim) (granted bool, r
 		return granted, nil, nil
 	}
 	return false, t.holders(), nil
+}
+
+// refund gives back some of what was used at a time: to the account's lease if it has one, which needs no write.
+func (m *meter) refund(ctx context.Context, n name, amount int64, at time.Time) error {
+	a, err := m.lock(ctx, n)
+	if err != nil {
+		return err
+	}
+	defer a.mu.Unlock()
+	c := claim{limit: a.limit, spend: -amount, at: at}
+	if granted, _ := a.draw(c, m.now()); !granted {
+		_, _, err = m.renew(ctx, a, c)
+	}
+	return err
 }
 
 // release gives back the account's lease.

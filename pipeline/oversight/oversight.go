@@ -1,5 +1,5 @@
-// Package oversight holds the brakes on agents: pauses, the rate of each
-// principal and the record budget of each case. All three hold across processes
+// Package oversight holds the brakes on agents: pauses, the rate and the wrong
+// guesses of each principal, and the record budget of each case. All hold across processes
 // and restarts, and normally cost a call no round trip.
 package oversight
 
@@ -47,7 +47,7 @@ func (o *Overseer) Admit(ctx context.Context, principal string, perMinute int) (
 	if perMinute <= 0 {
 		return true, nil
 	}
-	return o.meter.take(ctx, name{rate, principal}, claim{limit: int64(perMinute), need: 1, spend: 1})
+	return o.meter.take(ctx, name{rate, principal}, claim{limit: int64(perMinute), need: 1, spend: 1, at: o.meter.now()})
 }
 
 // Spent reports whether no record is left in a case's budget.
@@ -87,17 +87,24 @@ func Budget(info cases.Info, byDefault int) int64 {
 type kind string
 
 const (
-	rate   kind = "rate"
-	budget kind = "budget"
+	rate    kind = "rate"
+	budget  kind = "budget"
+	guesses kind = "guesses"
 )
 
 // window is how long a use counts; zero is for ever.
 func (k kind) window() time.Duration {
-	if k == rate {
+	switch k {
+	case rate:
 		return time.Minute
+	case guesses:
+		return time.Hour
 	}
 	return 0
 }
+
+// refundable reports whether a use can be given back.
+func (k kind) refundable() bool { return k == guesses }
 
 // A name says whose use is counted.
 type name struct {

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// grain is how finely the time of a use is kept. It is rounded up.
-	grain = 250 * time.Millisecond
+	// grains is how many parts a window has. The time of a use is rounded up to one.
+	grains = 240
 	// leaseTerm is how long a process may draw on a lease.
 	leaseTerm = 20 * time.Second
 	// leaseGrace is how much longer it has to report, before all of it counts as used.
@@ -23,6 +23,7 @@ type uses map[int64]int64
 func (u uses) add(n int64, at time.Time, window time.Duration) {
 	var until int64
 	if window > 0 {
+		grain := window / grains
 		until = at.Add(window + grain).Truncate(grain).UnixMilli()
 	}
 	u[until] += n
@@ -66,7 +67,7 @@ func decodeTally(value []byte, now time.Time, window time.Duration) (*tally, err
 			delete(t.Leases, holder)
 		}
 	}
-	maps.DeleteFunc(t.Used, func(until, _ int64) bool { return lapsed(until, now) })
+	maps.DeleteFunc(t.Used, func(until, n int64) bool { return n <= 0 || lapsed(until, now) })
 	return t, nil
 }
 

@@ -24,6 +24,17 @@ type Spec struct {
 type Limits struct {
 	CallsPerMinute int `yaml:"calls-per-minute" json:"calls-per-minute,omitzero" positive:"true" doc:"Calls that one principal may make in a minute; no limit when left out."`
 	RecordsPerCase int `yaml:"records-per-case" json:"records-per-case,omitzero" positive:"true" doc:"Records that may be released in one case; no limit when left out."`
+
+	WrongGuessesPerHour int `yaml:"wrong-guesses-per-hour" json:"wrong-guesses-per-hour,omitzero" positive:"true" doc:"Typed values that one principal may test against protected fields in an hour without a match; 1000 when left out."`
+}
+
+// WrongGuesses returns the limit on one principal's wrong guesses in an hour.
+func (l Limits) WrongGuesses() int {
+	const byDefault = 1000
+	if l.WrongGuessesPerHour > 0 {
+		return l.WrongGuessesPerHour
+	}
+	return byDefault
 }
 
 // EntitySpec is one kind of subject.
