@@ -60,6 +60,13 @@ func TestOwnValues(t *testing.T) {
 	)
 }
 
+func TestAnotherCountrysNumberIsNotTheSubjects(t *testing.T) {
+	known := knowing(value(1, normalise.Phone, "+34 612 345 678"), value(2, normalise.Phone, "+49 5123 456789"))
+	expect(t, scanner(t, detect.Config{}), detect.Personal, known,
+		"Ring «1 +34 612 34 56 78» or «1 612 345 678», not «PHONE +33 6 12 34 56 78».", "Ring «PHONE +33 (0)6 12 34 56 78».",
+		"Ring «2 05123 456789», not «PHONE +49 151 23456789».")
+}
+
 func TestNamesThatAreWords(t *testing.T) {
 	sc := scanner(t, detect.Config{})
 	expect(t, sc, detect.Personal, knowing(value(1, normalise.PersonName, "Will Long"), value(2, normalise.PersonName, "A. Round")),

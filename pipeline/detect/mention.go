@@ -43,7 +43,7 @@ func (s *scan) findSpelled(x *index) {
 		}
 		s.matches(spelled, i, func(to int, hash uint64) {
 			e := spelled.get(hash, s.owner)
-			for e != nil && !s.mentions(i, to, e) {
+			for e != nil && (!s.mentions(i, to, e) || s.endsOtherPhone(i, to, e)) {
 				e = spelled.following(e)
 			}
 			switch {

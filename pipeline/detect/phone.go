@@ -1,5 +1,7 @@
 package detect
 
+import "scrim/pipeline/normalise"
+
 // phone finds 7 to 15 digits that are written, or introduced, as a phone number.
 func (s *scan) phone(i int) int {
 	const shortest, longest = 7, 15
@@ -45,6 +47,21 @@ func (s *scan) phone(i int) int {
 		to += 2
 	}
 	return s.report(i, to, KindPhone)
+}
+
+// endsOtherPhone reports whether tokens that spell a known phone number come after a country
+// code that makes them another one, which phone then reports as a stranger's.
+func (s *scan) endsOtherPhone(i, to int, e *entry) bool {
+	v := s.known.values[e.value]
+	if s.level != Personal || v.Form.Namespace != normalise.Phone {
+		return false
+	}
+	for from := i - 1; from >= max(i-2, pad) && s.isNumber(from) && len(s.words(from, i)) <= len("3530"); from-- {
+		if s.tokens[from].gap.has(gapPlus) {
+			return normalise.Relate("+"+s.words(from, to), v.Form, v.Text, v.Form) == normalise.Different
+		}
+	}
+	return false
 }
 
 // restOfNumber skips the groups of a number that is no phone, so that its end is not taken for one.

@@ -9,8 +9,7 @@ import (
 )
 
 // Key returns the normal form of a value: equal keys mean the same value,
-// differently written, except that a phone number's key lacks its country.
-// Tokens are made from keys, so changing what Key returns
+// differently written. Tokens are made from keys, so changing what Key returns
 // changes tokens that agents already hold.
 func Key(text string, f Form) string {
 	switch f.Namespace {

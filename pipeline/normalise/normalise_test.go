@@ -109,12 +109,14 @@ func TestKeysAreStable(t *testing.T) {
 		{"Smith & Sons, S.A.", company, "smith and sons sa"},
 		{"12 Main Street, Apt. #1-3", address, "12 main st apt 1-3"},
 		{" José@Example.COM", email, "josé@example.com"},
-		{"(087) 123 4567 ext. 9", phoneIn("ie"), "871234567x9"},
-		{"087 123 4567", phone, "871234567"},
-		{"+353 87 123 4567", phone, "871234567"},
+		{"(087) 123 4567 ext. 9", phoneIn("ie"), "+353871234567x9"},
+		{"087 123 4567", phone, "0871234567"},
+		{"+353 87 123 4567", phone, "+353871234567"},
 		{"(510) 304-1234", phone, "5103041234"},
-		{"1 (510) 304-1234", phone, "5103041234"},
-		{"+1 510 304 1234", phone, "5103041234"},
+		{"1 (510) 304-1234", phoneIn("US"), "+15103041234"},
+		{"0044 (0)20 7946 0958", phoneIn("US"), "+442079460958"},
+		{"020 7946 0958", phoneIn("uk"), "+442079460958"},
+		{"+1 510 304 1234", phone, "+15103041234"},
 		{"7 March 1984", born, "1984-03-07"},
 		{"1.50e1", number, "15"},
 		{"DE89 3704 0044 0532 0130 00", plain, "de89370400440532013000"},
@@ -199,7 +201,7 @@ func TestRelate(t *testing.T) {
 			if got, back := normalise.Relate(a, c.fa, b, c.fb), normalise.Relate(b, c.fb, a, c.fa); got != c.want || back != c.want {
 				t.Errorf("%s: %v and, the other way, %v; want %v", pair, got, back, c.want)
 			}
-			if key := normalise.Key(a, c.fa); c.want < reformatted && key == normalise.Key(b, c.fb) && !otherCountry(a, b) {
+			if key := normalise.Key(a, c.fa); c.want < reformatted && key == normalise.Key(b, c.fb) {
 				t.Errorf("%s: both have the key %q", pair, key)
 			}
 		}
@@ -234,9 +236,4 @@ func TestFoldingTwiceChangesNothing(t *testing.T) {
 			t.Errorf("%U folds to %q, and then to %q", r, once, normalise.Fold(once))
 		}
 	}
-}
-
-// otherCountry names the different phone numbers that share a key, which has no country.
-func otherCountry(a, b string) bool {
-	return a == "087 123 4567" && b == a || a == "+353 87 123 4567" && b == "+44 87 123 4567"
 }
