@@ -145,7 +145,7 @@ func TestFaultsSayWhereAndWhat(t *testing.T) {
 		{"status: PUBLIC", "status: {class: PUBLIC, as: name}", `:13: ` + fields + `status: clashes`},
 		{"status: PUBLIC", "alias: {class: PII, namespace: PERSON_NAME}", `:13: ` + fields + `alias: is in the comparison PERSON_NAME, as name is`},
 		{"status: PUBLIC", "status: {class: PUBLIC, bands: [5, 1]}", `:13: ` + fields + `status.bands: must be numbers`},
-		{"        key: customerId\n", "", `:9: entities.CUSTOMER.records.crm: the key "key" is missing`},
+		{"        key: customerId\n", "", `:8: entities.CUSTOMER.records.crm.key: is missing; name the field`},
 		{"      crm:", "      cmr:", `:8: entities.CUSTOMER.records.cmr: unknown source "cmr"; the nearest is "crm"`},
 		{"key: customer_id", "key: [a, b]", `:17: entities.CUSTOMER.records.billing.key: has 2 fields`},
 		{"key: customer_id", "key: no\n        join: {source: billing, field: x}", `:18: entities.CUSTOMER.records.billing.join.source: name a record`},

@@ -132,6 +132,8 @@ func (c *Config) check(d *decoder) {
 		for _, r := range e.Value.Records {
 			at := []string{"entities", e.Name, "records", r.Name}
 			located(r.Name, r.Value.Location, at...)
+			s, _ := c.Sources.Get(r.Name)
+			d.section(s.Type.CheckKey(r.Value.Spec.Key, len(r.Value.Spec.Fields)), at...)
 			if join := r.Value.Join; join != nil {
 				r.Value.Spec.Join = &join.Spec
 				if join.Spec.ID != "" {

@@ -74,7 +74,7 @@ func (n *Node) Start(ctx context.Context, cfg *config.Config, principal string, 
 	}
 	s.Sources = new(Sources)
 	if slices.Contains(stages, event.Fetch) {
-		if s.Sources, err = OpenSources(cfg, n.Log); err != nil {
+		if s.Sources, err = OpenSources(cfg, n.Broker.Keys().Digest, n.Log); err != nil {
 			return nil, err
 		}
 	}

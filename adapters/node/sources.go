@@ -21,7 +21,7 @@ type Sources struct {
 }
 
 // OpenSources opens every source that a record reads. None has to be up.
-func OpenSources(cfg *config.Config, log zerolog.Logger) (_ *Sources, err error) {
+func OpenSources(cfg *config.Config, digest policy.Committer, log zerolog.Logger) (_ *Sources, err error) {
 	if cfg.SourceFault != nil {
 		return nil, cfg.SourceFault
 	}
@@ -40,9 +40,12 @@ func OpenSources(cfg *config.Config, log zerolog.Logger) (_ *Sources, err error)
 		s.ByName[name] = opened
 	}
 	for _, e := range cfg.Policy.Entities {
+		secret := digest("row ids", []byte(e.Name))
 		for _, r := range e.Records {
 			location, crossReference := cfg.Location(r)
-			s.Tables[r], err = s.ByName[r.Source].Table(location, Layout(cfg.Policy, r))
+			layout := Layout(cfg.Policy, r)
+			layout.RowSecret = secret[:]
+			s.Tables[r], err = s.ByName[r.Source].Table(location, layout)
 			if join := r.Join; err == nil && join != nil && join.Via.Index < 0 {
 				s.Tables[join.Via], err = s.ByName[join.Via.Source].Table(crossReference, Layout(cfg.Policy, join.Via))
 			}
@@ -69,6 +72,9 @@ func Layout(p *policy.Policy, r *policy.Record) query.Layout {
 		layout.Key = append(layout.Key, path.Column())
 	}
 	for _, member := range r.Shape.Members {
+		if layout.Keyless() && member.Source == query.RowID {
+			continue
+		}
 		column := query.Column{Name: member.Source, Document: member.Shape.Members != nil || member.Shape.Element != nil}
 		if f := member.Shape.Field; f != nil {
 			if column.Type = f.Type; f.Layout != "" {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"scrim/pipeline/normalise"
+	"scrim/pipeline/query"
 	"scrim/pipeline/record"
 )
 
@@ -23,7 +24,7 @@ func (p *Policy) compileRecords(e *Entity, at place) {
 			p.addField(r, field.Name, field.Value, at.in("fields", field.Name))
 		}
 		if len(spec.Key) == 0 {
-			at.in("key").fault("name the field that identifies a subject")
+			r.keyByRow(at.in("key"))
 		}
 		for _, key := range spec.Key {
 			r.Key = append(r.Key, r.read(key, at.in("key")))
@@ -42,6 +43,20 @@ func (p *Policy) compileRecords(e *Entity, at place) {
 		}
 	}
 	e.addKey(at)
+}
+
+// keyByRow makes each row a subject of its own, whose id no other source can know.
+func (r *Record) keyByRow(at place) {
+	for i, other := range r.Entity.Spec.Records {
+		if (i == r.Index) == (other.Value.Join != nil) {
+			at.fault("name the field that identifies a subject; only a record that all the entity's others join may have none")
+			break
+		}
+	}
+	if r.Shape.Member(query.RowID, 0) != nil {
+		at.fault("is needed where a field is called %s", query.RowID)
+	}
+	r.Key = []Path{r.read(query.RowID, at)}
 }
 
 func (p *Policy) newRecord(e *Entity, index int, source string) *Record {

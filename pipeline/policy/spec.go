@@ -48,7 +48,7 @@ type EntitySpec struct {
 
 // RecordSpec is what one source holds of an entity.
 type RecordSpec struct {
-	Key        []string           `yaml:"key" json:"key" required:"true" doc:"The field that identifies a subject; a list for a composite key."`
+	Key        []string           `yaml:"key" json:"key" doc:"The field that identifies a subject; a list for a composite key. With none, each row of a table or file is a subject."`
 	Fields     Ordered[FieldSpec] `yaml:"fields" json:"fields" doc:"Each field by its path, such as delivery.notes[], with its class."`
 	Undeclared Undeclared         `yaml:"undeclared" json:"undeclared,omitzero" doc:"What a document's undeclared field does: refuse the call (the default), or drop."`
 	Updated    string             `yaml:"updated" json:"updated,omitzero" doc:"The field that says when a row last changed, for the most-recent rule."`

@@ -25,7 +25,7 @@ entities:
           first: {class: PII, namespace: PERSON_FIRST_NAME}
           last: {class: PII, namespace: PERSON_LAST_NAME}
           email: {class: CONTACT, namespace: EMAIL, action: pseudonymise}
-          phone: {class: CONTACT, namespace: PHONE, action: tokenise}
+          phone: {class: CONTACT, namespace: PHONE, region: US, action: tokenise}
           born: {class: PII, namespace: DATE_OF_BIRTH, action: generalise}
           income: {class: FINANCIAL, action: generalise, bands: [0, 20000, 50000]}
           nickname: PII

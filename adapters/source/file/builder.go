@@ -123,5 +123,8 @@ func (b *builder) finish() (*contents, error) {
 		c.names, c.columns, b.columns[i] = append(c.names, g.Name), append(c.columns, column), nil
 	}
 	c.count, c.keyless = b.count, b.keyless
+	if b.layout.Keyless() {
+		c.addRowIDs(b.layout)
+	}
 	return c, b.ctx.Err()
 }

@@ -18,6 +18,7 @@ type contents struct {
 	names     []string
 	columns   []column
 	documents *column // each line, if the file has JSON lines
+	rowIDs    bool    // the last column is query.RowID
 }
 
 // A column is the text of its cells, end to end. A cell of the kind Object is
@@ -109,6 +110,18 @@ func (c *contents) document(row uint32) record.Value {
 	return v
 }
 
+// addRowIDs adds the column query.RowID.
+func (c *contents) addRowIDs(layout query.Layout) {
+	var g growing
+	ids := driver.NewRowIDs(layout)
+	for numbers := range slices.Chunk(c.all(), 1024) {
+		for _, row := range c.rows(numbers) {
+			g.add(record.String, ids.Next(row))
+		}
+	}
+	c.names, c.columns, c.rowIDs = append(c.names, query.RowID), append(c.columns, g.finish()), true
+}
+
 func (c *contents) all() []uint32 {
 	rows := make([]uint32, c.count)
 	for i := range rows {
@@ -123,6 +136,9 @@ func (c *contents) rows(numbers []uint32) []record.Value {
 	for i, row := range numbers {
 		if c.documents != nil {
 			rows[i] = c.document(row)
+			if c.rowIDs {
+				rows[i] = driver.WithRowID(rows[i], c.columns[len(c.columns)-1].cell(row))
+			}
 			continue
 		}
 		for j := range c.columns {

@@ -43,7 +43,7 @@ func readLines(path string, b *builder) error {
 			return driver.Localf("line %d: is not a JSON object; write one record a line", number)
 		}
 		for _, field := range b.layout.Key {
-			if driver.Field(document, field).Kind() == record.Absent {
+			if field != query.RowID && driver.Field(document, field).Kind() == record.Absent {
 				return driver.Localf("line %d: has no key %q; names in JSON must match in spelling and case", number, field)
 			}
 		}

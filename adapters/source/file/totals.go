@@ -18,11 +18,15 @@ func (b *builder) dropTotals() (reason string) {
 	if b.count < 2 {
 		return ""
 	}
-	key := b.columns[max(slices.IndexFunc(b.columns, func(g *growing) bool { return g.isKey }), 0)]
-	if !totalLabel.Match(key.text[key.ends[b.count-2]:]) {
+	labelled := func(g *growing) bool { return totalLabel.Match(g.text[g.ends[b.count-2]:]) }
+	i := slices.IndexFunc(b.columns, func(g *growing) bool { return g.isKey })
+	if i < 0 {
+		i = slices.IndexFunc(b.columns, labelled)
+	}
+	if i < 0 || !labelled(b.columns[i]) {
 		return ""
 	}
-	if reason = b.signOfTotals(key); reason != "" {
+	if reason = b.signOfTotals(b.columns[i]); reason != "" {
 		b.count--
 		for _, g := range b.columns {
 			g.text, g.ends, g.kinds = g.text[:g.ends[b.count-1]], g.ends[:b.count], g.kinds[:b.count]

@@ -154,6 +154,20 @@ func (l Location) Validate(kind Kind) error {
 	return nil
 }
 
+// CheckKey reports whether a record with this key and so many fields can be read
+// from a source of the type, in the manner of Config.Validate.
+func (k Kind) CheckKey(key []string, fields int) error {
+	switch {
+	case len(key) > 0:
+		return nil
+	case k == REST || k == NATS || k == MCP:
+		return errors.New("key: is missing; name the field by which the service knows a record")
+	case fields == 0:
+		return errors.New("fields: is missing; a record with no key needs at least one")
+	}
+	return nil
+}
+
 // Target is the path, subject or tool that returns one record.
 func (l Location) Target() string { return l.Path + l.Subject + l.Tool }
 

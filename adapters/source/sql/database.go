@@ -68,6 +68,10 @@ func Open(c spec.Config) (*Database, error) {
 func (db *Database) Table(at spec.Location, layout query.Layout) (query.Table, error) {
 	probes, err := lru.New[string, int](64)
 	t := &table{db: db, at: at, layout: layout, describing: make(driver.Slots, 1), probes: probes}
+	if layout.Keyless() {
+		t.layout.Key = nil
+		return keylessTable{t}, err
+	}
 	t.batcher.read = t.readKeys
 	return t, err
 }

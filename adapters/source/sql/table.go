@@ -199,4 +199,25 @@ func (db *Database) read(ctx context.Context, p *plan, text string, args []any, 
 	return r, nil
 }
 
+// each visits the rows of a result of any size. Unlike those of read, one that is kept holds on to no other.
+func (db *Database) each(ctx context.Context, p *plan, text string, args []any, visit func(row record.Value)) error {
+	var scratch []byte
+	return db.engine.run(ctx, text, args, func(cells []cell) (err error) {
+		values := make([]record.Value, len(cells))
+		for i, v := range cells {
+			var kind record.Kind
+			scratch, kind, err = p.columns[i].render(scratch[:0], v)
+			if err != nil {
+				return err
+			}
+			values[i], err = p.columns[i].value(kind, string(scratch))
+			if err != nil {
+				return err
+			}
+		}
+		visit(record.ObjectValue(p.names, values))
+		return nil
+	})
+}
+
 func limitClause(rows int) string { return " LIMIT " + strconv.Itoa(rows) }
