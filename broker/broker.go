@@ -47,6 +47,8 @@ type Broker struct {
 	probes     probes
 	durability Durability
 
+	cancellable cancellable
+
 	dropped atomic.Uint64
 	floor   atomic.Uint64
 	space   atomic.Pointer[spaceReading]

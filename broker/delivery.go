@@ -38,6 +38,11 @@ type Delivery struct {
 	ctx      lazyDeadline // the handler's
 }
 
+// WhileWanted returns a context that also ends when the call's asker gives up.
+func (d *Delivery) WhileWanted(ctx context.Context) (_ context.Context, release func()) {
+	return d.w.lane.x.b.Cancellable(ctx, d.Call)
+}
+
 // Forward sends the call on to another stage of the lane. body is not kept.
 func (d *Delivery) Forward(stage string, body []byte) error {
 	return d.pass(d.w.lane.subject(stage), body)

@@ -214,13 +214,22 @@ func (x *exchange) await(ctx, service context.Context, f *flight, deadline *time
 	case <-service.Done():
 		o.err = ErrDown
 	case <-ctx.Done():
-		// Hanging up must not be a way round the limit.
-		go func() { _, _ = x.await(context.Background(), service, f, deadline) }()
+		go x.callOff(service, f, deadline)
 		return nil, ctx.Err()
 	}
 	deadline.Stop()
 	x.release(f)
 	return o.answer, o.err
+}
+
+// callOff cancels a call again and again, since it may be between two stages, until
+// it has ended. It keeps its place meanwhile, or hanging up would be a way round the limit.
+func (x *exchange) callOff(service context.Context, f *flight, deadline *time.Timer) {
+	ctx, ended := context.WithCancel(service)
+	defer ended()
+	x.b.Cancel(f.call)
+	go Every(ctx, tryLater, func() { x.b.Cancel(f.call) })
+	_, _ = x.await(context.Background(), service, f, deadline)
 }
 
 var frames = sync.Pool{New: func() any { return new([]byte) }}

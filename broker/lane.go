@@ -58,9 +58,9 @@ func (l *Lane) consumer(stage string) string { return l.name + "_" + stage }
 // names the call in the clear, and must be unique among those in flight.
 //
 // It fails with ErrFull or ErrTooLarge without sending, with ErrTimeout at the deadline,
-// with ErrDown, or with ctx's error. Giving up does not stop the stages: the
-// call runs on, and keeps its place among those in flight, until it is answered
-// or its deadline passes.
+// with ErrDown, or with ctx's error. Giving up ends a stage's Delivery.WhileWanted.
+// The call keeps its place among those in flight until it is answered or its
+// deadline passes.
 func (l *Lane) Ask(ctx context.Context, stage, call string, deadline time.Time, body []byte) ([]byte, error) {
 	x := l.x
 	wait := time.Until(deadline)

@@ -100,9 +100,14 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	}
 	onward := r.onward.Get().(*[]byte)
 	defer r.onward.Put(onward)
-	commit, err := r.run(ctx, d.Body, e, onward)
+	work, release := ctx, func() {}
+	if e.Stage == event.Fetch { // the only stage that waits for sources
+		work, release = d.WhileWanted(ctx)
+	}
+	commit, err := r.run(work, d.Body, e, onward)
 	d.Body = nil
-	refusal := r.refusal(ctx, d.Call, err)
+	refusal := r.refusal(work, d.Call, err)
+	release()
 	if refusal != nil {
 		e.Outcome, e.Code = event.Refused, refusal.Code
 	}

@@ -102,6 +102,12 @@ func (b *backend) Call(ctx context.Context, request pipeline.Request) pipeline.R
 	return cannedReply(request)
 }
 
+// Cancelling by name needs a broker, and is tested on the built binary.
+func (*backend) Cancellable(ctx context.Context, _ string) (context.Context, func()) {
+	return ctx, func() {}
+}
+func (*backend) Cancel(string) {}
+
 func (b *backend) Append(_ context.Context, e *event.Event) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -166,7 +172,7 @@ func (b *backend) refused(t *testing.T) (found []string) {
 }
 
 func newGateway(t testing.TB, b *backend) *Gateway {
-	g := New(Options{Pipeline: b, Journal: b, Tools: testTools, Instructions: "Be careful.", Version: "1.2.3", Log: zerolog.New(b)})
+	g := New(Options{Pipeline: b, Journal: b, Canceller: b, Tools: testTools, Instructions: "Be careful.", Version: "1.2.3", Log: zerolog.New(b)})
 	t.Cleanup(g.Close)
 	return g
 }

@@ -30,6 +30,7 @@ type Journal interface {
 type Options struct {
 	Pipeline     Pipeline
 	Journal      Journal
+	Canceller    Canceller
 	Tools        []tool.Definition
 	Instructions string
 	Version      string
@@ -38,9 +39,10 @@ type Options struct {
 
 // A Gateway is one MCP server, for any number of clients and transports.
 type Gateway struct {
-	pipeline Pipeline
-	refusals *recorder
-	server   *mcp.Server
+	pipeline  Pipeline
+	canceller Canceller
+	refusals  *recorder
+	server    *mcp.Server
 	// serverInfo is the _meta member by which a sessionless result names its server.
 	serverInfo []byte
 	log        zerolog.Logger
@@ -52,6 +54,7 @@ func New(o Options) *Gateway {
 	info, _ := json.Marshal(self) // three strings always encode
 	g := &Gateway{
 		pipeline:   o.Pipeline,
+		canceller:  o.Canceller,
 		refusals:   newRecorder(o.Journal, o.Log),
 		serverInfo: append([]byte(`,"`+mcp.MetaKeyServerInfo+`":`), info...),
 		log:        o.Log,

@@ -104,7 +104,9 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if call, ok := readDirect(r.Header, buffer.Bytes()); ok {
-		e.serveDirect(r.Context(), w, caller, &call)
+		ctx, release := e.cancellable(r, call.ID)
+		defer release()
+		e.serveDirect(ctx, w, caller, &call)
 	} else {
 		e.serveBySDK(w, r, caller, buffer.Bytes())
 	}

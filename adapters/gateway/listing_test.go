@@ -38,7 +38,7 @@ func checkPortable(t *testing.T, path string, node any) {
 
 func TestEveryClientCanReadTheRealToolList(t *testing.T) {
 	b := newBackend()
-	g := New(Options{Pipeline: b, Journal: b, Tools: tool.Definitions()})
+	g := New(Options{Pipeline: b, Journal: b, Canceller: b, Tools: tool.Definitions()})
 	defer g.Close()
 	answers := converse(t, g, initialize, rpc(1, "tools/list", "{}"))
 	tools := decode[map[string]any](t, string(decode[response](t, answers[1]).Result))["tools"].([]any)

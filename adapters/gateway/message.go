@@ -70,10 +70,11 @@ func shallow(message []byte) bool {
 	return bytes.Count(message, []byte("{"))+bytes.Count(message, []byte("[")) <= maxNesting
 }
 
-// A heading is what is needed of a request to refuse it.
+// A heading is what is needed of a request to refuse it, or to cancel another.
 type heading struct {
 	ID     jsontext.Value `json:"id"`
 	Method string         `json:"method"`
+	Params jsontext.Value `json:"params"`
 }
 
 // readHeading leaves out what it cannot read.

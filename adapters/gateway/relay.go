@@ -77,9 +77,15 @@ func (e *endpoint) relayEach(r *http.Request, caller policy.Caller, messages []j
 // relay lets the SDK answer one message, and holds the answer back until any
 // error in it is recorded and replaced.
 func (e *endpoint) relay(r *http.Request, caller policy.Caller, message jsontext.Value) relayed {
+	request := readHeading(message)
+	if request.Method == cancelledMethod {
+		e.canceller.Cancel(requestName(r.Header, cancelledID(request.Params).Raw()))
+	}
 	held := &heldResponse{header: http.Header{}, status: http.StatusBadRequest}
 	if message.Kind() == '{' {
-		inner := r.Clone(withClient(r.Context(), caller))
+		ctx, release := e.cancellable(r, request.ID)
+		defer release()
+		inner := r.Clone(withClient(ctx, caller))
 		inner.Body = io.NopCloser(bytes.NewReader(message))
 		// The SDK insists that a client accept a stream, although it is sent none.
 		inner.Header.Set("Accept", "application/json, "+eventStream)
@@ -87,7 +93,7 @@ func (e *endpoint) relay(r *http.Request, caller policy.Caller, message jsontext
 		e.sdk.ServeHTTP(held, inner)
 	}
 
-	request, answer := readHeading(message), relayed{status: held.status}
+	answer := relayed{status: held.status}
 	switch medium := held.header.Get("Content-Type"); {
 	case held.status < http.StatusBadRequest && held.body.Len() == 0:
 	case medium == "application/json":

@@ -3,11 +3,13 @@ package gateway
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"scrim/audit/event"
+	"scrim/broker"
 	"scrim/pipeline/policy"
 )
 
@@ -125,15 +128,27 @@ func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
 		}
 		s.take(next)
 		if next.err != nil && len(s.queue) == 0 {
-			if err := s.waitUntil(0); err != nil {
-				return nil, err
-			}
-			return nil, next.err
+			return nil, cmp.Or(s.awaitAnswers(), next.err)
 		}
 	}
 	message := s.queue[0]
 	s.queue = s.queue[1:]
 	return message, nil
+}
+
+// awaitAnswers is for when the input has ended. The client may still be listening, or
+// be gone, which only a write can tell. So it is sent spaces, which JSON ignores.
+func (s *stdio) awaitAnswers() error {
+	ctx, answered := context.WithCancel(context.Background())
+	defer answered()
+	go broker.Every(ctx, time.Second/2, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if len(s.unanswered) > 0 && s.broken == nil {
+			_ = s.writeLocked([]byte(" ")) // waitUntil reports it
+		}
+	})
+	return s.waitUntil(0)
 }
 
 // waitUntil waits until at most so many requests are unanswered, or none can be.
@@ -190,7 +205,7 @@ func (s *stdio) admit(x *exchange, message jsonrpc.Message) bool {
 		}
 		s.unanswered[request.ID] = &pending{exchange: x}
 		x.waiting++
-	case request.Method == "notifications/cancelled":
+	case request.Method == cancelledMethod:
 		if p := s.unanswered[cancelledID(request.Params)]; p != nil {
 			p.cancelled = true
 		}
@@ -198,18 +213,6 @@ func (s *stdio) admit(x *exchange, message jsonrpc.Message) bool {
 		return strings.HasPrefix(request.Method, "notifications/")
 	}
 	return true
-}
-
-// cancelledID returns the request that a cancellation names, or no id.
-func cancelledID(params []byte) jsonrpc.ID {
-	var cancellation struct {
-		RequestID any `json:"requestId"`
-	}
-	if json.Unmarshal(params, &cancellation) != nil {
-		return jsonrpc.ID{}
-	}
-	id, _ := jsonrpc.MakeID(cancellation.RequestID)
-	return id
 }
 
 func (s *stdio) refuse(x *exchange, id jsontext.Value, why *refusal) {
@@ -279,7 +282,12 @@ func (s *stdio) answerLocked(x *exchange, text jsontext.Value) error {
 	if text = x.answers[0]; x.batch {
 		text = joinBatch(x.answers)
 	}
-	if _, s.broken = s.out.Write(append(text, '\n')); s.broken != nil {
+	return s.writeLocked(append(text, '\n'))
+}
+
+func (s *stdio) writeLocked(text []byte) error {
+	_, s.broken = s.out.Write(text)
+	if s.broken != nil {
 		s.stop()
 		s.answered.Broadcast()
 	}

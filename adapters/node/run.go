@@ -3,7 +3,10 @@ package node
 import (
 	"context"
 	"io"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"scrim/adapters/config"
 	"scrim/audit/event"
@@ -27,6 +30,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options, principal str
 
 // ServeStdio serves one MCP client until it hangs up or ctx ends.
 func (s *Service) ServeStdio(ctx context.Context, caller policy.Caller, in io.Reader, out io.Writer) error {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or a client that is gone would end the process before its reads
 	g := s.Gateway()
 	defer g.Close()
 	defer s.runJobs()()

@@ -151,7 +151,8 @@ func (s *Service) Gateway() *gateway.Gateway {
 		refusals = metrics.Refusals(refusals)
 	}
 	return gateway.New(gateway.Options{
-		Pipeline: s, Journal: refusals, Tools: tool.Definitions(), Instructions: tool.Instructions, Version: Version(), Log: s.Log,
+		Pipeline: s, Journal: refusals, Canceller: s.Node.Broker,
+		Tools: tool.Definitions(), Instructions: tool.Instructions, Version: Version(), Log: s.Log,
 	})
 }
 

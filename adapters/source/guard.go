@@ -1,14 +1,17 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/sony/gobreaker/v2"
 
 	"scrim/adapters/source/driver"
+	"scrim/adapters/source/spec"
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
 )
@@ -18,11 +21,13 @@ type guard struct {
 	timeout time.Duration
 	slots   driver.Slots
 	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
+	ping    func(context.Context) error
 }
 
-func newGuard(c Config, log zerolog.Logger) *guard {
+func newGuard(c Config, ping func(context.Context) error, log zerolog.Logger) *guard {
 	return &guard{
 		timeout: c.Timeout,
+		ping:    ping,
 		slots:   make(driver.Slots, c.Concurrency),
 		breaker: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 			Timeout:    c.Breaker.Cooldown,
@@ -37,13 +42,24 @@ func newGuard(c Config, log zerolog.Logger) *guard {
 	}
 }
 
-// guarded runs one read. Whatever it fails with, the error is safe to log.
-func guarded[T any](caller context.Context, g *guard, read func(context.Context) (T, error)) (result T, err error) {
+// guarded runs one read. Whatever it fails with, the error is safe to log. If the read is
+// telling, its failure counts towards the breaker. Otherwise the caller may have asked
+// for too much, and it counts only if the source fails a ping too.
+func guarded[T any](caller context.Context, g *guard, telling bool, read func(context.Context) (T, error)) (result T, err error) {
 	done, err := g.breaker.Allow()
 	if err != nil {
 		return result, query.ErrCircuitOpen
 	}
-	defer func() { done(err) }()
+	defer func() {
+		switch {
+		case err == nil || telling || driver.IsLocal(err):
+			done(err)
+		case errors.Is(err, context.DeadlineExceeded): // the caller has waited long enough
+			go func() { done(g.diagnose()) }()
+		default:
+			done(g.diagnose())
+		}
+	}()
 
 	ctx := caller
 	if !query.IsPatient(caller) {
@@ -70,18 +86,38 @@ func guarded[T any](caller context.Context, g *guard, read func(context.Context)
 	return none, driver.Explain(err)
 }
 
+var errOwnFault = driver.Localf("the source is working")
+
+// diagnose returns what a failed read should count as.
+func (g *guard) diagnose() error {
+	ctx, cancel := context.WithTimeout(context.Background(), g.timeout)
+	defer cancel()
+	return cmp.Or(g.ping(ctx), errOwnFault)
+}
+
 type guardedTable struct {
 	table query.Table
+	key   []string
 	guard *guard
+	kind  spec.Kind
+}
+
+// telling reports whether a lookup is the best test of the source's health. So it is for
+// one record of a service, whose ping may be answered while its records are not.
+func (t *guardedTable) telling(by []query.Match) bool {
+	service := t.kind != spec.Postgres && t.kind != spec.MySQL && t.kind != spec.SQLite && t.kind != spec.File
+	return service && !slices.ContainsFunc(by, func(m query.Match) bool { return len(m.IDs) > 1 || !slices.Contains(t.key, m.Field) })
 }
 
 func (t *guardedTable) Lookup(ctx context.Context, by []query.Match, limit int) ([]record.Value, error) {
-	return guarded(ctx, t.guard, func(ctx context.Context) ([]record.Value, error) { return t.table.Lookup(ctx, by, limit) })
+	return guarded(ctx, t.guard, t.telling(by), func(ctx context.Context) ([]record.Value, error) {
+		return t.table.Lookup(ctx, by, limit)
+	})
 }
 
 func (t *guardedTable) Search(ctx context.Context, s query.Search) (query.Page, error) {
 	s.Limit = max(s.Limit, 1)
-	return guarded(ctx, t.guard, func(ctx context.Context) (query.Page, error) { return t.table.Search(ctx, s) })
+	return guarded(ctx, t.guard, false, func(ctx context.Context) (query.Page, error) { return t.table.Search(ctx, s) })
 }
 
 // Types is usually answered from memory, which must not pass for a sign of

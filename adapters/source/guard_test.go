@@ -17,12 +17,12 @@ import (
 )
 
 func try(ctx context.Context, g *guard, outcome error) error {
-	_, err := guarded(ctx, g, func(context.Context) (int, error) { return 0, outcome })
+	_, err := guarded(ctx, g, true, func(context.Context) (int, error) { return 0, outcome })
 	return err
 }
 
 func hang(ctx context.Context, g *guard) error {
-	_, err := guarded(ctx, g, func(ctx context.Context) (int, error) {
+	_, err := guarded(ctx, g, true, func(ctx context.Context) (int, error) {
 		<-ctx.Done()
 		return 0, errors.New("whatever a driver says of patrick")
 	})
@@ -39,7 +39,7 @@ func is(t *testing.T, err, want error) {
 func TestBreakerOpensAndRecovers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := Config{}.WithDefaults()
-		g := newGuard(c, zerolog.Nop())
+		g := newGuard(c, nil, zerolog.Nop())
 		for range c.Breaker.Failures {
 			is(t, hang(t.Context(), g), context.DeadlineExceeded)
 		}
@@ -53,7 +53,7 @@ func TestBreakerOpensAndRecovers(t *testing.T) {
 func TestWhatNeverOpensTheBreaker(t *testing.T) {
 	c := Config{}.WithDefaults()
 	c.Breaker.Failures = 1
-	g := newGuard(c, zerolog.Nop())
+	g := newGuard(c, nil, zerolog.Nop())
 	for _, outcome := range []error{nil, query.ErrTooManyRows, query.ErrSearchUnsupported, record.ErrSyntax, driver.Localf("a bad row")} {
 		is(t, try(t.Context(), g, outcome), outcome)
 	}
@@ -63,7 +63,7 @@ func TestWhatNeverOpensTheBreaker(t *testing.T) {
 	is(t, try(t.Context(), g, nil), nil)
 
 	c.Breaker.Disabled = true
-	g = newGuard(c, zerolog.Nop())
+	g = newGuard(c, nil, zerolog.Nop())
 	if err := try(t.Context(), g, fmt.Errorf("row patrick")); err == nil || strings.Contains(err.Error(), "patrick") {
 		t.Errorf("an unknown error became %v", err)
 	}
@@ -73,7 +73,7 @@ func TestWhatNeverOpensTheBreaker(t *testing.T) {
 func TestCapAndPatience(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := Config{Concurrency: 2}.WithDefaults()
-		g, other := newGuard(c, zerolog.Nop()), newGuard(c, zerolog.Nop())
+		g, other := newGuard(c, nil, zerolog.Nop()), newGuard(c, nil, zerolog.Nop())
 		job, stop := context.WithCancel(query.Patient(t.Context()))
 		go func() { is(t, hang(job, g), context.Canceled) }()
 		synctest.Wait()
@@ -93,9 +93,9 @@ func TestCapAndPatience(t *testing.T) {
 
 func TestDefaultLimitsAtTheirValueAndOneOver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := newGuard(Config{}.WithDefaults(), zerolog.Nop())
+		g := newGuard(Config{}.WithDefaults(), nil, zerolog.Nop())
 		taking := func(d time.Duration) error {
-			_, err := guarded(t.Context(), g, func(ctx context.Context) (int, error) {
+			_, err := guarded(t.Context(), g, true, func(ctx context.Context) (int, error) {
 				select {
 				case <-time.After(d):
 				case <-ctx.Done():
@@ -126,5 +126,23 @@ func TestDefaultLimitsAtTheirValueAndOneOver(t *testing.T) {
 			synctest.Wait()
 		}
 		is(t, taking(0), query.ErrOverLimit)
+	})
+}
+
+func TestAFailedSearchCountsOnlyIfThePingFailsToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, c := range []struct{ ping, then error }{{nil, nil}, {driver.Downf("refused"), query.ErrCircuitOpen}} {
+			for _, search := range []func(context.Context) (int, error){
+				func(context.Context) (int, error) { return 0, driver.Downf("HTTP 500") },
+				func(ctx context.Context) (int, error) { <-ctx.Done(); return 0, ctx.Err() },
+			} {
+				g := newGuard(Config{}.WithDefaults(), func(context.Context) error { return c.ping }, zerolog.Nop())
+				for range 5 {
+					_, _ = guarded(t.Context(), g, false, search)
+				}
+				synctest.Wait()
+				is(t, try(t.Context(), g, nil), c.then)
+			}
+		}
 	})
 }

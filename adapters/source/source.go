@@ -32,7 +32,8 @@ func Open(name string, c Config, log zerolog.Logger) (*Source, error) {
 	}
 	c = c.WithDefaults()
 	log = log.With().Str("source", name).Logger()
-	s := &Source{kind: c.Type, guard: newGuard(c, log)}
+	s := &Source{kind: c.Type}
+	s.guard = newGuard(c, s.Ping, log)
 	switch c.Type {
 	case spec.Postgres, spec.MySQL, spec.SQLite:
 		s.driver, err = sql.Open(c)
@@ -60,7 +61,7 @@ func (s *Source) Table(at Location, layout query.Layout) (query.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &guardedTable{table, s.guard}, nil
+	return &guardedTable{table, layout.Key, s.guard, s.kind}, nil
 }
 
 // Close releases the source's connections, memory and child process.

@@ -40,12 +40,13 @@ const (
 	joinTimeout = time.Minute
 )
 
-// An Address is what any NATS client needs to reach the running server. Both
-// parts change when another process takes over.
+// An Address is what any NATS client needs to reach the running server. It
+// changes when another process takes over.
 type Address struct {
 	Version int    `json:"version"`
 	URL     string `json:"url"`
 	Token   string `json:"token"`
+	PID     int    `json:"pid"` // of the holder
 }
 
 // ReadAddress returns the address of the server that runs on a state folder.
@@ -75,8 +76,8 @@ type Member struct {
 	state string
 	log   zerolog.Logger
 
-	hosting atomic.Pointer[host]   // nil for a guest
-	token   atomic.Pointer[string] // of the server last dialled
+	hosting atomic.Pointer[host]    // nil for a guest
+	dialled atomic.Pointer[Address] // the last
 
 	mu   sync.Mutex // held while taking over or leaving
 	lock *flock.Flock
@@ -93,7 +94,7 @@ func Join(ctx context.Context, state string, log zerolog.Logger, options ...nats
 	m := &Member{state: state, log: log, lock: flock.New(filepath.Join(state, lockFile))}
 	options = append(options,
 		nats.InProcessServer(dialer{m}),
-		nats.TokenHandler(func() string { return *m.token.Load() }),
+		nats.TokenHandler(func() string { return m.dialled.Load().Token }),
 		nats.IgnoreAuthErrorAbort(), // a stale address may lead to another folder's server
 		nats.CustomReconnectDelay(m.beforeReconnect),
 	)
@@ -105,7 +106,13 @@ func Join(ctx context.Context, state string, log zerolog.Logger, options ...nats
 		}
 		conn, err := nats.Connect("", options...)
 		if err == nil {
+			go m.watchHolder(conn)
 			return m, conn, nil
+		}
+		suspended, ok := errors.AsType[suspendedError](err)
+		if ok {
+			m.Leave()
+			return nil, nil, suspended
 		}
 		select {
 		case <-time.After(pollInterval):
@@ -170,7 +177,7 @@ type dialer struct{ *Member }
 
 func (d dialer) InProcessConn() (net.Conn, error) {
 	if h := d.hosting.Load(); h != nil {
-		d.token.Store(&h.address.Token)
+		d.dialled.Store(&h.address)
 		conn, err := h.server.InProcessConn()
 		if err != nil {
 			return nil, err
@@ -181,6 +188,9 @@ func (d dialer) InProcessConn() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.token.Store(&address.Token)
+	d.dialled.Store(&address)
+	if err := d.checkHolder(&address); err != nil {
+		return nil, err
+	}
 	return net.DialTimeout("tcp", strings.TrimPrefix(address.URL, "nats://"), dialTimeout)
 }

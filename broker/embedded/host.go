@@ -40,7 +40,7 @@ type host struct {
 
 func startHost(state string, log zerolog.Logger) (*host, error) {
 	h := &host{
-		address:     Address{Version: addressVersion, Token: rand.Text()},
+		address:     Address{Version: addressVersion, Token: rand.Text(), PID: os.Getpid()},
 		addressPath: filepath.Join(state, AddressFile),
 	}
 	// A killed holder leaves its address, and that port is anybody's now.

@@ -8,15 +8,25 @@ import (
 	_ "github.com/go-sql-driver/mysql" // the "mysql" driver
 )
 
-var mysqlServer databaseServer
+var mysqlServers [2]databaseServer
 
 // MySQL returns the URL of a new, empty MariaDB database on loopback, and a
 // connection that can fill it, with several statements at a time.
 func MySQL(t testing.TB) (dsn string, db *sql.DB) {
 	t.Helper()
+	return mysqlOn(t, &mysqlServers[0])
+}
+
+// OtherMySQL is MySQL on a second server.
+func OtherMySQL(t testing.TB) (dsn string, db *sql.DB) {
+	t.Helper()
+	return mysqlOn(t, &mysqlServers[1])
+}
+
+func mysqlOn(t testing.TB, s *databaseServer) (dsn string, db *sql.DB) {
+	t.Helper()
 	server := findProgram(t, "mariadbd", "/usr/sbin/mariadbd", "mariadb-server")
 	native := func(address string) string { return "root@tcp(" + address + ")/" }
-	s := &mysqlServer
 	s.once.Do(func() {
 		// Without grant tables the server starts on an empty folder, in a fraction of the time.
 		script := fmt.Sprintf(`mkdir data && exec %q --no-defaults --user="$(id -un)" --datadir="$PWD/data" --tmpdir="$PWD" --socket=socket `+

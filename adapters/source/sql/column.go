@@ -57,6 +57,8 @@ type column struct {
 	name  string // as declared
 	class class
 	kind  query.Type
+	// sortedBytes, unless 0, is how much of a value the database looks at when it sorts.
+	sortedBytes int
 
 	native string // what an index covers
 	read   string // what is selected

@@ -51,6 +51,13 @@ type dialect interface {
 type Database struct {
 	engine  engine
 	dialect dialect
+	// scans caps the reads that may be slow, which are all but those of one key, so that
+	// they leave a quarter of the connections to the others.
+	scans driver.Slots
+}
+
+func newDatabase(e engine, d dialect, connections int) *Database {
+	return &Database{e, d, make(driver.Slots, max(1, connections*3/4))}
 }
 
 // Open prepares a pool without connecting.

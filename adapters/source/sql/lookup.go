@@ -21,6 +21,10 @@ func (t *table) Lookup(ctx context.Context, by []query.Match, limit int) ([]reco
 	if len(by) == 1 && len(by[0].IDs) == 1 && len(t.layout.Key) == 1 && by[0].Field == t.layout.Key[0] {
 		return t.batcher.lookup(ctx, by[0].IDs[0], limit)
 	}
+	if !t.db.scans.Take(ctx) {
+		return nil, query.ErrOverLimit
+	}
+	defer t.db.scans.Release()
 	p, err := t.plan(ctx)
 	if err != nil {
 		return nil, err

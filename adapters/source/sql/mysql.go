@@ -2,6 +2,7 @@ package sql
 
 import (
 	"encoding/hex"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -9,6 +10,12 @@ import (
 )
 
 type mysql struct{}
+
+// maxSortLength is each session's max_sort_length.
+const maxSortLength = 1024
+
+// shortText matches the types whose values fit maxSortLength: those of at most 255 characters.
+var shortText = regexp.MustCompile(`^((var)?char\((1?\d?\d|2[0-4]\d|25[0-5])\)|tinytext|enum|time|uuid|inet)`)
 
 var mysqlClasses = map[string]class{
 	"tinyint": classInteger, "smallint": classInteger, "mediumint": classInteger, "int": classInteger, "bigint": classInteger,
@@ -52,6 +59,9 @@ func (d mysql) column(def definition, declared query.Column) *column {
 	case classText:
 		c.text = "CONVERT(" + c.native + " USING utf8mb4)"
 		c.bytes = "CAST(" + c.text + " AS BINARY)"
+		if !shortText.MatchString(def.native) {
+			c.sortedBytes = maxSortLength - 4 // the rest holds the length
+		}
 	case classInteger: // the sum drops ZEROFILL's padding
 		c.text = "CONVERT(" + c.native + " + 0 USING utf8mb4)"
 	case classDate:

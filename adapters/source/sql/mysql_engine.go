@@ -2,6 +2,7 @@ package sql
 
 import (
 	"context"
+	"crypto/rand"
 	sqldriver "database/sql/driver"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ func openMySQL(c spec.Config) (*Database, error) {
 	}
 	server := &mysqlServer{connector: connector}
 	server.pool, err = newPool(c.Connections, server.connect, mysqlError, func() string { return "" })
-	return &Database{server, mysql{}}, err
+	return newDatabase(server, mysql{}, c.Connections), err
 }
 
 // mysqlConfig reads a URL, or the driver's own user:password@tcp(host)/database.
@@ -65,27 +66,31 @@ func (m *mysqlServer) connect(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	id, err := startSession(ctx, conn)
+	server, err := startSession(ctx, conn)
 	if err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
+	mark := "/* scrim " + rand.Text() + " */ "
 	return &connection{
+		mark:      mark,
 		Conn:      conn,
 		usable:    func(ctx context.Context) bool { return conn.(sqldriver.SessionResetter).ResetSession(ctx) == nil },
-		abandoned: func() { m.kills.Go(func() { m.kill(id) }) },
+		abandoned: func() { m.kills.Go(func() { m.kill(server, mark) }) },
 	}, nil
 }
 
-func startSession(ctx context.Context, conn sqldriver.Conn) (id string, err error) {
+// startSession returns what tells the server from others behind the same address.
+func startSession(ctx context.Context, conn sqldriver.Conn) (server string, err error) {
 	for _, setting := range []string{
-		"SET NAMES utf8mb4", "SET SESSION TRANSACTION READ ONLY", "SET time_zone = '+00:00', autocommit = 1",
+		"SET NAMES utf8mb4", "SET SESSION TRANSACTION READ ONLY",
+		fmt.Sprint("SET time_zone = '+00:00', autocommit = 1, max_sort_length = ", maxSortLength),
 	} {
 		if _, err := conn.(sqldriver.ExecerContext).ExecContext(ctx, setting, nil); err != nil {
 			return "", err
 		}
 	}
-	rows, err := conn.(sqldriver.QueryerContext).QueryContext(ctx, "SELECT CAST(CONNECTION_ID() AS SIGNED)", nil)
+	rows, err := conn.(sqldriver.QueryerContext).QueryContext(ctx, "SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id)", nil)
 	if err != nil {
 		return "", err
 	}
@@ -94,13 +99,28 @@ func startSession(ctx context.Context, conn sqldriver.Conn) (id string, err erro
 	return string(cellOf(nil, row[0]).Data), errors.Join(err, rows.Close())
 }
 
-// kill stops a statement, which the server would finish even with its client gone.
-func (m *mysqlServer) kill(id string) {
+// kill stops a statement, which the server would finish even with its client gone. A balancer
+// may lead to another server, where the same thread number is somebody else's. So the
+// statement is found by its mark, and kill connects again until it has reached the right server.
+func (m *mysqlServer) kill(server, mark string) {
+	const attempts = 16
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	if conn, err := m.connector.Connect(ctx); err == nil {
-		_, _ = conn.(sqldriver.ExecerContext).ExecContext(ctx, "KILL QUERY "+id, nil) // it may have ended by itself
+	for range attempts {
+		conn, err := m.connector.Connect(ctx)
+		if err != nil {
+			return
+		}
+		reached, err := startSession(ctx, conn)
+		if err == nil && reached == server {
+			exec := conn.(sqldriver.ExecerContext).ExecContext
+			_, _ = exec(ctx, "SET @thread = (SELECT MAX(id) FROM information_schema.processlist WHERE info LIKE '"+mark+"%')", nil)
+			_, _ = exec(ctx, "KILL QUERY @thread", nil) // it may have ended by itself
+		}
 		_ = conn.Close()
+		if reached == server {
+			return
+		}
 	}
 }
 
@@ -115,8 +135,13 @@ var mysqlStates = map[uint16]string{
 	1267: "22", 1270: "22", 1271: "22", 1356: "42", 1390: "54", 1698: "28", 1969: "57", 3024: "57",
 }
 
+var errSortMemory = driver.Localf("MySQL error 1038: the rows are too large for sort_buffer_size")
+
 func mysqlError(err error) error {
 	if e, ok := errors.AsType[*gomysql.MySQLError](err); ok {
+		if e.Number == 1038 {
+			return errSortMemory
+		}
 		state, known := mysqlStates[e.Number]
 		if !known {
 			state = string(e.SQLState[:])

@@ -157,6 +157,8 @@ func (t *table) ordering(ctx context.Context, s *statement, p *plan, q query.Sea
 // Sort.Order does, and is "" for a column that can hold none.
 func (s *statement) misplaced(c *column) string {
 	switch {
+	case c.sortedBytes > 0:
+		return fmt.Sprintf("LENGTH(%s) > %d", c.bytes, c.sortedBytes)
 	case c.loose:
 		return c.native + " NOT IN (0, 1)"
 	case c.specials != nil && c.class.numeric():

@@ -27,6 +27,7 @@ type pool struct {
 type connection struct {
 	sqldriver.Conn
 	prepared *simplelru.LRU[string, sqldriver.Stmt]
+	mark     string // a comment that begins each statement
 	// usable reports whether a connection that has lain idle can serve again.
 	usable func(ctx context.Context) bool
 	// abandoned, if set, stops a statement that the driver left running.
@@ -80,7 +81,7 @@ func (p *pool) query(ctx context.Context, text string, args []any, use func(sqld
 func (c *connection) query(ctx context.Context, text string, args []any, use func(sqldriver.Rows) error) (err error) {
 	prepared, ok := c.prepared.Get(text)
 	if !ok {
-		if prepared, err = c.Conn.(sqldriver.ConnPrepareContext).PrepareContext(ctx, text); err != nil {
+		if prepared, err = c.Conn.(sqldriver.ConnPrepareContext).PrepareContext(ctx, c.mark+text); err != nil {
 			return err
 		}
 		c.prepared.Add(text, prepared)

@@ -42,7 +42,7 @@ func openPostgres(c spec.Config) (*Database, error) {
 	if err != nil {
 		return nil, postgresError(err)
 	}
-	return &Database{&postgresEngine{pool}, postgres{}}, nil
+	return newDatabase(&postgresEngine{pool}, postgres{}, c.Connections), nil
 }
 
 var textResults = pgx.QueryResultFormats{pgx.TextFormatCode}

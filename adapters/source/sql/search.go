@@ -2,6 +2,7 @@ package sql
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 
@@ -21,6 +22,18 @@ type cursor struct {
 
 // Search implements query.Table.
 func (t *table) Search(ctx context.Context, q query.Search) (query.Page, error) {
+	if !t.db.scans.Take(ctx) {
+		return query.Page{}, query.ErrOverLimit
+	}
+	defer t.db.scans.Release()
+	page, err := t.search(ctx, q, true)
+	if errors.Is(err, errSortMemory) && q.After == "" {
+		return t.search(ctx, q, false) // and fetch sorts
+	}
+	return page, err
+}
+
+func (t *table) search(ctx context.Context, q query.Search, maySort bool) (query.Page, error) {
 	p, err := t.plan(ctx)
 	if err != nil {
 		return query.Page{}, err
@@ -33,15 +46,19 @@ func (t *table) Search(ctx context.Context, q query.Search) (query.Page, error) 
 	for _, c := range p.key {
 		where = both(where, c.keyed())
 	}
-	var at cursor
-	if q.After == "" {
+	at := cursor{Ordering: orderByKey}
+	if q.After == "" && maySort {
 		at.Ordering, err = t.ordering(ctx, s, p, q, where)
-	} else if json.Unmarshal([]byte(q.After), &at) != nil {
+	} else if q.After != "" && json.Unmarshal([]byte(q.After), &at) != nil {
 		err = driver.ErrPosition
 	}
 	if err != nil {
 		return query.Page{}, err
 	}
+	return t.searchFrom(ctx, s, p, q, where, at)
+}
+
+func (t *table) searchFrom(ctx context.Context, s *statement, p *plan, q query.Search, where condition, at cursor) (query.Page, error) {
 	terms := p.terms(q, at.Ordering)
 	page := query.Page{Sorted: at.Ordering != orderByKey, Unique: p.unique}
 	page.Exact = where.exact && page.Sorted && page.Unique

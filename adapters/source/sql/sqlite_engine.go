@@ -59,8 +59,9 @@ func openSQLite(c spec.Config) (*Database, error) {
 		return stamp
 	}
 	// SQLite works on our own processors, so more connections would only add page caches.
-	p, err := newPool(min(c.Connections, 2*runtime.GOMAXPROCS(0)+lanes), connect, sqliteError, stamp)
-	return &Database{p, sqlite{}}, err
+	size := min(c.Connections, 2*runtime.GOMAXPROCS(0)+lanes)
+	p, err := newPool(size, connect, sqliteError, stamp)
+	return newDatabase(p, sqlite{}, size), err
 }
 
 var sqliteKinds = []query.Type{"", query.TypeString, query.TypeInteger, query.TypeNumber, query.TypeBoolean, query.TypeDate, query.TypeDateTime}
