@@ -79,6 +79,8 @@ func past(action string) string {
 	switch action {
 	case "withdraw":
 		return "Withdrawn"
+	case "apply":
+		return "Found in the source"
 	case "alone":
 		return "Answered with no second person"
 	}

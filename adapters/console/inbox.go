@@ -17,6 +17,9 @@ type inboxPage struct {
 func (v *visit) inbox() error {
 	page := inboxPage{Closed: v.field("show") == "decided"}
 	if v.holds(stewarding) {
+		if err := v.Operator.ReviewOverrides(v.r.Context(), v.who); err != nil {
+			return err
+		}
 		tasks, err := v.Operator.Tasks(v.r.Context(), v.who, page.Closed)
 		if err != nil {
 			return err
@@ -50,7 +53,12 @@ func (v *visit) task() error {
 
 func (v *visit) moveTask() error {
 	action := approval.Action(v.field("action"))
-	_, err := v.Operator.MoveTask(v.r.Context(), v.who, v.r.PathValue("id"), action, v.field("assignee"))
+	var err error
+	if action == approval.Approve {
+		_, err = v.Operator.Approve(v.r.Context(), v.who, v.r.PathValue("id"), v.field("seen"))
+	} else {
+		_, err = v.Operator.MoveTask(v.r.Context(), v.who, v.r.PathValue("id"), action, v.field("assignee"))
+	}
 	return v.conclude(err, "inbox?done="+url.QueryEscape(string(action)), v.task)
 }
 

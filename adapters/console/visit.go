@@ -155,7 +155,7 @@ func (v *visit) record(name event.Action, refusal event.Code, details map[string
 var refusalStatus = map[event.Code]int{
 	operator.NotPermitted: http.StatusForbidden, operator.SecondPerson: http.StatusForbidden,
 	event.NotFound: http.StatusNotFound, event.InvalidArguments: http.StatusBadRequest,
-	operator.WrongState: http.StatusConflict, operator.CaseErased: http.StatusGone,
+	operator.WrongState: http.StatusConflict, operator.SourceChanged: http.StatusConflict, operator.CaseErased: http.StatusGone,
 }
 
 func (v *visit) explain(err error) *problem {

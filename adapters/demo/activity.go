@@ -123,7 +123,7 @@ func Populate(ctx context.Context, s *node.Service) error {
 	if told(ctx, s) {
 		return nil
 	}
-	a, o := activity{s, newDice()}, s.Node.Operator(func() *policy.Policy { return s.Policy })
+	a, o := activity{s, newDice()}, s.Operator()
 	var failures error
 	did := func(_ any, err error) { failures = errors.Join(failures, err) }
 

@@ -6,7 +6,6 @@ import (
 	"scrim/adapters/console"
 	"scrim/adapters/gateway"
 	"scrim/adapters/identity"
-	"scrim/pipeline/policy"
 )
 
 // Console returns the web console, which outlives any one configuration. Close
@@ -17,7 +16,7 @@ func (n *Node) Console() *console.Console { return console.New(n.Broker, n.Journ
 func (s *Service) MountConsole(mux *http.ServeMux, c *console.Console, g *gateway.Gateway, verifier *identity.Verifier) {
 	c.Mount(mux, console.Settings{
 		Policy: s.Policy, Digest: s.Digest, Version: Version(),
-		Operator: s.Node.Operator(func() *policy.Policy { return s.Policy }),
+		Operator: s.Operator(),
 		Verifier: verifier, Door: g.Door(s.Config.Gateway),
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"scrim/adapters/config"
-	"scrim/adapters/operator"
 	"scrim/adapters/telemetry"
 	"scrim/audit/journal"
 	"scrim/broker"
@@ -19,7 +18,6 @@ import (
 	"scrim/pipeline/cases"
 	"scrim/pipeline/job"
 	"scrim/pipeline/oversight"
-	"scrim/pipeline/policy"
 	"scrim/pipeline/task"
 )
 
@@ -104,11 +102,6 @@ func (n *Node) observe(ctx context.Context) (err error) {
 		n.observers = append(n.observers, n.tracer)
 	}
 	return nil
-}
-
-// Operator returns the actions that people take, checked against the policy in force.
-func (n *Node) Operator(current func() *policy.Policy) *operator.Operator {
-	return operator.New(operator.Parts{Broker: n.Broker, Journal: n.Journal, Cases: n.Cases, Overseer: n.Overseer, Tasks: n.Tasks, Policy: current})
 }
 
 // Close signs a last checkpoint and disconnects. Stop every Service first.

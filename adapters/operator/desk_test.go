@@ -12,7 +12,6 @@ import (
 	"scrim/adapters/operator"
 	"scrim/audit/event"
 	"scrim/pipeline/cases"
-	"scrim/pipeline/policy"
 	"scrim/pipeline/pseudonym"
 	"scrim/pipeline/record"
 	"scrim/pipeline/task"
@@ -62,7 +61,7 @@ func openDesk(t testing.TB, cfg *config.Config) *desk {
 	n, err := node.Open(t.Context(), cfg, node.Options{})
 	check(t, err)
 	t.Cleanup(func() { _ = n.Close() })
-	return &desk{t: t, node: n, Operator: n.Operator(func() *policy.Policy { return cfg.Policy })}
+	return &desk{t: t, node: n, Operator: n.Operator()}
 }
 
 func check(t testing.TB, err error) {

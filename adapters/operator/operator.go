@@ -34,6 +34,8 @@ type Parts struct {
 	Overseer *oversight.Overseer
 	Tasks    *task.Store
 	Policy   func() *policy.Policy // the one in force
+	// Read returns what the sources hold of each subject, or why they cannot be opened.
+	Read func(ctx context.Context, e *policy.Entity, ids []string) ([]task.Reading, error)
 }
 
 // An Operator takes actions. It is safe for concurrent use, and needs no closing.
@@ -70,10 +72,11 @@ func (o *Operator) Can(who Actor, c policy.Capability) bool {
 
 // The codes of refusals that only people meet.
 const (
-	NotPermitted event.Code = "NOT_PERMITTED"
-	SecondPerson event.Code = "SECOND_PERSON_NEEDED"
-	WrongState   event.Code = "WRONG_STATE"
-	CaseErased   event.Code = "CASE_ERASED"
+	NotPermitted  event.Code = "NOT_PERMITTED"
+	SecondPerson  event.Code = "SECOND_PERSON_NEEDED"
+	WrongState    event.Code = "WRONG_STATE"
+	SourceChanged event.Code = "SOURCE_CHANGED"
+	CaseErased    event.Code = "CASE_ERASED"
 )
 
 // A Refusal is an action that was turned down, and recorded as such. Any other

@@ -38,12 +38,17 @@ type Draft struct {
 	Subject string   `json:"id"`
 	Changes []Change `json:"changes"`
 	Reason  string   `json:"reason,omitempty"` // as the agent typed it
+	// Warning says why the record may no longer be as it was when an open task was proposed.
+	Warning string `json:"warning,omitempty"`
+	// Seen stands for the values shown, for Approve.
+	Seen string `json:"-"`
 }
 
 // A Change is one field's real values, as JSON.
 type Change struct {
 	Field  string         `json:"field"`
 	Before jsontext.Value `json:"before"`
+	Now    jsontext.Value `json:"now,omitzero"` // set if the sources no longer give Before
 	After  jsontext.Value `json:"after"`
 	From   string         `json:"from,omitempty"` // the source of After; empty if an agent typed it
 }
@@ -69,13 +74,60 @@ func (o *Operator) ShowTask(ctx context.Context, who Actor, id string) (Draft, e
 		if err != nil {
 			return Draft{}, err
 		}
-		return Draft{summarise(t), t.Subject.Reveal(), reveal(t.Changes), t.Reason.Reveal()}, a.record(ctx)
+		if err := a.record(ctx); err != nil {
+			return Draft{}, err
+		}
+		if t.Closed() {
+			return comparison{whole: true}.draft(t), nil
+		}
+		return o.compare(ctx, t).draft(t), nil
+	})
+}
+
+// An Approval is a task that was just approved. If a value had changed in a source
+// since the proposal, it says so, with the real values.
+type Approval struct {
+	Task    `json:",embed"`
+	Warning string   `json:"warning,omitempty"`
+	Changes []Change `json:"changes,omitempty"`
+}
+
+// Approve makes a task's values override those that the sources hold now. With the
+// Seen of a draft, it refuses if those are no longer the ones that the draft showed.
+func (o *Operator) Approve(ctx context.Context, who Actor, id, seen string) (Approval, error) {
+	return do(ctx, o, who, actionName("task", approval.Approve), stewards, func(a *act) (Approval, error) {
+		t, err := o.findTask(ctx, a, who, id)
+		if err != nil {
+			return Approval{}, err
+		}
+		move := task.Move{Action: approval.Approve, By: who.Principal}
+		if err := t.Allows(move); err != nil {
+			return Approval{}, err
+		}
+		now := o.compare(ctx, t)
+		approved := Approval{Warning: now.warning()}
+		switch {
+		case now.verdict == task.OtherPerson:
+			return Approval{}, refuse(SourceChanged, otherPerson)
+		case seen != "" && seen != now.seen():
+			return Approval{}, refuse(SourceChanged, "the record has changed in a source since you were shown it: look at it again")
+		case now.verdict != task.Unchanged:
+			approved.Changes = now.draft(t).Changes
+			a.note("source", "changed since the proposal")
+		}
+		move.Basis, move.Changes = now.basis, now.changes
+		approved.Task, err = o.move(ctx, a, t, move)
+		return approved, err
 	})
 }
 
 // MoveTask assigns a task (to assignee, or nobody), approves or rejects it, or
 // withdraws the override of an approved one.
 func (o *Operator) MoveTask(ctx context.Context, who Actor, id string, action approval.Action, assignee string) (Task, error) {
+	if action == approval.Approve {
+		approved, err := o.Approve(ctx, who, id, "")
+		return approved.Task, err
+	}
 	return do(ctx, o, who, actionName("task", action), stewards, func(a *act) (Task, error) {
 		t, err := o.findTask(ctx, a, who, id)
 		if err != nil {
@@ -92,14 +144,19 @@ func (o *Operator) MoveTask(ctx context.Context, who Actor, id string, action ap
 		if err := t.Allows(move); err != nil {
 			return Task{}, err
 		}
-		if err := a.record(ctx); err != nil {
-			return Task{}, err
-		}
-		if t, err = o.parts.Tasks.Make(ctx, t.ChangeID, move); err != nil {
-			return Task{}, err
-		}
-		return summarise(t), nil
+		return o.move(ctx, a, t, move)
 	})
+}
+
+func (o *Operator) move(ctx context.Context, a *act, t *task.Task, move task.Move) (Task, error) {
+	if err := a.record(ctx); err != nil {
+		return Task{}, err
+	}
+	t, err := o.parts.Tasks.Make(ctx, t.ChangeID, move)
+	if err != nil {
+		return Task{}, err
+	}
+	return summarise(t), nil
 }
 
 // actionName keeps an action that a form made up out of the log.
@@ -124,8 +181,8 @@ func (o *Operator) findTask(ctx context.Context, a *act, who Actor, id string) (
 	return t, nil
 }
 
-// stewards reports whether an actor's roles cover every changed field. No source
-// is read here, so a role that is limited to some rows covers none.
+// stewards reports whether an actor's roles cover every changed field. Row rules
+// are not decided here, so a role that is limited to some rows covers none.
 func (o *Operator) stewards(who Actor, entity string, changes []task.Change) bool {
 	if who.keyholder {
 		return true

@@ -111,6 +111,7 @@ const (
 	Abbreviation         Kind = "ABBREVIATION"
 	Inconsistent         Kind = "INCONSISTENT"
 	MissingInSomeSources Kind = "MISSING_IN_SOME_SOURCES"
+	Overridden           Kind = "OVERRIDDEN"
 	SuspectedInstruction Kind = "SUSPECTED_INSTRUCTION_CONTENT"
 )
 

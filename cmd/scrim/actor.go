@@ -15,7 +15,6 @@ import (
 	"scrim/adapters/identity"
 	"scrim/adapters/node"
 	"scrim/adapters/operator"
-	"scrim/pipeline/policy"
 )
 
 // An action is the body of a command that a person takes responsibility for.
@@ -28,7 +27,7 @@ func acting[T any](a *app, cmd *cobra.Command, act action[T], show func(T)) *cob
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		err := a.withNode(ctx, func(n *node.Node) (err error) {
-			o := n.Operator(func() *policy.Policy { return n.Config.Policy })
+			o := n.Operator()
 			who := operator.SystemUser()
 			if cmd.Flags().Changed("token") { // an empty one must not pass for none
 				if who, err = bearer(ctx, n, o, *token); err != nil {

@@ -90,17 +90,25 @@ func caseMembersCommand(a *app) *cobra.Command {
 func confirmErasure(a *app, cmd *cobra.Command) {
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask for confirmation at a terminal")
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		if *yes || !term.IsTerminal(int(os.Stdin.Fd())) {
+		if *yes || !atTerminal() {
 			return nil
 		}
-		fmt.Fprintf(a.err, "Erasing %s also destroys its tasks, and cannot be undone. Type yes to go on: ", args[0])
-		var typed string
-		if _, err := fmt.Fscanln(cmd.InOrStdin(), &typed); err != nil || !strings.EqualFold(typed, "yes") {
+		if !a.confirm(cmd, "Erasing "+args[0]+" also destroys its tasks, and cannot be undone.") {
 			fmt.Fprintln(a.err, "Nothing was erased.")
 			return errFailed
 		}
 		return nil
 	}
+}
+
+func atTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+
+// confirm reports whether the person at the terminal agrees.
+func (a *app) confirm(cmd *cobra.Command, question string) bool {
+	fmt.Fprint(a.err, question, " Type yes to go on: ")
+	var typed string
+	_, err := fmt.Fscanln(cmd.InOrStdin(), &typed)
+	return err == nil && strings.EqualFold(typed, "yes")
 }
 
 func (a *app) printCase(c operator.Case) {

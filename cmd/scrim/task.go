@@ -31,10 +31,37 @@ func taskCommand(a *app) *cobra.Command {
 			return o.MoveTask(ctx, who, args[0], approval.Assign, append(args, who.Principal)[1])
 		}, a.printTask)
 	return family("task", "Review the changes that agents propose", taskListCommand(a), show, assign,
-		move(approval.Approve, "Approve a draft, which then overrides the golden record"),
+		taskApproveCommand(a),
 		move(approval.Reject, "Reject a draft"),
 		move(approval.Withdraw, "Withdraw the override of an approved draft"),
 		taskChangesCommand(a))
+}
+
+func taskApproveCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "approve TASK", Short: "Approve a draft, which then overrides the golden record", Args: cobra.ExactArgs(1)}
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask for confirmation at a terminal if the source has changed")
+	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Approval, error) {
+		var shown operator.Draft
+		if !*yes && !a.json && atTerminal() {
+			shown, _ = o.ShowTask(ctx, who, args[0]) // Approve gives any refusal again
+		}
+		if shown.Warning != "" {
+			a.printDraft(shown)
+			if !a.confirm(cmd, "Approve it?") {
+				fmt.Fprintln(a.err, "Nothing was approved.")
+				return operator.Approval{}, errFailed
+			}
+		}
+		approved, err := o.Approve(ctx, who, args[0], shown.Seen)
+		if approved.Warning != "" && shown.Warning == "" {
+			fmt.Fprintln(a.err, "scrim: warning:", approved.Warning)
+		}
+		return approved, err
+	}, func(approved operator.Approval) {
+		if a.printTask(approved.Task); approved.Changes != nil {
+			a.printChanges(approved.Changes)
+		}
+	})
 }
 
 func taskListCommand(a *app) *cobra.Command {
@@ -42,12 +69,17 @@ func taskListCommand(a *app) *cobra.Command {
 	closed := cmd.Flags().Bool("closed", false, "list the decided ones instead")
 	mine := cmd.Flags().Bool("mine", false, "only those assigned to you")
 	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) ([]operator.Task, error) {
+		if err := o.ReviewOverrides(ctx, who); err != nil {
+			return nil, err
+		}
 		tasks, err := o.Tasks(ctx, who, *closed)
 		return slices.DeleteFunc(tasks, func(t operator.Task) bool { return *mine && t.Assignee != who.Principal }), err
 	}, func(tasks []operator.Task) {
 		printList(a, tasks, "There are no such tasks.", table.Row{"task", "state", "entity", "fields", "case", "proposed by", "assignee", "created"},
 			func(t operator.Task) []string {
-				return []string{t.ID, string(t.State), t.Entity, strings.Join(t.Fields, ", "), t.Case, t.ProposedBy, t.Assignee, moment(t.Created)}
+				return []string{
+					cmp.Or(t.ID, t.ChangeID), string(t.State), t.Entity, strings.Join(t.Fields, ", "), t.Case, t.ProposedBy, t.Assignee, moment(t.Created),
+				}
 			})
 	})
 }
@@ -84,9 +116,17 @@ func (a *app) printHistory(history []approval.Step) {
 
 func (a *app) printDraft(d operator.Draft) {
 	a.printTask(d.Task)
-	a.printFacts("record", d.Entity+" "+d.Subject, "reason", d.Reason)
+	a.printFacts("record", d.Entity+" "+d.Subject, "reason", d.Reason, "warning", d.Warning)
+	a.printChanges(d.Changes)
+}
+
+func (a *app) printChanges(changes []operator.Change) {
 	fmt.Fprintln(a.out)
-	printList(a, d.Changes, "It changes nothing.", table.Row{"field", "before", "after", "taken from"}, func(c operator.Change) []string {
-		return []string{c.Field, string(c.Before), string(c.After), cmp.Or(c.From, "(typed by the agent)")}
+	printList(a, changes, "It changes nothing.", table.Row{"field", "before", "after", "taken from"}, func(c operator.Change) []string {
+		before := string(c.Before)
+		if c.Now != nil {
+			before += ", but now " + string(c.Now)
+		}
+		return []string{c.Field, before, string(c.After), cmp.Or(c.From, "(typed by the agent)")}
 	})
 }

@@ -20,6 +20,7 @@ const (
 	Approved  State = "APPROVED"
 	Rejected  State = "REJECTED"
 	Withdrawn State = "WITHDRAWN"
+	Applied   State = "APPLIED"
 	Collected State = "COLLECTED"
 	Expired   State = "EXPIRED"
 )
@@ -34,6 +35,9 @@ const (
 	Reject   Action = "reject"
 	Withdraw Action = "withdraw"
 	Collect  Action = "collect"
+	// Return and Apply end an approval when what it was about has changed. No person takes them.
+	Return Action = "return"
+	Apply  Action = "apply"
 )
 
 // The reasons for which a move is refused.
@@ -58,6 +62,8 @@ var moves = map[Action]struct{ from, to State }{
 	Approve:  {Open, Approved},
 	Reject:   {Open, Rejected},
 	Withdraw: {Approved, Withdrawn},
+	Return:   {Approved, Open},
+	Apply:    {Approved, Applied},
 	Collect:  {Approved, Collected},
 }
 

@@ -9,6 +9,7 @@ import (
 	"scrim/pipeline/policy"
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
+	"scrim/pipeline/task"
 	"scrim/pipeline/tool"
 )
 
@@ -117,9 +118,9 @@ func (f *finder) overridden(clauses []clause) (ids []string) {
 	for _, by := range f.order {
 		used[by.Field] = true
 	}
-	for id, changes := range overrides {
-		for _, change := range changes {
-			if used[change.Field] {
+	for id, list := range overrides {
+		for _, o := range list {
+			if slices.ContainsFunc(o.Changes, func(c task.Change) bool { return used[c.Field] }) {
 				ids = append(ids, id)
 			}
 		}

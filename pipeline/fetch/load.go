@@ -160,9 +160,19 @@ type batch struct {
 	ok       bool
 }
 
-// fill reads the wanted records that subjects lack, each in one lookup and all in
-// parallel. It is called once for a subject.
+// fill gives subjects the wanted records and their overrides. It is called once for a subject.
 func (r *reader) fill(e *policy.Entity, subjects []*subject, wanted records) {
+	overrides := r.overriddenAmong(e, subjects)
+	if overrides == nil || wanted == 0 {
+		r.readRows(e, subjects, wanted)
+		return
+	}
+	r.readRows(e, subjects, allRecords) // any source may show that an override is out of date
+	r.override(e, subjects, overrides)
+}
+
+// readRows reads the wanted records that subjects lack, each in one lookup and all in parallel.
+func (r *reader) readRows(e *policy.Entity, subjects []*subject, wanted records) {
 	// A record joined through another's field waits for a second round.
 	waits := func(from *policy.Record) bool { return from.Join != nil && from.Join.Via.Index >= 0 }
 	for _, from := range e.Records {
@@ -195,14 +205,8 @@ func (r *reader) fill(e *policy.Entity, subjects []*subject, wanted records) {
 		}
 	}
 	r.translateRefs(e, subjects)
-	overrides := r.Tasks.Overrides(e.Name)
 	for _, s := range subjects {
 		slices.SortStableFunc(s.Rows, func(a, b golden.Row) int { return cmp.Compare(a.Record, b.Record) })
-		for _, change := range overrides[s.ID.Reveal()] {
-			if f := fieldOf(e, change.Field, change.After.Source); f != nil {
-				s.Rows = append(s.Rows, golden.Single(f, golden.FromSteward, change.After.Value))
-			}
-		}
 	}
 }
 

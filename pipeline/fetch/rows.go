@@ -86,7 +86,8 @@ func (s *subject) undecided(e *policy.Entity, l *policy.Leaf) bool {
 	}
 	h := s.Pick(e, e.Views[0], l.Attribute)
 	for _, from := range e.Views[0].Choices[l.Attribute.Index].Records {
-		if h.Row != nil && (h.Row.Origin == golden.FromSteward || h.Row.Record == from.Index && h.Value.Held()) {
+		// An override depends on every source of its field.
+		if h.Row != nil && h.Row.Origin == golden.FromSource && h.Row.Record == from.Index && h.Value.Held() {
 			return false
 		}
 		if s.down.has(from) {

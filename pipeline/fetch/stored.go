@@ -87,7 +87,7 @@ func (r *reader) findTasks(request *tool.Request) error {
 		}
 	}
 	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *task.Task) bool {
-		return request.Mine && t.Assignee != r.call.Caller.Principal ||
+		return t.ID == "" || request.Mine && t.Assignee != r.call.Caller.Principal ||
 			request.Entity != "" && t.Entity != request.Entity || request.ID.Held() && t.Subject.Reveal() != id
 	})
 	set, end := &r.call.Set, request.Offset+request.Limit

@@ -68,4 +68,6 @@ func parsePlain(digits, region string) (country, national string, ok bool) {
 	return plan.country, national, plain && plan.fits(national) && !plan.abroad.MatchString(digits)
 }
 
-func (p *dialPlan) fits(national string) bool { return slices.Contains(p.lengths, int32(len(national))) }
+func (p *dialPlan) fits(national string) bool {
+	return slices.Contains(p.lengths, int32(len(national)))
+}

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -45,10 +46,19 @@ func (b *board) Apply(ctx context.Context, stored ledger.Event) error {
 		t = *known
 	} else if stored.Kind == changeKind {
 		t = remnant(&Task{ChangeID: e.Change, Proposal: Proposal{Entity: e.Entity, Subject: e.Subject, Changes: e.Changes}})
+		b.order = append(b.order, e.Change)
 	} else {
 		return nil
 	}
-	t.State, t.History = e.action().Result(), append(slices.Clip(t.History), e.Step)
+	if stored.Kind == changeKind {
+		t.sequence, t.Basis = stored.Sequence, cmp.Or(e.Basis, t.Basis)
+	}
+	if e.action() == approval.Approve {
+		t.Changes = e.Changes
+	}
+	if e.action() != bind {
+		t.State, t.History = e.action().Result(), append(slices.Clip(t.History), e.Step)
+	}
 	if t.State == Proposed {
 		t.Assignee = e.To
 	}
@@ -58,7 +68,7 @@ func (b *board) Apply(ctx context.Context, stored ledger.Event) error {
 
 func (*board) Settle() {}
 
-func (b *board) add(ctx context.Context, e event) error {
+func (b *board) add(ctx context.Context, e entry) error {
 	c, err := b.lookup(ctx, e.Case)
 	if err != nil {
 		return err
@@ -78,11 +88,12 @@ func (b *board) add(ctx context.Context, e event) error {
 	return nil
 }
 
-// remnant is what is left of an approved task when its case is erased: enough to withdraw it.
+// remnant is what is left of an approved task when its case is erased: enough to withdraw it,
+// or to decide again if it returns.
 func remnant(t *Task) Task {
 	return Task{
-		ChangeID: t.ChangeID, Type: changeType, State: t.State,
-		Proposal: Proposal{Entity: t.Entity, Subject: t.Subject, Changes: t.Changes},
+		ChangeID: t.ChangeID, Type: changeType, State: t.State, Assignee: t.Assignee, sequence: t.sequence,
+		Proposal: Proposal{Entity: t.Entity, Subject: t.Subject, Changes: t.Changes, Basis: t.Basis},
 	}
 }
 

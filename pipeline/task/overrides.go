@@ -6,21 +6,78 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"scrim/audit/event"
 	"scrim/pipeline/approval"
 	"scrim/pipeline/ledger"
 	"scrim/pipeline/record"
 )
 
-// Overrides returns the approved changes of an entity by canonical subject id,
-// the latest for each field, or nil. The result must not be changed. It holds
-// every approval that returned before the call began.
-func (s *Store) Overrides(entity string) map[string][]Change {
+// An Override is an approval that has not been withdrawn or found out of date.
+// It may be used only if Reading.Judge finds the sources Unchanged.
+type Override struct {
+	ChangeID string
+	Changes  []Change
+	Basis    *Basis // nil if it was stored in version 1, until it is first reviewed
+
+	sequence uint64 // of its last event
+}
+
+// Overrides returns the overrides of an entity by canonical subject id, oldest
+// first, or nil. The result must not be changed. It holds every approval that
+// returned before the call began.
+func (s *Store) Overrides(entity string) map[string][]Override {
 	_ = s.Current() // the last snapshot is all there is to give
 	return (*s.overrides.snapshot.Load())[entity]
 }
 
 // Current reports why Overrides may be out of date. It normally costs nothing.
 func (s *Store) Current() error { return s.watch.Heed() }
+
+// Due reports whether Review has anything to store about an override with this verdict.
+func (o Override) Due(now Reading, v Verdict) bool {
+	return v != Unchanged || o.Basis == nil && now.Whole()
+}
+
+// A Journal stores audit events.
+type Journal interface {
+	Append(context.Context, *event.Event) error
+}
+
+// Review ends an override for good if the sources have changed: its task is
+// closed if they were mended, and otherwise returns to its steward. An override
+// without a basis that still holds is given one.
+func (s *Store) Review(ctx context.Context, journal Journal, o Override, now Reading) error {
+	verdict := now.Judge(o.Basis, o.Changes)
+	if !o.Due(now, verdict) {
+		return nil
+	}
+	recorded := false
+	return s.view.Append(ctx, func() (*ledger.Event, error) {
+		t, err := s.board.find(ctx, o.ChangeID)
+		if err != nil || t.sequence != o.sequence {
+			return nil, err // another process or a steward came first
+		}
+		e := entry{Change: t.ChangeID, Entity: t.Entity, Subject: t.Subject, Step: Step{Time: clock(), By: reviewer}}
+		switch verdict {
+		case Unchanged:
+			e.Step.Action, e.Basis = bind, now.Basis(o.Changes)
+			return e.as(changeKind)
+		case Mended:
+			e.Step.Action = string(approval.Apply)
+		default:
+			e.Step.Action, e.To = string(approval.Return), t.steward()
+		}
+		if !recorded {
+			action := event.NewAction(reviewer, event.Action("task."+e.Step.Action), map[string]string{"change": t.ChangeID})
+			action.Entity = t.Entity
+			if err := journal.Append(ctx, action); err != nil {
+				return nil, err
+			}
+			recorded = true
+		}
+		return e.as(changeKind)
+	})
+}
 
 // A Notice tells the owning system of a change that was approved or withdrawn.
 type Notice struct {
@@ -36,7 +93,7 @@ type Notice struct {
 func (s *Store) Notices(ctx context.Context, after uint64, visit func(Notice) error) error {
 	return s.ledger.Read(ctx, changeKind, after, func(stored ledger.Event) error {
 		e, err := decode(stored)
-		if err != nil {
+		if err != nil || e.action() != approval.Approve && e.action() != approval.Withdraw {
 			return err
 		}
 		return visit(Notice{stored.Sequence, e.Change, e.Step, e.Entity, e.Subject, e.Changes})
@@ -45,16 +102,16 @@ func (s *Store) Notices(ctx context.Context, after uint64, visit func(Notice) er
 
 type subjectKey struct{ entity, id string }
 
-// overrides folds approvals and withdrawals.
+// overrides folds approvals, and whatever ends them.
 type overrides struct {
-	standing map[subjectKey][]event // the approvals in force, oldest first
-	touched  map[subjectKey]bool    // since the snapshot
-	snapshot atomic.Pointer[map[string]map[string][]Change]
+	standing map[subjectKey][]Override
+	touched  map[subjectKey]bool // since the snapshot
+	snapshot atomic.Pointer[map[string]map[string][]Override]
 }
 
 func newOverrides() *overrides {
-	o := &overrides{standing: map[subjectKey][]event{}, touched: map[subjectKey]bool{}}
-	o.snapshot.Store(&map[string]map[string][]Change{})
+	o := &overrides{standing: map[subjectKey][]Override{}, touched: map[subjectKey]bool{}}
+	o.snapshot.Store(&map[string]map[string][]Override{})
 	return o
 }
 
@@ -64,11 +121,17 @@ func (o *overrides) Apply(_ context.Context, stored ledger.Event) error {
 		return err
 	}
 	key := subjectKey{e.Entity, e.Subject.Reveal()}
-	if o.touched[key] = true; e.action() == approval.Approve {
-		o.standing[key] = append(o.standing[key], e)
-	} else {
-		o.standing[key] = slices.DeleteFunc(o.standing[key], func(earlier event) bool { return earlier.Change == e.Change })
+	list := o.standing[key]
+	switch i := slices.IndexFunc(list, func(earlier Override) bool { return earlier.ChangeID == e.Change }); {
+	case e.action() == approval.Approve:
+		list = append(list, Override{e.Change, e.Changes, e.Basis, stored.Sequence})
+	case i < 0:
+	case e.action() == bind:
+		list[i].Basis, list[i].sequence = e.Basis, stored.Sequence
+	default:
+		list = slices.Delete(list, i, i+1)
 	}
+	o.standing[key], o.touched[key] = list, true
 	return nil
 }
 
@@ -76,27 +139,18 @@ func (o *overrides) Settle() {
 	next, copied := maps.Clone(*o.snapshot.Load()), map[string]bool{}
 	for key := range o.touched {
 		if !copied[key.entity] {
-			subjects := map[string][]Change{}
+			subjects := map[string][]Override{}
 			maps.Copy(subjects, next[key.entity])
 			next[key.entity], copied[key.entity] = subjects, true
 		}
-		if changes := latest(o.standing[key]); changes != nil {
-			next[key.entity][key.id] = changes
+		if list := o.standing[key]; len(list) > 0 {
+			next[key.entity][key.id] = slices.Clone(list)
 		} else {
 			delete(next[key.entity], key.id)
 			delete(o.standing, key)
 		}
 	}
-	maps.DeleteFunc(next, func(_ string, subjects map[string][]Change) bool { return len(subjects) == 0 })
+	maps.DeleteFunc(next, func(_ string, subjects map[string][]Override) bool { return len(subjects) == 0 })
 	clear(o.touched)
 	o.snapshot.Store(&next)
-}
-
-func latest(approvals []event) (changes []Change) {
-	for _, e := range approvals {
-		for _, change := range e.Changes {
-			changes = append(slices.DeleteFunc(changes, func(c Change) bool { return c.Field == change.Field }), change)
-		}
-	}
-	return changes
 }

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -50,7 +51,7 @@ func (s *Store) Close() {
 
 // Propose opens the task of a call, unless it has one. The case must exist.
 func (s *Store) Propose(ctx context.Context, p Proposal) error {
-	t := Task{ChangeID: "CHANGE-" + rand.Text()[:16], Type: changeType, State: Proposed, Created: now(), Proposal: p}
+	t := Task{ChangeID: "CHANGE-" + rand.Text()[:16], Type: changeType, State: Proposed, Created: clock(), Proposal: p}
 	t.ID, t.DraftID = IDs(p.Call)
 	t.History = []Step{{Time: t.Created, Action: propose, By: p.Principal}}
 	plain, err := json.Marshal(t, raw)
@@ -69,11 +70,12 @@ func (s *Store) Propose(ctx context.Context, p Proposal) error {
 		if err != nil {
 			return nil, err
 		}
-		return event{Case: p.Case, Sealed: sealed}.as(proposalKind)
+		return entry{Case: p.Case, Sealed: sealed}.as(proposalKind)
 	})
 }
 
-// List returns the open tasks, or the closed ones, newest first.
+// List returns the open tasks, or the closed ones, newest first. Of an erased case
+// it lists only the tasks that have returned, which have no ID.
 func (s *Store) List(ctx context.Context, closed bool) (tasks []*Task, err error) {
 	err = s.view.CatchUp(ctx, func() error {
 		for _, change := range slices.Backward(s.board.order) {
@@ -81,7 +83,7 @@ func (s *Store) List(ctx context.Context, closed bool) (tasks []*Task, err error
 			if err != nil && !errors.Is(err, ErrNotFound) {
 				return err
 			}
-			if err == nil && t.ID != "" && t.Closed() == closed {
+			if err == nil && (t.ID != "" || !closed) && t.Closed() == closed {
 				tasks = append(tasks, t)
 			}
 		}
@@ -114,6 +116,9 @@ type Move struct {
 	Action   approval.Action
 	By       string
 	Assignee string // for approval.Assign; "" for nobody
+	// For approval.Approve, what the steward saw, if that is not what the task holds.
+	Basis   *Basis
+	Changes []Change
 }
 
 // Allows reports whether a move can be made on the task as it stands.
@@ -142,11 +147,17 @@ func (s *Store) Make(ctx context.Context, changeID string, m Move) (*Task, error
 		if err != nil {
 			return nil, err
 		}
-		e := event{Change: t.ChangeID, Step: Step{Time: now(), Action: string(m.Action), By: m.By}, To: m.Assignee}
+		e := entry{Change: t.ChangeID, Step: Step{Time: clock(), Action: string(m.Action), By: m.By}, To: m.Assignee}
 		if m.Action != approval.Approve && m.Action != approval.Withdraw {
 			return e.as(stepKind)
 		}
 		e.Entity, e.Subject, e.Changes = t.Entity, t.Subject, t.Changes
+		if m.Action == approval.Approve {
+			e.Basis = cmp.Or(m.Basis, t.Basis)
+		}
+		if m.Changes != nil {
+			e.Changes = m.Changes
+		}
 		return e.as(changeKind)
 	})
 	if err != nil {

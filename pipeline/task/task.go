@@ -4,13 +4,14 @@
 // A proposal ties a real id to a call, and the audit log ties that call to a
 // pseudonym. So a proposal is sealed under its case's key and dies with the case.
 // A steward's steps name it only by a random change id, and an approval repeats
-// just the subject and the values, which therefore outlive the case.
+// just the subject, the values and their Basis, which therefore outlive the case.
 package task
 
 import (
 	"crypto/sha256"
 	"encoding/base32"
 	"errors"
+	"slices"
 	"time"
 
 	"scrim/pipeline/approval"
@@ -35,6 +36,10 @@ type Step = approval.Step
 const (
 	changeType = "CHANGE_REVIEW"
 	propose    = "propose"
+	// bind gives an override of version 1 its basis. It is no part of the task's history.
+	bind = "bind"
+	// reviewer takes the steps that follow from a change in the sources.
+	reviewer = "scrim"
 )
 
 var flow = approval.Flow{approval.Assign, approval.Approve, approval.Reject, approval.Withdraw}
@@ -59,6 +64,7 @@ type Proposal struct {
 	Subject record.Value // the canonical id
 	Changes []Change
 	Reason  record.Value
+	Basis   *Basis // of the last approval, once there is one
 }
 
 // A Task is a proposal and what has become of it. It is an immutable snapshot.
@@ -73,6 +79,18 @@ type Task struct {
 	Created  time.Time
 	History  []Step
 	Proposal
+
+	sequence uint64 // of the last event that made or ended its override
+}
+
+// steward returns who the task belongs to: its assignee, or else who last approved it.
+func (t *Task) steward() string {
+	for _, step := range slices.Backward(t.History) {
+		if t.Assignee == "" && step.Action == string(approval.Approve) {
+			return step.By
+		}
+	}
+	return t.Assignee
 }
 
 // Closed reports whether the task has been decided.

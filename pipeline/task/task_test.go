@@ -75,10 +75,10 @@ func (s *site) move(t *task.Task, action approval.Action) *task.Task {
 func (s *site) expectOverrides(store *task.Store, want string) {
 	s.Helper()
 	var got []string
-	for _, c := range store.Overrides("CUSTOMER")["123"] {
-		got = append(got, c.Field+"="+string(record.AppendJSON(nil, c.After.Value)))
+	for _, o := range store.Overrides("CUSTOMER")["123"] {
+		got = append(got, o.Changes[0].Field+"="+string(record.AppendJSON(nil, o.Changes[0].After.Value)))
 	}
-	if slices.Sort(got); strings.Join(got, " ") != want {
+	if strings.Join(got, " ") != want {
 		s.Errorf("overrides are %q, want %q", got, want)
 	}
 }
@@ -113,10 +113,10 @@ func TestATaskFromProposalToWithdrawal(t *testing.T) {
 	snapshot := s.store.Overrides("CUSTOMER")
 	s.move(second, approval.Approve)
 	s.move(third, approval.Approve)
-	if len(snapshot["123"]) != 1 || !snapshot["123"][0].After.Value.Held() {
+	if len(snapshot["123"]) != 1 || !snapshot["123"][0].Changes[0].After.Value.Held() {
 		t.Error("a snapshot changed")
 	}
-	s.expectOverrides(s.store, `balance=null tags=["x",{"y":1e400}]`)
+	s.expectOverrides(s.store, `balance=12345678901234567890.10 balance=null tags=["x",{"y":1e400}]`)
 	s.move(second, approval.Withdraw)
 	s.move(third, approval.Withdraw)
 	for _, store := range []*task.Store{s.store, s.open(s.broker)} {

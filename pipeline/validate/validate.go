@@ -126,5 +126,6 @@ func proposal(call *pipeline.Call) task.Proposal {
 		after := &s.Rows[change.After]
 		p.Changes = append(p.Changes, task.Change{Field: change.Field, Before: side(&s.Rows[change.Before]), After: side(after), Typed: after.Origin == golden.FromAgent})
 	}
+	p.Basis = task.Reading{Entity: e, Subject: s}.Basis(p.Changes)
 	return p
 }

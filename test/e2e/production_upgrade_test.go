@@ -128,6 +128,10 @@ func checkHistory(t *testing.T, h *product.Home) {
 	defer agent.Close()
 	agent.Must("getRecord", byID, "CUSTOMER", then.Get("id")).Want(t, "id", then.Get("id"), "fields", then.Get("fields"), "fields.status", "DORMANT")
 	agent.Must("getDraft", `{"draftId": %q}`, agent.Must("findTasks", `{}`).Get("tasks.0.draftId")).Want(t, "changes.0.after", "CLOSED")
+	crm := h.Read("crm.csv")
+	h.Write("crm.csv", strings.Replace(crm, "Orla Quillfeather", "Ivo Brandt", 1)) // the override was hers since that first read
+	overseerReport(h, "task", "list").Want(t, "#", "2")
+	h.Write("crm.csv", crm)
 	for name, code := range map[string]event.Code{"ERASED": event.CaseClosed, "PAUSED": event.Paused, "SPENT": event.BudgetExhausted} {
 		product.Answer{Text: h.Run("call", "getRecord", overseenRecord, "--case", name).Stdout}.Want(t, "content.0.text", string(code))
 	}

@@ -12,7 +12,8 @@ import (
 	"scrim/pipeline/record"
 )
 
-const eventVersion = 1
+// entryVersion is the version that is written. Version 1 has no bases, and no steps of Review.
+const entryVersion = 2
 
 // The kinds of event. Overrides are folded from the last alone.
 const (
@@ -21,8 +22,8 @@ const (
 	changeKind   = "change"
 )
 
-// An event is a proposal, sealed under its case's key, or a step.
-type event struct {
+// An entry is a proposal, sealed under its case's key, or a step.
+type entry struct {
 	Version int `json:"v"`
 
 	Case   string `json:"case,omitempty"`
@@ -31,10 +32,11 @@ type event struct {
 	Step   Step   `json:"step,omitzero"`
 	To     string `json:"to,omitempty"` // the assignee
 	Change string `json:"change,omitempty"`
-	// What an approval or a withdrawal is about.
+	// What an approval, or a step that ends one, is about.
 	Entity  string       `json:"entity,omitempty"`
 	Subject record.Value `json:"subject,omitzero"`
 	Changes []Change     `json:"changes,omitempty"`
+	Basis   *Basis       `json:"basis,omitzero"`
 }
 
 var proposalBound = []byte("task")
@@ -50,10 +52,10 @@ var raw = json.JoinOptions(
 )
 
 // The errors of the JSON package may quote what it was given.
-var errFormat = fmt.Errorf("a task is not in the format of version %d: upgrade Scrim", eventVersion)
+var errFormat = fmt.Errorf("a task is not in the format of version 1 to %d: upgrade Scrim", entryVersion)
 
-func (e event) as(kind string) (*ledger.Event, error) {
-	e.Version = eventVersion
+func (e entry) as(kind string) (*ledger.Event, error) {
+	e.Version = entryVersion
 	data, err := json.Marshal(e, raw)
 	if err != nil {
 		return nil, errFormat
@@ -61,13 +63,13 @@ func (e event) as(kind string) (*ledger.Event, error) {
 	return &ledger.Event{Kind: kind, Data: data}, nil
 }
 
-func decode(stored ledger.Event) (e event, err error) {
-	if json.Unmarshal(stored.Data, &e, raw) != nil || e.Version != eventVersion {
+func decode(stored ledger.Event) (e entry, err error) {
+	if json.Unmarshal(stored.Data, &e, raw) != nil || e.Version < 1 || e.Version > entryVersion {
 		return e, errFormat
 	}
 	return e, nil
 }
 
-func (e event) action() approval.Action { return approval.Action(e.Step.Action) }
+func (e entry) action() approval.Action { return approval.Action(e.Step.Action) }
 
-func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+func clock() time.Time { return time.Now().UTC().Truncate(time.Second) }

@@ -1,0 +1,37 @@
+package node
+
+import (
+	"context"
+
+	"scrim/adapters/config"
+	"scrim/adapters/operator"
+	"scrim/pipeline"
+	"scrim/pipeline/fetch"
+	"scrim/pipeline/policy"
+	"scrim/pipeline/task"
+)
+
+// Operator returns the actions that people take, under the configuration that the node was opened with.
+func (n *Node) Operator() *operator.Operator { return n.operator(n.Config, new(Sources)) }
+
+// Operator returns the actions that people take, under the service's configuration.
+func (s *Service) Operator() *operator.Operator { return s.Node.operator(s.Config, s.Sources) }
+
+// operator reads through the sources that are open. With none, it opens them for each read.
+func (n *Node) operator(cfg *config.Config, open *Sources) *operator.Operator {
+	read := func(ctx context.Context, e *policy.Entity, ids []string) (_ []task.Reading, err error) {
+		sources := open
+		if sources.Tables == nil {
+			if sources, err = OpenSources(cfg, n.Broker.Keys().Digest, n.Log); err != nil {
+				return nil, err
+			}
+			defer func() { _ = sources.Close() }() // they were only read
+		}
+		stage := fetch.Stage{Shared: &pipeline.Shared{Policy: cfg.Policy, Log: n.Log}, Tables: sources.Tables}
+		return stage.Readings(ctx, e, ids), nil
+	}
+	return operator.New(operator.Parts{
+		Broker: n.Broker, Journal: n.Journal, Cases: n.Cases, Overseer: n.Overseer, Tasks: n.Tasks,
+		Policy: func() *policy.Policy { return cfg.Policy }, Read: read,
+	})
+}
