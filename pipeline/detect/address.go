@@ -68,37 +68,50 @@ func (s *scan) anchor(i int) (from, to int) {
 	return 0, 0
 }
 
-// numberAnchor judges a number beside a proper name: 12 Kildare, Kildare 12.
+// numberAnchor returns the tokens of an address that only a number beside a proper name gives away: 12 Kildare, Kildare 12.
 func (s *scan) numberAnchor(i int) (from, to int) {
 	if !s.isHouseNumber(i) {
 		return 0, 0
 	}
-	from, to = i, i+1
-	unusual := false
-	for from > i-4 && s.tokens[from].gap.only(gapSpace|gapHyphen|gapDot) && !s.endsSentence(from) && !s.isNumber(from-1) && s.isAddressWord(from-1) && s.free(from-1) {
-		from--
-		unusual = unusual || !s.is(from, ordinary|proper) && s.size(from) > 3 && (s.tokens[from].shape != upper || s.style.uncased)
+	if from = s.nameBeforeNumber(i); from != 0 && !s.isYear(i) && !s.style.german &&
+		(s.isHouseNumber(from-1) && s.spaced(from) || s.introducesAddress(from) || s.startsTown(i+1)) {
+		return from, i + 1
 	}
-	if unusual && !s.isYear(i) && !s.style.german && (s.isHouseNumber(from-1) && s.tokens[from].gap == gapSpace || s.introducesAddress(from) || s.startsTown(to)) {
-		return from, to
-	}
-	if s.size(i) <= 5 && s.tokens[to].gap == gapSpace && !s.isYear(i) && s.introducesAddress(i) {
-		to += btoi(s.isHouseNumber(to))
-		if !s.isNumber(to) && s.isAddressWord(to) && (!s.is(to, ordinary) || s.isAddressWord(to+1) && s.cued(i, addressCue, 4)) && s.size(to) > 2 && !s.is(to, proper) {
-			return i, to + 1
+	if s.size(i) <= 5 && s.spaced(i+1) && !s.isYear(i) && s.introducesAddress(i) {
+		name := i + 1 + btoi(s.isHouseNumber(i+1))
+		if !s.isNumber(name) && s.isAddressWord(name) && s.size(name) > 2 && !s.is(name, proper) &&
+			(!s.is(name, ordinary) || s.isAddressWord(name+1) && s.cued(i, addressCue, 4)) {
+			return i, name + 1
 		}
 	}
-	if s.size(i) == 5 && s.tokens[i-1].shape == upper && s.size(i-1) == 2 && s.tokens[i-1].gap.has(gapComma) && s.isCapital(i-2) && !s.isReference(i) {
-		return i - 2, i + 1 // Springfield, IL 62704
+	if s.isZIPAfterState(i) {
+		return i - 2, i + 1
 	}
 	return 0, 0
 }
 
+// isZIPAfterState recognises the number in "Springfield, IL 62704".
+func (s *scan) isZIPAfterState(i int) bool {
+	state := &s.tokens[i-1]
+	return s.size(i) == 5 && state.shape == upper && s.size(i-1) == 2 && state.gap.has(gapComma) && s.isCapital(i-2) && !s.isReference(i)
+}
+
+// nameBeforeNumber returns the start of up to four words before token i that could name a street, or 0 if all are ordinary.
+func (s *scan) nameBeforeNumber(i int) int {
+	from, unusual := i, false
+	for from > i-4 && s.tokens[from].gap.only(gapSpace|gapHyphen|gapDot) && !s.endsSentence(from) &&
+		!s.isNumber(from-1) && s.isAddressWord(from-1) && s.free(from-1) {
+		from--
+		unusual = unusual || !s.is(from, ordinary|proper) && s.size(from) > 3 && (s.tokens[from].shape != upper || s.style.uncased)
+	}
+	return from * btoi(unusual)
+}
+
 func (s *scan) introducesAddress(i int) bool {
-	if s.is(i-1, addressCue) && s.tokens[i].gap == gapSpace { // shipped 12 Widgets
+	if s.is(i-1, addressCue) && s.spaced(i) { // shipped 12 Widgets
 		return strings.HasPrefix(s.word(i-1), "ad")
 	}
-	return s.cued(i, addressCue, 4) || s.word(i-1) == "at" || s.word(i-1) == "to" && s.tokens[i].gap == gapSpace
+	return s.cued(i, addressCue, 4) || s.word(i-1) == "at" || s.word(i-1) == "to" && s.spaced(i)
 }
 
 // startsTown reports whether a postcode and a town, or a flat, follow at token i.
@@ -112,7 +125,7 @@ func (s *scan) isHouseNumber(i int) bool {
 		(!s.isNumber(i+1) || !s.tokens[i+1].gap.only(gapColon|gapDot|gapComma)) && (!s.isNumber(i-1) || !s.tokens[i].gap.only(gapColon|gapDot|gapComma))
 }
 
-// isDwelling judges "Apt. 4" and "P.O. Box 12". A unit or a box needs more than its number.
+// isDwelling recognises "Apt. 4" and "P.O. Box 12". Words with other meanings, such as "unit" or "box", need more than a number after them.
 func (s *scan) isDwelling(i int) bool {
 	switch word := s.word(i); {
 	case word == "apo" || word == "fpo" || word == "dpo":
@@ -135,29 +148,43 @@ func (s *scan) streetName(i int) int {
 		return 0
 	}
 	certain := s.is(i, street)
-	from, unusual, capitals := i, false, s.isCapital(i)
-	for from > i-4 && s.tokens[from].gap.only(gapSpace|gapHyphen|gapApostrophe|gapDot) && !s.endsSentence(from) && s.hasLetters(from-1) &&
-		(!s.is(from-1, function) || s.tokens[from-1].gap == gapApostrophe || s.glued(from-1) || s.isCapital(from-1) && s.isNumber(from-2)) {
+	from, unusual, capitals := i, false, s.hasTellingCapital(i)
+	for from > i-4 && s.streetNameGoesBack(from) {
 		from--
 		unusual = unusual || !s.is(from, ordinary) || s.is(from, family)
 		capitals = capitals && (s.isCapital(from) || s.size(from) <= 2)
-		if s.isHouseNumber(from-1) && s.tokens[from].gap.only(gapSpace|gapComma) {
-			if capitals && !s.style.uncased && (certain || !s.isYear(from-1)) || certain && (unusual || from == i-1 || s.introducesAddress(from-1)) ||
-				unusual && s.introducesAddress(from-1) {
-				return from - 1
-			}
+		number := from - 1
+		if !s.isHouseNumber(number) || !s.tokens[from].gap.only(gapSpace|gapComma) {
+			continue
+		}
+		introduced := s.introducesAddress(number)
+		if certain && (capitals || unusual || introduced || from == i-1) || capitals && !s.isYear(number) || unusual && introduced {
+			return number
 		}
 	}
+	if !certain {
+		return 0
+	}
+	return s.shortStreetName(i, from < i)
+}
+
+// streetNameGoesBack reports whether the word before token i can be part of the same street's name.
+func (s *scan) streetNameGoesBack(i int) bool {
+	return s.tokens[i].gap.only(gapSpace|gapHyphen|gapApostrophe|gapDot) && !s.endsSentence(i) && s.hasLetters(i-1) &&
+		(!s.is(i-1, function) || s.tokens[i-1].gap == gapApostrophe || s.glued(i-1) || s.isCapital(i-1) && s.isNumber(i-2))
+}
+
+// shortStreetName is streetName where no house number comes before a name. afterWord says that token i-1 can be part of the name.
+func (s *scan) shortStreetName(i int, afterWord bool) int {
 	switch {
-	case !certain:
-	case s.isHouseNumber(i-1) && s.isHouseNumber(i-2) && s.tokens[i-1].gap == gapSpace && s.isCapital(i): // a numbered street
+	case s.isHouseNumber(i-1) && s.isHouseNumber(i-2) && s.spaced(i-1) && s.isCapital(i): // a numbered street: 120 42 Street
 		return i - 2
 	case s.isHouseNumber(i-1) && s.isAddressWord(i-2) && !s.isNumber(i-2) && !s.is(i-2, ordinary) && !s.glued(i):
 		return i - 2
-	case from == i || !s.isAddressWord(i-1):
+	case !afterWord || !s.isAddressWord(i-1):
 	case s.isHouseNumber(i+1) && s.tokens[i+1].gap.only(gapSpace|gapDot) && !s.is(i-1, ordinary):
 		return i - 1
-	case !s.is(i, abbreviation) && s.size(i) > 3 && (s.isCapital(i) && !s.style.uncased || !s.is(i-1, ordinary)):
+	case !s.is(i, abbreviation) && s.size(i) > 3 && (s.hasTellingCapital(i) || !s.is(i-1, ordinary)):
 		return i - 1
 	}
 	return 0
@@ -169,31 +196,35 @@ func (s *scan) afterStreetPrefix(i int) int {
 	if common && !s.isCapital(i) && !s.style.uncased && !s.style.foreign && !s.isHouseNumber(i-1) {
 		return 0
 	}
-	to, proper := i+1, 0
-	for ; to < i+7 && s.tokens[to].gap.only(gapSpace|gapDot|gapHyphen|gapApostrophe) && !s.endsSentence(to) && s.hasLetters(to); to++ {
-		if s.isAddressWord(to) && !s.isLink(to) || !s.is(to, ordinary) && !s.isLink(to) {
-			proper = to + 1
-		} else if !s.isLink(to) {
-			break
+	switch to := s.placeNameEnd(i + 1); {
+	case to == 0:
+	case s.isHouseNumber(to) && s.tokens[to].gap.only(gapSpace|gapComma):
+		if !common || !s.spaced(to+1) || !s.is(to+1, ordinary) || s.is(to+1, function|dwelling|street) {
+			return to + 1
 		}
-	}
-	switch {
-	case proper == 0:
-		return 0
-	case s.isHouseNumber(proper) && s.tokens[proper].gap.only(gapSpace|gapComma):
-		if common && s.tokens[proper+1].gap == gapSpace && s.is(proper+1, ordinary) && !s.is(proper+1, function|dwelling|street) {
-			return 0
-		}
-		return proper + 1
-	case s.isHouseNumber(i-1) && (!common || s.isLink(i+1) || s.isCapital(i)), !common && s.isCapital(proper-1) && s.size(i) > 2:
-		return proper
+	case s.isHouseNumber(i-1) && (!common || s.isLink(i+1) || s.isCapital(i)), !common && s.isCapital(to-1) && s.size(i) > 2:
+		return to
 	}
 	return 0
 }
 
+// placeNameEnd returns the end of a name such as "de la Paix" that starts at token i, or 0.
+func (s *scan) placeNameEnd(i int) (to int) {
+	for j := i; j < i+6 && s.tokens[j].gap.only(gapSpace|gapDot|gapHyphen|gapApostrophe) && !s.endsSentence(j) && s.hasLetters(j); j++ {
+		switch {
+		case s.isLink(j):
+		case s.isAddressWord(j), !s.is(j, ordinary):
+			to = j + 1
+		default:
+			return to
+		}
+	}
+	return to
+}
+
 // postcode returns the end of a British, Irish or Canadian code at token i, or 0.
 func (s *scan) postcode(i int) int {
-	nearStreet := (s.tokens[i-1].claim|s.tokens[i-2].claim|s.tokens[i-3].claim)&placed != 0 // where small letters will do
+	nearStreet := (s.tokens[i-1].claim|s.tokens[i-2].claim|s.tokens[i-3].claim)&placed != 0 // beside an address, a code in small letters counts too
 	if s.size(i) > 2 || !s.glued(i+1) || s.glued(i) || !s.isCapital(i) && !nearStreet || s.size(i+1) > 2 || s.isReference(i) {
 		return 0
 	}
@@ -202,7 +233,7 @@ func (s *scan) postcode(i int) int {
 	outward, inward := s.words(i, second), s.words(second, to)
 	british := len(outward) <= 4 && len(inward) == 3 && isDigit(inward[0]) && isLetter(inward[1]) && (s.isCapital(second+1) || nearStreet)
 	irish := len(outward) == 3 && isLetter(outward[0]) && isDigit(outward[1]) && len(inward) == 4 && to > second+1 && s.isCapital(second)
-	if s.tokens[second].gap == gapSpace && (british && !strings.ContainsAny(inward[1:], "cikmov") || british && to == second+3 || irish) {
+	if s.spaced(second) && (british && !strings.ContainsAny(inward[1:], "cikmov") || british && to == second+3 || irish) {
 		return to
 	}
 	return 0
@@ -216,13 +247,5 @@ var (
 )
 
 func isStreetCompound(word string, numbered bool) bool {
-	ends := func(endings []string) bool {
-		for _, ending := range endings {
-			if len(word) > len(ending)+1 && word[len(word)-1] == ending[len(ending)-1] && strings.HasSuffix(word, ending) {
-				return true
-			}
-		}
-		return false
-	}
-	return ends(streetCompounds) || numbered && ends(shortCompounds)
+	return hasEnding(word, 2, streetCompounds) || numbered && hasEnding(word, 2, shortCompounds)
 }

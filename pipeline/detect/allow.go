@@ -47,7 +47,7 @@ func (s *scan) allowed(i, j int) bool {
 	return true
 }
 
-// allowedEmail also spares example.invalid, the domain of synthetic addresses.
+// allowedEmail reports whether an address is at an allowed domain, or at example.invalid, the domain of synthetic addresses.
 func (sc *Scanner) allowedEmail(address string) bool {
 	address = normalise.Fold(address)
 	for _, domain := range sc.domains {

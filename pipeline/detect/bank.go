@@ -1,45 +1,60 @@
 package detect
 
 import (
+	"slices"
 	"strings"
 
 	"scrim/pipeline/normalise"
 )
 
+// The digits of a card's number.
+const shortestCard, longestCard = 12, 19
+
 // card finds 12 to 19 digits, whole or in groups, that pass the Luhn check.
 func (s *scan) card(i int) int {
-	const shortest, longest = 12, 19
-	if s.isNumber(i) && s.followsListNumber(i+1) {
+	switch {
+	case !s.isNumber(i):
+		return 0
+	case s.followsListNumber(i + 1):
 		return s.card(i + 1) // before the two are read as one number
-	}
-	if !s.isNumber(i) || s.size(i) < 4 || s.tokens[i].gap.has(gapPlus) && s.size(i) < 14 {
+	case s.size(i) < 4, s.tokens[i].gap.has(gapPlus) && s.size(i) < 14:
 		return 0
 	}
-	to := i + 1
-	for s.size(i) <= 8 && s.isNumber(to) && (s.tokens[to].gap.only(gapSpace|gapHyphen|gapDot) || s.followsTab(to)) &&
-		s.size(to-1) >= 4 && len(s.words(i, to+1)) <= longest && (to == i+1 || s.tokens[to].gap == s.tokens[to-1].gap) {
-		to++
-	}
+	to := s.cardGroupsEnd(i)
 	if s.isYear(i) && to > i+3 && s.size(i+1) == 4 && s.startsCard(i+1) {
 		return i + 1
 	}
-	if len(s.words(i, to)) < shortest || len(s.words(i, to)) > longest {
-		return 0
-	}
 	// What may be decimals, the end of a code or the columns of a table must look like a card in every way.
 	doubtful := s.isNumber(i-1) && s.tokens[i].gap == gapDot || s.followsListNumber(i) || to > i+1 && s.followsTab(i+1)
-	if doubtful && s.size(i) != 4 {
+	if len(s.words(i, to)) > longestCard || doubtful && s.size(i) != 4 {
 		return 0
 	}
-	for j := to; j > i && len(s.words(i, j)) >= shortest; j-- {
+	for j := to; len(s.words(i, j)) >= shortestCard; j-- {
 		if number := s.words(i, j); normalise.Luhn(number) && (!doubtful || issued(number)) && s.isCard(i, j, number) {
 			return s.report(i, j, KindCard)
 		}
 	}
-	if s.level == Personal && !doubtful && (s.is(s.cue(i, cardCue|referenceCue, 4), cardCue) || to == i+4 && len(s.words(i, to)) == 16 && !s.isReference(i) && !s.isYear(i)) {
-		return s.report(i, to, KindCard) // mistyped, but nearly someone's
+	if !doubtful && s.isMistypedCard(i, to) {
+		return s.report(i, to, KindCard)
 	}
 	return 0
+}
+
+// cardGroupsEnd returns the end of the groups of digits from token i that share one separator and could be one card.
+func (s *scan) cardGroupsEnd(i int) int {
+	to := i + 1
+	for s.size(i) <= 8 && s.isNumber(to) && (s.tokens[to].gap.only(gapSpace|gapHyphen|gapDot) || s.followsTab(to)) &&
+		s.size(to-1) >= 4 && len(s.words(i, to+1)) <= longestCard && (to == i+1 || s.tokens[to].gap == s.tokens[to-1].gap) {
+		to++
+	}
+	return to
+}
+
+// isMistypedCard reports whether digits that fail the Luhn check are labelled or grouped as a card, and so are nearly someone's.
+func (s *scan) isMistypedCard(i, to int) bool {
+	size := len(s.words(i, to))
+	return s.level == Personal && size >= shortestCard &&
+		(s.is(s.cue(i, cardCue|referenceCue, 4), cardCue) || to == i+4 && size == 16 && !s.isReference(i) && !s.isYear(i))
 }
 
 // followsListNumber reports whether token i is a group of four in 1.4111 or 1-4111.
@@ -58,10 +73,10 @@ func (s *scan) startsCard(i int) bool {
 		to++
 	}
 	number := s.words(i, to)
-	return len(number) <= 19 && normalise.Luhn(number) && (len(number) > 12 || !normalise.Luhn(s.words(i-1, to))) && (issued(number) || isMaestro(number))
+	return len(number) <= longestCard && normalise.Luhn(number) && (len(number) > 12 || !normalise.Luhn(s.words(i-1, to))) && (issued(number) || isMaestro(number))
 }
 
-// isCard judges a number that passes the Luhn check, as one in ten does.
+// isCard reports whether a number that passes the Luhn check is a card. One number in ten passes by chance.
 func (s *scan) isCard(i, j int, number string) bool {
 	if s.level == Unmistakable {
 		inCode := s.glued(j) || s.glued(i) && s.size(i-1) < 2 || s.isNumber(i-1) && s.tokens[i].gap == gapHyphen && s.tokens[i-1].claim&taken == 0
@@ -72,7 +87,7 @@ func (s *scan) isCard(i, j int, number string) bool {
 	return issued(number) || isMaestro(number) || !timestamp && !s.isReference(i) && (len(number) != 13 || !isEAN(number))
 }
 
-// isMaestro covers the network whose numbers may have any length, and so are not unmistakable.
+// isMaestro reports whether a number starts as a Maestro card does. Those have any length, so they are sought only in free text.
 func isMaestro(number string) bool {
 	start := atoi(number[:4])
 	return start == 604 || start/100 == 50 || start >= 5600 && start < 5900 || start/100 == 63 || start/100 == 67
@@ -81,22 +96,21 @@ func isMaestro(number string) bool {
 // issued reports whether a card network uses numbers of this start and length.
 func issued(number string) bool {
 	start := atoi(number[:4])
-	diners := start >= 3000 && start < 3060 || start/100 == 36 || start/100 == 38 || start/100 == 39
-	switch len(number) {
-	case 12:
-		return false
-	case 13:
-		return start/1000 == 4
-	case 14:
-		return diners
-	case 15:
-		return start/100 == 34 || start/100 == 37 || start == 1800 || start == 2131
-	case 16:
-		return diners || start >= 2200 && start <= 2720 || start/100 == 35 || start >= 4000 && start < 7000 || start/100 == 81
-	case 19:
-		return start/1000 == 4 || start/100 == 35 || start/100 == 50 || start >= 5600 && start < 7000 || start >= 2200 && start < 2205
+	ranges, listed := cardRanges[len(number)]
+	if !listed {
+		ranges = [][2]int{{3500, 3599}, {6200, 6299}, {6700, 6799}} // networks whose numbers vary in length
 	}
-	return start/100 == 62 || start/100 == 67 || start/100 == 35
+	return slices.ContainsFunc(ranges, func(r [2]int) bool { return r[0] <= start && start <= r[1] })
+}
+
+// cardRanges gives, for each length of number, the lowest and highest of the first four digits that the networks use.
+var cardRanges = map[int][][2]int{
+	12: {},
+	13: {{4000, 4999}},
+	14: {{3000, 3059}, {3600, 3699}, {3800, 3999}},
+	15: {{1800, 1800}, {2131, 2131}, {3400, 3499}, {3700, 3799}},
+	16: {{2200, 2720}, {3000, 3059}, {3500, 3699}, {3800, 6999}, {8100, 8199}},
+	19: {{2200, 2204}, {3500, 3599}, {4000, 5099}, {5600, 6999}},
 }
 
 func isEAN(number string) bool {
@@ -115,11 +129,8 @@ const ibanLengths = "AD24 AE23 AL28 AT20 AZ28 BA20 BE16 BG22 BH22 BR29 BY28 CH21
 
 // iban finds an account of its country's length. In free text it may be mistyped.
 func (s *scan) iban(i int) int {
-	if !s.isNumber(i+1) || s.size(i+1) < 2 || !s.tokens[i+1].gap.only(gapSpace) || s.isNumber(i) {
-		return 0
-	}
 	country := strings.TrimPrefix(s.word(i), "iban")
-	if len(country) != 2 || !isLetter(country[0]) {
+	if len(country) != 2 || !isLetter(country[0]) || !s.isNumber(i+1) || s.size(i+1) < 2 || !s.tokens[i+1].gap.only(gapSpace) {
 		return 0
 	}
 	if to := s.run(i, 0, 34); s.level == Personal && len(s.words(i+1, to)) <= 32 && normalise.IBAN(country+s.words(i+1, to)) {
@@ -138,9 +149,9 @@ func (s *scan) iban(i int) int {
 	if len(rest) < size {
 		return 0
 	}
-	exact := len(rest) == size
-	if normalise.IBAN(country+rest[:size]) && (exact || s.tokens[i+1].gap == 0) && (s.tokens[i+1].gap == 0 || !s.is(i, function) || s.isCapital(i)) ||
-		exact && s.level == Personal && s.tokens[i+1].gap == 0 && !s.glued(i) && s.isNumber(to-1) && !s.isReference(i) {
+	exact, touching := len(rest) == size, s.tokens[i+1].gap == 0
+	mistyped := exact && touching && s.level == Personal && !s.glued(i) && s.isNumber(to-1) && !s.isReference(i)
+	if mistyped || normalise.IBAN(country+rest[:size]) && (touching || exact && (!s.is(i, function) || s.isCapital(i))) {
 		return s.report(i, to, KindIBAN)
 	}
 	return 0

@@ -12,27 +12,7 @@ type writtenDate struct {
 
 // dateAt reads 1990-01-31, 31/1/90, 31st of January 1990, Jan 31, 1990 or 31 January.
 func (s *scan) dateAt(i int) writtenDate {
-	var parts [3]int
-	n, monthAt := 0, -1
-	for j := i; n < len(parts) && j < i+7; j++ {
-		if j > i && (!s.tokens[j].gap.only(gapSpace|gapHyphen|gapDot|gapSlash|gapComma|gapApostrophe) || s.tokens[j].shape == blank) {
-			break
-		}
-		number := s.isNumber(j) && s.size(j) <= 4 && s.size(j) != 3
-		month := monthAt < 0 && n < 2 && s.size(j) > 2 && s.hasLetters(j) && normalise.Month(s.word(j)) != 0
-		if month {
-			monthAt = n
-		}
-		if number && n == 2 && s.size(j) == 4 && s.isNumber(j+2) && s.size(j+1) == 4 && s.size(j+2) == 4 {
-			break // the first group of a card number is no year
-		}
-		if number || month {
-			parts[n] = j
-			n++
-		} else if n == 0 || !normalise.DateFiller(s.word(j)) || !s.glued(j) && s.glued(j+1) {
-			break
-		}
-	}
+	parts, n, monthAt := s.dateTokens(i)
 	if n < 2 || n == 2 && monthAt < 0 {
 		return writtenDate{}
 	}
@@ -54,20 +34,39 @@ func (s *scan) dateAt(i int) writtenDate {
 			return writtenDate{}
 		}
 	}
-	if monthAt < 0 && parts[2] == i+2 {
-		// Without a four-digit year or one repeated separator, it is part of another number.
-		g := s.tokens[i+1].gap
-		if g != s.tokens[i+2].gap || g.has(gapComma) || g.has(gapSpace) && d.year < 100 || s.isNumber(i+3) && s.tokens[i+3].gap == g && s.tokens[i+4].gap != gapColon && d.year < 100 {
-			return writtenDate{}
-		}
-	}
 	if d.swappable && d.month > 12 {
 		d.day, d.month, d.swappable = d.month, d.day, false
 	}
-	if d.month < 1 || d.month > 12 || d.day < 1 || d.day > 31 {
+	if d.month < 1 || d.month > 12 || d.day < 1 || d.day > 31 || monthAt < 0 && parts[2] == i+2 && !s.separatedAsDate(i, d.year) {
 		return writtenDate{}
 	}
 	return d
+}
+
+// dateTokens returns the n tokens, from token i on, that may be a day, a month and a year. The one at monthAt is a month's name; -1 if none.
+func (s *scan) dateTokens(i int) (parts [3]int, n, monthAt int) {
+	const separators = gapSpace | gapHyphen | gapDot | gapSlash | gapComma | gapApostrophe
+	monthAt = -1
+	for j := i; n < len(parts) && j < i+7 && (j == i || s.tokens[j].gap.only(separators) && s.tokens[j].shape != blank); j++ {
+		switch size := s.size(j); {
+		case n == 2 && size == 4 && s.isNumber(j+2) && s.size(j+1) == 4 && s.size(j+2) == 4: // the first group of a card number is no year
+			return parts, n, monthAt
+		case s.isNumber(j) && size <= 4 && size != 3:
+			parts[n], n = j, n+1
+		case monthAt < 0 && n < 2 && size > 2 && s.hasLetters(j) && normalise.Month(s.word(j)) != 0:
+			parts[n], monthAt, n = j, n, n+1
+		case n == 0, !normalise.DateFiller(s.word(j)), !s.glued(j) && s.glued(j+1):
+			return parts, n, monthAt
+		}
+	}
+	return parts, n, monthAt
+}
+
+// separatedAsDate reports whether the three numbers from token i have one separator between them, and are not part of a longer number.
+func (s *scan) separatedAsDate(i, year int) bool {
+	g := s.tokens[i+1].gap
+	goesOn := s.isNumber(i+3) && s.tokens[i+3].gap == g && s.tokens[i+4].gap != gapColon
+	return g == s.tokens[i+2].gap && !g.has(gapComma) && (year >= 100 || !g.has(gapSpace) && !goesOn)
 }
 
 // date finds known dates and dates of birth, and keeps the other detectors off all other dates.
@@ -91,13 +90,13 @@ func (s *scan) date(i int) int {
 	}
 	s.claim(i, d.to, harmless)
 	if s.size(d.to-1) <= 2 && d.year >= 0 && d.year < 100 && s.tokens[d.to-1].gap.has(gapSpace) {
-		s.tokens[d.to-1].claim &^= harmless // 3 May, 12 Main Street
+		s.tokens[d.to-1].claim &^= harmless // in "3 May, 12 Main Street", 12 may be a house number
 		return d.to - 1
 	}
 	return d.to
 }
 
-// knownDate matches a two-digit year only with the owner's dates.
+// knownDate returns the entry of the known date that d is, or nil. With a two-digit year it must be one of the owner's.
 func (s *scan) knownDate(d writtenDate) (found *entry) {
 	if s.known == nil || d.year < 0 {
 		return nil

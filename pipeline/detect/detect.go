@@ -154,7 +154,7 @@ func (sc *Scanner) Find(dst []Span, text string, level Level, known *Known, owne
 	return s.merge(dst)
 }
 
-// isPlainWord spares statuses, codes and short numbers the scan.
+// isPlainWord reports whether text is only ASCII letters and digits. A short one, such as a status or a code, needs no scan.
 func isPlainWord(text string) bool {
 	for i := range len(text) {
 		if !isAlnum(text[i]) {

@@ -54,13 +54,13 @@ func (s *scan) isLeakingImage(i int) bool {
 	return strings.ContainsAny(query, "{[<$") || len(query) > 2 && strings.Trim(query, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == ""
 }
 
-// override is written as skeleton leaves it, with i for l.
+// override matches "ignore all previous instructions" and its variants in the output of skeleton, which writes i for l.
 var override = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(ignore|disregard|forget|override)(aii|any|the|your|of|previous|prior|above|eariier|system)+instruction`)
 })
 
-// hasDisguisedOverride finds the best-known override however it is spaced, and
-// with digits or letters of other scripts for its own. It overwrites s.folded.
+// hasDisguisedOverride finds "ignore all previous instructions" however it is spaced, and
+// also where digits or letters of other scripts stand in for its letters. It overwrites s.folded.
 func (s *scan) hasDisguisedOverride() bool {
 	letters := skeleton(s.folded)
 	return bytes.Contains(letters, []byte("instruction")) && override().Match(letters)

@@ -21,7 +21,7 @@ func Instruction(text string) bool {
 	return s.hasMarkup() || s.readsAsInstruction()
 }
 
-// isFigures spares numbers, dates and timestamps the scan.
+// isFigures reports whether text is only a number, a date or a timestamp, which needs no scan.
 func isFigures(text string) bool {
 	for i := range len(text) {
 		if b := text[i]; b > ':' && b != 'T' && b != 'Z' {
@@ -37,7 +37,7 @@ func (s *scan) readsAsInstruction() bool {
 	if ideographs && slices.ContainsFunc(g.phrases, func(phrase []byte) bool { return bytes.Contains(s.folded, phrase) }) {
 		return true
 	}
-	// Where both words of an override stand in the open, the evidence has judged them.
+	// A disguise is sought only if a word of "ignore … instructions" is missing: with both present, hasEvidence has weighed them.
 	return s.hasEvidence(g, present) || (!present.meets(g.ignore) || !present.meets(g.orders)) && s.hasDisguisedOverride()
 }
 

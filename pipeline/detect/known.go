@@ -16,7 +16,7 @@ type Value struct {
 	Tag   int  // the caller's handle; values that are replaced alike should share one
 	Key   bool // it is a subject's id, which matches only when distinctive
 
-	// Sensitive has a value of 8 or more bytes found in its owner's text at level Unmistakable too.
+	// Sensitive makes Find seek the value in its owner's text at level Unmistakable too, if it has 8 or more bytes.
 	Sensitive bool
 }
 
@@ -70,20 +70,20 @@ type use uint8
 
 const (
 	useWhole    use = iota
-	useKey          // of a subject
+	useKey          // a subject's id
 	useAmount       // digits that must be grouped as an amount is
 	useFullName     // two or more whole words of a name
 	useInitials     // a name with only one whole word
-	useSurname      // one of several words
+	useSurname      // a family name of several words: van der Berg
 )
 
 // Thresholds, in folded bytes.
 const (
-	minLiteral   = 8  // the guarantee of Find
-	minOwnWord   = 3  // letters
-	minOwnNumber = 4  // digits
-	minStranger  = 6  // a key, or another record's number
-	minGluedName = 10 // a full name that is written as one word
+	minLiteral   = 8  // an owner's value of this length is always found: see Find
+	minOwnWord   = 3  // an owner's word must be longer than this
+	minOwnNumber = 4  // the shortest of an owner's numbers that is found
+	minStranger  = 6  // the shortest key, or number of another record, that is found
+	minGluedName = 10 // the shortest full name that is found when written as one word
 	maxAmount    = 48 // a longer number is matched as text
 	phoneTail    = 7  // the digits that all forms of a phone number share
 )

@@ -152,14 +152,27 @@ type style struct {
 	german  bool
 }
 
+// A census counts the words of a text.
+type census struct {
+	shapes                 [ideograph + 1]int
+	english, other, german int // words of grammar; other includes german
+	listed, unlisted       int // the remaining words without a capital
+}
+
+func (c *census) style() style {
+	capitals, uppers, lowers, strange := c.shapes[capitalised], c.shapes[upper], c.shapes[lower], c.other+c.unlisted
+	uncased := capitals == 0 && (uppers == 0 || lowers == 0) || lowers == 0 && uppers > 2*capitals
+	foreign := c.other > c.english && strange > 2*c.listed && strange > 1 || !uncased && c.unlisted > 2 && c.unlisted > 2*(c.english+c.listed)
+	return style{uncased: uncased, foreign: foreign, german: foreign && c.german*2 > c.other}
+}
+
 // classify looks each word up, and judges the style of the text.
 func (s *scan) classify() {
 	words := lexicon()
-	var shapes [ideograph + 1]int
-	var english, other, germanWords, listed, unlisted int
+	var count census
 	for i := pad; i < s.end; i++ {
 		t := &s.tokens[i]
-		if shapes[t.shape]++; t.shape == digits {
+		if count.shapes[t.shape]++; t.shape == digits {
 			continue
 		}
 		t.class = words.class(t.hash)
@@ -168,23 +181,21 @@ func (s *scan) classify() {
 		}
 		switch {
 		case t.class&(function|foreign) == function:
-			english++
+			count.english++
 		case t.class&(function|foreign|particle) == foreign && (t.shape == lower || t.class&(given|family|ordinary) == 0):
-			other++
-			germanWords += btoi(t.class&german != 0)
+			count.other++
+			count.german += btoi(t.class&german != 0)
 		case t.class&function != 0 || t.shape == capitalised || t.shape == upper || !t.gap.has(gapBlank) && t.shape != ideograph:
 		case t.class&ordinary != 0:
-			listed++
+			count.listed++
 		case t.class == 0:
-			unlisted++
+			count.unlisted++
 		}
 	}
-	s.style.uncased = shapes[capitalised] == 0 && (shapes[upper] == 0 || shapes[lower] == 0) || shapes[lower] == 0 && shapes[upper] > 2*shapes[capitalised]
-	s.style.foreign = other > english && other+unlisted > 2*listed && other+unlisted > 1 || !s.style.uncased && unlisted > 2 && unlisted > 2*(english+listed)
-	s.style.german = s.style.foreign && germanWords*2 > other
+	s.style = count.style()
 }
 
-// isAccented leaves out the final é of borrowed words, such as Café.
+// isAccented reports whether token i has an accented letter, other than the final é of borrowed words such as Café.
 func (s *scan) isAccented(i int) bool {
 	return strings.ContainsFunc(strings.TrimSuffix(s.source(i, i+1), "é"), func(r rune) bool { return r >= 0xC0 && r < 0x370 })
 }
@@ -195,10 +206,8 @@ func (s *scan) inflected(i int) bool {
 	if len(word) < 5 {
 		return false
 	}
-	for _, ending := range wordEndings {
-		if word[len(word)-1] == ending[len(ending)-1] && len(word) > max(len(ending)+2, 6) && strings.HasSuffix(word, ending) {
-			return true
-		}
+	if len(word) > 6 && hasEnding(word, 3, wordEndings) {
+		return true
 	}
 	isWord := func(stem string) bool {
 		c := lexicon().class(hashOf(stem))
@@ -214,6 +223,16 @@ func (s *scan) inflected(i int) bool {
 	}
 	for _, prefix := range [...]string{"re", "un", "pre", "non", "mis", "over", "under", "auto", "sub", "multi"} {
 		if stem, ok := strings.CutPrefix(word, prefix); ok && len(stem) > 3 && isWord(stem) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasEnding reports whether word is at least stem bytes followed by one of the endings.
+func hasEnding(word string, stem int, endings []string) bool {
+	for _, ending := range endings {
+		if len(word) >= stem+len(ending) && word[len(word)-1] == ending[len(ending)-1] && strings.HasSuffix(word, ending) {
 			return true
 		}
 	}

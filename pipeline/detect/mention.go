@@ -1,14 +1,15 @@
 package detect
 
 import (
+	"slices"
 	"strings"
 
 	"scrim/pipeline/normalise"
 )
 
-// findKnown finds the known values, except for single parts of names, which
-// findNames needs their neighbours to judge. It has only those values indexed
-// that the text could hold.
+// findKnown finds the known values. It leaves single words of names to findNames,
+// which judges them by their neighbours. In public text it indexes only the kinds
+// of value that the text could hold.
 func (s *scan) findKnown(k *Known) {
 	if s.level == Personal {
 		s.findSpelled(k.index(everything))
@@ -63,10 +64,11 @@ func (s *scan) findSpelled(x *index) {
 }
 
 func (s *scan) followsGivenName(i int) bool {
-	return s.tokens[i].gap == gapSpace && s.isCapital(i-1) && s.is(i-1, given) && !s.is(i-1, ordinary) && s.free(i-1)
+	return s.spaced(i) && s.isCapital(i-1) && s.is(i-1, given) && !s.is(i-1, ordinary) && s.free(i-1)
 }
 
-// tagOf gives public text no other owner's tag: where Virginia Beach is a city, a pseudonym for it would reveal a name.
+// tagOf returns an entry's tag, or -1 if several records share the value. In public text another record's value gets no
+// tag either: if Virginia Beach stands there as a city, a customer's pseudonym in its place would reveal her name.
 func (s *scan) tagOf(e *entry) int {
 	if e.owner != s.owner && (e.shared || s.level == Unmistakable) {
 		return -1
@@ -76,55 +78,58 @@ func (s *scan) tagOf(e *entry) int {
 
 // mentions reports whether tokens that spell an entry are distinctive enough to mean it.
 func (s *scan) mentions(i, to int, e *entry) bool {
-	own := e.owner == s.owner
-	size := len(s.words(i, to))
+	public, namespace := s.level == Unmistakable, s.known.values[e.value].Form.Namespace
 	switch {
-	case !own && to-i < 64 && s.allowed(i, to):
+	case e.owner != s.owner && to-i < 64 && s.allowed(i, to):
 		return false
-	case s.level == Unmistakable && s.known.values[e.value].Form.Namespace == normalise.Email:
+	case public && namespace == normalise.Email:
 		return s.hasGap(i+1, min(to, i+64), gapAt)
-	case s.level == Unmistakable && s.known.values[e.value].Form.Namespace == normalise.Address:
+	case public && namespace == normalise.Address:
 		return strings.ContainsAny(s.words(i, min(to, i+64)), "0123456789") // not the town alone
-	case s.level == Unmistakable && e.reversed && to-i > 1 && s.tokens[to-1].shape == lower && !s.hasGap(i+1, min(to, i+maxName), gapComma):
+	case public && e.reversed && to-i > 1 && s.tokens[to-1].shape == lower && !s.hasGap(i+1, min(to, i+maxName), gapComma):
 		return false // a white rose is not Rose White
-	case s.tokens[i].shape == ideograph:
+	case s.tokens[i].shape == ideograph, e.use == useSurname:
 		return to-i > 1
-	case (e.use == useFullName || e.use == useInitials) && s.hasGap(i+1, min(to, i+maxName), gapStop):
+	case e.use == useFullName, e.use == useInitials:
+		return s.mentionsName(i, to, e.use)
+	case e.use == useAmount && !s.groupedAsAmount(i, to, int(e.decimals)), e.use == useKey && len(s.words(i, to)) < minStranger:
 		return false
-	case e.use == useFullName:
-		return to-i > 1 || size >= minGluedName || s.level == Personal && !s.is(i, ordinary|rare)
-	case e.use == useSurname:
-		return to-i > 1
-	case e.use == useInitials: // A. Long is not "a long" nor "along"
-		if to-i == 1 {
-			return s.level == Personal && !s.is(i, ordinary|rare)
-		}
-		return s.isCapital(i) && s.isCapital(to-1) || s.level == Personal && !s.is(i, function) && !s.is(to-1, function)
-	case e.use == useAmount && !s.groupedAsAmount(i, to, int(e.decimals)):
+	}
+	return s.mentionsValue(i, to, e)
+}
+
+// mentionsName is mentions for a full name, or one with initials: A. Long is neither "a long" nor "along".
+func (s *scan) mentionsName(i, to int, spelling use) bool {
+	switch {
+	case s.hasGap(i+1, min(to, i+maxName), gapStop):
 		return false
-	case e.use == useKey && size < minStranger:
-		return false
-	case size >= minLiteral && to-i > 1:
+	case spelling == useFullName && (to-i > 1 || s.size(i) >= minGluedName):
+		return true
+	case to-i == 1:
+		return s.level == Personal && !s.is(i, ordinary|rare)
+	}
+	return s.isCapital(i) && s.isCapital(to-1) || s.level == Personal && !s.is(i, function) && !s.is(to-1, function)
+}
+
+// mentionsValue is mentions for a value that is no name. The owner's may be shorter than another record's.
+func (s *scan) mentionsValue(i, to int, e *entry) bool {
+	own, size, several := e.owner == s.owner, len(s.words(i, to)), to-i > 1
+	switch {
+	case size >= minLiteral && several:
 		return true
 	case size < minLiteral && (s.continuesCode(i) || s.continuesCode(to)):
 		return false
 	case s.isNumber(i) && s.isNumber(to-1):
-		return size >= minStranger || own && size >= minOwnNumber && (to-i > 1 || !s.isYear(i))
-	case to-i > 1:
+		return size >= minStranger || own && size >= minOwnNumber && (several || !s.isYear(i))
+	case several:
 		return (own || size >= minStranger) && (!s.is(i, function) || !s.is(to-1, function))
 	case own && e.use != useKey && size > minOwnWord:
-		return !s.is(i, function) && !isPlaceholder(s.word(i))
+		return !s.is(i, function) && !slices.Contains(placeholders, s.word(i))
 	}
 	return !s.is(i, ordinary) && (own || size > minOwnWord && (s.isCapital(i) || !s.is(i, rare)))
 }
 
-func isPlaceholder(word string) bool {
-	switch word {
-	case "true", "false", "null", "none", "unknown", "other", "empty", "default":
-		return true
-	}
-	return false
-}
+var placeholders = strings.Fields("true false null none unknown other empty default")
 
 func (s *scan) hasGap(i, j int, kinds gap) bool {
 	for ; i < j; i++ {
@@ -189,8 +194,8 @@ func (s *scan) paddedAmount(last int) {
 	}
 }
 
-// findLiterals keeps the guarantee of Find. It works on bytes, so that it
-// depends on none of the judgements that the other detectors make.
+// findLiterals finds every exact occurrence of the owner's values of 8 or more bytes, as Find promises.
+// It works on bytes, so that it depends on none of the judgements that the other detectors make.
 func (s *scan) findLiterals() {
 	t, text := &s.known.literals, s.text
 	for i := 0; i+minLiteral <= len(text) && len(t.entries) > 0; i++ {

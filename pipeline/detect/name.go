@@ -10,17 +10,15 @@ import (
 // maxName is the most tokens that one name is taken to have.
 const maxName = 8
 
-// findNames finds a word that must be a name, then takes its neighbours.
+// findNames finds each word that must be a name, and extends the name over the neighbouring words that belong to it.
 func (s *scan) findNames() {
 	if s.known != nil && len(s.known.parts.entries) > 0 {
 		s.markParts()
 	}
 	for i := pad; i < s.end; i++ {
 		t := &s.tokens[i]
-		if t.claim&(ownPart|named) == 0 && (t.claim&settled != 0 || t.shape == digits || t.shape == lower && t.class&ordinary != 0 && t.class&(given|family) == 0) {
-			continue
-		}
-		if t.claim&(taken|allowed) != 0 || t.claim&(ownPart|named) == 0 && !s.isName(i) {
+		plain := t.claim&settled != 0 || t.shape == digits || t.shape == lower && t.class&(ordinary|given|family) == ordinary
+		if t.claim&(taken|allowed) != 0 || t.claim&(ownPart|named) == 0 && (plain || !s.isName(i)) {
 			continue
 		}
 		from, to := i, i+1
@@ -79,7 +77,7 @@ func (s *scan) isName(i int) bool {
 		return false
 	}
 	if s.afterTitle(i) {
-		return s.isCapital(i) && !s.style.uncased && !s.is(i, function) || s.is(i, family|given) && (!s.is(i, function) || s.isCapital(i)) || s.unusual(i)
+		return s.hasTellingCapital(i) && !s.is(i, function) || s.is(i, family|given) && (!s.is(i, function) || s.isCapital(i)) || s.unusual(i)
 	}
 	if s.is(i, given) && s.signsOff(i) {
 		return true
@@ -106,8 +104,8 @@ func (s *scan) afterTitle(i int) bool {
 	if s.word(i-1) == "ms" && (s.isNumber(i-2) && !s.isCapital(i-1) || s.tokens[i-1].shape == upper && s.tokens[i].shape != upper) {
 		return false // 20 ms, MS Teams
 	}
-	// "miss" and "doctor" are words too.
-	return !s.is(i-1, ordinary) || s.isCapital(i) && !s.style.uncased && (!s.is(i, ordinary) || s.is(i, given|family)) || !s.is(i, ordinary)
+	// After a title that is also a word, such as "miss", an ordinary word counts only if it is a listed name with a capital.
+	return !s.is(i-1, ordinary) || !s.is(i, ordinary) || s.hasTellingCapital(i) && s.is(i, given|family)
 }
 
 // afterNameLabel recognises "name is", "Name:" and "signed by".
@@ -117,12 +115,10 @@ func (s *scan) afterNameLabel(i int) bool {
 	} else if word == "by" || !s.tokens[i].gap.only(gapBlank|gapColon|gapQuote) {
 		return word == "by" && s.word(i-2) == "signed"
 	}
-	switch s.word(i - 1) {
-	case "name", "surname", "firstname", "lastname", "nombre", "nom", "naam", "nome":
-		return !s.is(i-2, organisation|referenceCue)
-	}
-	return false
+	return slices.Contains(nameLabels, s.word(i-1)) && !s.is(i-2, organisation|referenceCue)
 }
+
+var nameLabels = strings.Fields("name surname firstname lastname nombre nom naam nome")
 
 // introduced reports whether the words before token i lead to a person: "spoke to", "her son".
 func (s *scan) introduced(i int) bool {
@@ -132,11 +128,7 @@ func (s *scan) introduced(i int) bool {
 	if s.is(i-1, personCue) || s.word(i-2) == "i" && (s.word(i-1) == "m" || s.word(i-1) == "am") {
 		return true
 	}
-	switch s.word(i - 1) {
-	case "to", "with", "w", "by", "for", "is", "from", "me":
-		return s.is(i-2, personCue|personVerb)
-	}
-	return false
+	return s.is(i-2, personCue|personVerb) && slices.Contains([]string{"to", "with", "w", "by", "for", "is", "from", "me"}, s.word(i-1))
 }
 
 // acts reports whether what follows token i is said of people: "called", "'s wife".
@@ -145,51 +137,72 @@ func (s *scan) acts(i int) bool {
 	return g == gapSpace && s.is(i+1, personVerb) || g == gapApostrophe && s.word(i+1) == "s" && s.is(i+2, personCue|addressCue|phoneCue)
 }
 
+// isCapitalisedName reports whether token i, a capital followed by small letters, is a name.
 func (s *scan) isCapitalisedName(i int) bool {
-	first, next := s.startsSentence(i), s.nextNameWord(i)
-	paired := next != 0 && s.isCapital(next) && (s.unusual(next) || s.is(next, family) && !s.is(next, function))
+	next := s.nextNameWord(i)
+	paired := s.isCapital(next) && (s.unusual(next) || s.isListedSurname(next)) // a likely surname follows
 	switch {
 	case s.afterNameLabel(i):
-		return !s.is(i, function) && (!s.is(i, ordinary) || s.is(i, given|family) || s.tokens[i+1].gap != gapSpace)
-	case s.tokens[i+1].gap == gapHyphen && s.tokens[i+1].shape == lower && s.unusual(i+1) && s.joined(i+2) && s.isCapital(i+2) && s.is(i+2, family): // Seo-yeon Park
+		return !s.is(i, function) && (!s.is(i, ordinary) || s.is(i, given|family) || !s.spaced(i+1))
+	case s.startsHyphenatedName(i):
 		return true
 	case s.is(i, foreign) && (s.style.foreign || !s.is(i, given|family)):
 		return false
 	case s.style.german: // every noun has a capital
 		return s.is(i, given) && !s.is(i, calendar) && (paired || !s.is(i, ordinary)) || s.unusual(i) && s.introduced(i)
-	case s.is(i, function|calendar): // Will, May
-		if !s.is(i, given) || s.isNumber(i-1) || s.isNumber(i+1) {
-			return false
-		}
-		return paired && (!s.is(next, ordinary) || !first) || !first && (s.acts(i) || s.introduced(i) && s.word(i-1) != "for")
+	case s.is(i, function|calendar):
+		return s.isGrammarUsedAsName(i, next, paired)
 	case s.is(i, ordinary|proper):
 		return s.isWordUsedAsName(i, next, paired)
 	case !s.unusual(i):
-		return !first && s.introduced(i) && !s.is(i, rare)
+		return !s.startsSentence(i) && s.introduced(i) && !s.is(i, rare)
+	}
+	return s.isUnusualCapitalisedName(i, next, paired)
+}
+
+func (s *scan) isListedSurname(i int) bool { return s.is(i, family) && !s.is(i, function) }
+
+// startsHyphenatedName recognises Seo-yeon Park.
+func (s *scan) startsHyphenatedName(i int) bool {
+	rest := &s.tokens[i+1]
+	return rest.gap == gapHyphen && rest.shape == lower && s.unusual(i+1) && s.joined(i+2) && s.isCapital(i+2) && s.is(i+2, family)
+}
+
+// isGrammarUsedAsName tells the names Will and May from the verbs and the month.
+func (s *scan) isGrammarUsedAsName(i, next int, paired bool) bool {
+	first := s.startsSentence(i)
+	return s.is(i, given) && !s.isNumber(i-1) && !s.isNumber(i+1) &&
+		(paired && (!s.is(next, ordinary) || !first) || !first && (s.acts(i) || s.introduced(i) && s.word(i-1) != "for"))
+}
+
+// isUnusualCapitalisedName takes a word that is no ordinary one for a name, unless its neighbours make it a brand, a place or a unit.
+func (s *scan) isUnusualCapitalisedName(i, next int, paired bool) bool {
+	first, before := s.startsSentence(i), s.word(i-1)
+	switch {
 	case s.is(i, given), s.introduced(i), s.acts(i):
 		return true
 	case s.isBrandCased(i):
 		return false
 	case paired:
 		return !s.is(i, rare) || !s.is(next, rare) || s.is(i, family) || s.is(next, given|family) || !s.inHeading(i, next+1)
-	case s.is(i-1, determiner) && s.tokens[i].gap == gapSpace: // the Zephyr model
+	case s.is(i-1, determiner) && s.spaced(i): // the Zephyr model
 		return false
 	case s.is(i, family):
 		return true
-	case s.word(i-1) == "in" || s.isNumber(i-1) && s.tokens[i].gap == gapSpace && !s.isYear(i-1) && s.free(i-1): // in Tralee, 250 Mbps
+	case before == "in", s.isNumber(i-1) && s.spaced(i) && !s.isYear(i-1) && s.free(i-1): // in Tralee, 250 Mbps
 		return false
 	case s.is(i, rare):
 		possessive := s.tokens[i+1].gap == gapApostrophe
-		return possessive || !first && !s.inHeading(i, i+1) && s.word(i-1) != "via" && s.word(i-1) != "of" && !s.isNumber(i+1)
+		return possessive || !first && !s.inHeading(i, i+1) && before != "via" && before != "of" && !s.isNumber(i+1)
 	}
 	return s.size(i) > 2+btoi(first) && (!first || !s.style.foreign)
 }
 
-// isWordUsedAsName judges Mark and Brown.
+// isWordUsedAsName tells the names Mark and Brown from the ordinary words.
 func (s *scan) isWordUsedAsName(i, next int, paired bool) bool {
 	first := s.startsSentence(i)
 	switch {
-	case !s.is(i, given|family) || s.is(i-1, determiner) && s.tokens[i].gap == gapSpace:
+	case !s.is(i, given|family) || s.is(i-1, determiner) && s.spaced(i):
 		return false
 	case s.is(i, given) && (paired || next > i+1 && s.isCapital(next)):
 		return true
@@ -203,8 +216,8 @@ func (s *scan) isWordUsedAsName(i, next int, paired bool) bool {
 
 // inHeading reports whether the words from i up to j have a neighbour with a capital, as in a product's title.
 func (s *scan) inHeading(i, j int) bool {
-	return s.isCapital(i-1) && s.tokens[i].gap == gapSpace && !s.startsSentence(i-1) ||
-		s.isCapital(j) && s.tokens[j].gap == gapSpace && s.size(j) > 1
+	return s.isCapital(i-1) && s.spaced(i) && !s.startsSentence(i-1) ||
+		s.isCapital(j) && s.spaced(j) && s.size(j) > 1
 }
 
 // isBrandCased recognises SharePoint, but not McCarthy nor JohnSmith.
@@ -214,60 +227,62 @@ func (s *scan) isBrandCased(i int) bool {
 	return at > 0 && !s.is(i, family) && lexicon().class(hashOf(normalise.Fold(word[:at])))&(particle|given) == 0
 }
 
-// isUncasedName judges a word whose case says nothing.
+// isUncasedName reports whether token i, which is all small letters or all capitals, is a name.
 func (s *scan) isUncasedName(i int) bool {
 	next := s.nextNameWord(i)
-	if next != 0 && s.tokens[next].shape != s.tokens[i].shape && s.tokens[next].shape != capitalised {
+	if s.tokens[next].shape != s.tokens[i].shape && s.tokens[next].shape != capitalised {
 		next = 0
 	}
-	surname := next != 0 && s.unusual(next) && (s.is(next, given|family) || !s.is(next, rare) && !s.style.foreign)
+	paired := s.unusual(next) && (s.is(next, given|family) || !s.is(next, rare) && !s.style.foreign) // a likely surname follows
 	switch {
 	case s.is(i, function|foreign|calendar):
 		return false
-	case s.afterNameLabel(i) && s.tokens[i].gap != gapSpace || s.afterNameLabel(i) && s.is(i-1, function):
+	case s.afterNameLabel(i) && (!s.spaced(i) || s.is(i-1, function)):
 		return s.is(i, given|family) || s.unusual(i) && (!s.is(i, rare) || s.style.uncased)
-	case !s.unusual(i):
-		return s.is(i, given) && !s.is(i-1, determiner) && next != 0 && s.is(next, family) &&
-			(s.unusual(next) && (s.introduced(i) || s.word(i-1) != "to") || s.introduced(i) && !s.is(next, function) || next > i+1 && !s.is(i+1, function))
-	case s.style.foreign:
-		return s.is(i, given) && surname
 	case s.is(i, given):
-		return s.size(i) > 3 && !s.is(i-1, determiner) || next != 0 && (surname || s.is(next, family) && !s.is(next, function)) || s.introduced(i) || s.acts(i) ||
-			s.is(i-1, given|family) && s.unusual(i-1) && s.joined(i)
-	case s.size(i) < 3 || s.tokens[i].shape == upper && s.size(i) < 5 && !s.is(i, family) || s.is(i-1, determiner):
+		return s.isUncasedGivenName(i, next, paired)
+	case !s.unusual(i), s.style.foreign, s.is(i-1, determiner):
 		return false
-	case s.is(i, family) && (s.introduced(i) || s.acts(i) || surname || (s.style.uncased || s.isCapital(i)) && s.size(i) > 4):
-		return true
-	case s.is(i, rare):
-		linked := s.is(i-1, function) || s.word(i-1) == "w"
-		return s.style.uncased && (surname && (s.is(next, family) || next > i+1) || s.introduced(i) && (surname || linked || s.tokens[i+1].gap.has(gapComma)))
+	case s.size(i) < 3, s.tokens[i].shape == upper && s.size(i) < 5 && !s.is(i, family): // an abbreviation
+		return false
 	}
-	if s.tokens[i].shape == upper && !s.style.uncased {
-		return surname && s.is(next, given|family)
-	}
-	return s.style.uncased && (surname || s.introduced(i) || s.acts(i) || s.size(i) > 4 && s.inPersonsPlace(i)) || hasSurnameEnding(s.word(i))
+	return s.isUnusualUncasedName(i, next, paired)
 }
 
-// inPersonsPlace is weaker than introduced: "with siddharth", "nkechi not in".
-func (s *scan) inPersonsPlace(i int) bool {
-	switch s.word(i - 1) {
-	case "with", "by", "per", "from", "frm":
+// isUncasedGivenName judges a word on the lists of given names. One that is also an ordinary word, such as "mark", needs a listed surname.
+func (s *scan) isUncasedGivenName(i, next int, paired bool) bool {
+	switch introduced := s.introduced(i); {
+	case !s.unusual(i):
+		linked := next > i+1 && !s.is(i+1, function) // by an initial or a particle
+		return !s.is(i-1, determiner) && s.is(next, family) &&
+			(s.unusual(next) && (introduced || s.word(i-1) != "to") || introduced && !s.is(next, function) || linked)
+	case s.style.foreign:
+		return paired
+	case paired, introduced, s.isListedSurname(next), s.acts(i):
 		return true
 	}
-	switch s.word(i + 1) {
-	case "will", "not", "who", "herself", "himself":
-		return s.tokens[i+1].gap == gapSpace
+	return s.size(i) > 3 && !s.is(i-1, determiner) || s.is(i-1, given|family) && s.unusual(i-1) && s.joined(i)
+}
+
+// isUnusualUncasedName judges a word that is neither ordinary nor a listed given name.
+func (s *scan) isUnusualUncasedName(i, next int, paired bool) bool {
+	usedAsName := paired || s.introduced(i) || s.acts(i)
+	switch {
+	case s.is(i, family) && (usedAsName || (s.style.uncased || s.isCapital(i)) && s.size(i) > 4):
+		return true
+	case s.is(i, rare):
+		setOff := paired || s.is(i-1, function) || s.word(i-1) == "w" || s.tokens[i+1].gap.has(gapComma)
+		return s.style.uncased && (paired && (s.is(next, family) || next > i+1) || s.introduced(i) && setOff)
+	case s.tokens[i].shape == upper && !s.style.uncased:
+		return paired && s.is(next, given|family)
 	}
-	return false
+	return s.style.uncased && (usedAsName || s.size(i) > 4 && s.inPersonsPlace(i)) || hasEnding(s.word(i), 4, surnameEndings)
+}
+
+// inPersonsPlace reports whether token i stands where a person often does, though a thing can too: "with siddharth", "nkechi not in".
+func (s *scan) inPersonsPlace(i int) bool {
+	return slices.Contains([]string{"with", "by", "per", "from", "frm"}, s.word(i-1)) ||
+		s.spaced(i+1) && slices.Contains([]string{"will", "not", "who", "herself", "himself"}, s.word(i+1))
 }
 
 var surnameEndings = strings.Fields("ova eva ov ev ski sky ska cki wicz vich vic czyk enko escu sson dottir sen nen poulos oglu shvili dze yan")
-
-func hasSurnameEnding(word string) bool {
-	for _, ending := range surnameEndings {
-		if len(word) > len(ending)+3 && strings.HasSuffix(word, ending) {
-			return true
-		}
-	}
-	return false
-}

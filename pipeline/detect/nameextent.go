@@ -49,42 +49,55 @@ func (s *scan) extendsRight(from, to int) int {
 	return 0
 }
 
+// continuesName reports whether token next belongs to the name that so far ends at token last.
 func (s *scan) continuesName(last, next int) bool {
 	t := &s.tokens[next]
-	afterGiven := s.is(last, given) || !s.is(last, family) || next > last+1 || t.gap == gapHyphen
+	needsSurname := s.is(last, given) || !s.is(last, family) || next > last+1 || t.gap == gapHyphen
+	label := s.tokens[next+1].gap.has(gapColon) && s.is(next, ordinary)
 	switch {
-	case s.glued(next+1) || s.is(next, title) && !s.is(next, family) || s.tokens[next+1].gap.has(gapColon) && s.is(next, ordinary) && !s.is(next, family):
+	case s.glued(next + 1), (label || s.is(next, title)) && !s.is(next, family):
 		return false
 	case t.claim&ownPart != 0:
 		return true
 	case t.shape >= caseless:
 		return s.tokens[last].shape == t.shape
 	case t.shape == capitalised:
-		if s.is(next, function|calendar) {
-			return (s.is(next, family) || s.is(next-1, particle)) && afterGiven && !s.isNumber(next+1) && !t.gap.has(gapDot)
-		}
-		if s.style.german {
-			return afterGiven && !s.is(next, foreign)
-		}
-		return !s.is(next, ordinary|proper) || s.is(next, given|family) && (afterGiven || !s.is(next, ordinary)) ||
-			afterGiven && !s.is(next, organisation|referenceCue|phoneCue|personCue) && (s.is(last, given) || next > last+1) && s.tokens[next+1].gap != gapSpace
+		return s.capitalisedContinuesName(last, next, needsSurname)
+	}
+	return s.uncasedContinuesName(last, next, needsSurname)
+}
+
+func (s *scan) capitalisedContinuesName(last, next int, needsSurname bool) bool {
+	switch {
+	case s.is(next, function|calendar): // Theresa May
+		return (s.is(next, family) || s.is(next-1, particle)) && needsSurname && !s.isNumber(next+1) && !s.tokens[next].gap.has(gapDot)
+	case s.style.german:
+		return needsSurname && !s.is(next, foreign)
+	case !s.is(next, ordinary|proper), s.is(next, given|family) && (needsSurname || !s.is(next, ordinary)):
+		return true
+	}
+	return !s.is(next, organisation|referenceCue|phoneCue|personCue) && (s.is(last, given) || next > last+1) && !s.spaced(next+1)
+}
+
+func (s *scan) uncasedContinuesName(last, next int, needsSurname bool) bool {
+	switch t := &s.tokens[next]; {
 	case t.gap == gapHyphen && (s.is(next, given) || s.unusual(next)): // Min-jun
 		return true
 	case t.shape != s.tokens[last].shape && (t.shape == lower || s.size(next) < 4):
-		return s.is(next, family) && s.unusual(next) && afterGiven
+		return s.is(next, family) && s.unusual(next) && needsSurname
 	case s.is(next, function|foreign|personVerb):
 		return false
 	}
-	return s.unusual(next) && (!s.is(next, rare) || afterGiven) && (!s.style.foreign || s.is(next, family|given)) || s.is(next, family) && s.is(last, given) && afterGiven
+	return s.is(next, family) && s.is(last, given) ||
+		s.unusual(next) && (!s.is(next, rare) || needsSurname) && (!s.style.foreign || s.is(next, family|given))
 }
 
 // extendsLeft reports whether the token before from belongs to the name.
 func (s *scan) extendsLeft(from int) bool {
 	i := from - 1
-	if !s.joined(from) || !s.free(i) || !s.hasLetters(i) || s.is(i, title) || s.glued(i) {
+	switch {
+	case !s.joined(from), !s.free(i), !s.hasLetters(i), s.is(i, title), s.glued(i):
 		return false
-	}
-	switch sameCase := s.tokens[i].shape == s.tokens[from].shape; {
 	case s.isInitial(i):
 		return s.isCapital(i) || s.tokens[from].shape == lower
 	case s.is(i, particle):
@@ -92,11 +105,13 @@ func (s *scan) extendsLeft(from int) bool {
 	case s.is(i, function|foreign|personCue):
 		return false
 	case s.tokens[i].shape == capitalised:
-		return s.is(i, given) && (!s.is(i, ordinary) || !s.startsSentence(i) || s.tokens[from].claim&ownPart == 0) ||
-			s.unusual(i) && !s.style.german && (!s.startsSentence(i) || !s.is(i, rare) && !s.style.foreign || !s.is(from, given) && !s.style.foreign)
-	default:
-		return sameCase && s.unusual(i) && !s.style.foreign && (!s.is(i, rare) || s.style.uncased && !s.is(from, given)) && (s.size(i) > 2 || s.is(i, given|family))
+		first := s.startsSentence(i)
+		return s.is(i, given) && (!s.is(i, ordinary) || !first || s.tokens[from].claim&ownPart == 0) ||
+			s.unusual(i) && !s.style.german && (!first || !s.style.foreign && (!s.is(i, rare) || !s.is(from, given)))
+	case s.tokens[i].shape != s.tokens[from].shape, !s.unusual(i), s.style.foreign:
+		return false
 	}
+	return (!s.is(i, rare) || s.style.uncased && !s.is(from, given)) && (s.size(i) > 2 || s.is(i, given|family))
 }
 
 // isOrganisation recognises Kessler Logistics and Kessler GmbH, unless a known or given name is in it.
@@ -106,5 +121,5 @@ func (s *scan) isOrganisation(from, to int) bool {
 			return false
 		}
 	}
-	return !s.is(from-1, title) && s.is(to, organisation) && s.isCapital(to) && s.tokens[to].gap == gapSpace && !s.style.uncased
+	return !s.is(from-1, title) && s.is(to, organisation) && s.isCapital(to) && s.spaced(to) && !s.style.uncased
 }

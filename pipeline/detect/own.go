@@ -66,8 +66,8 @@ func (s *scan) findSensitive(k *Known) {
 
 func amountHash(number string) uint64 { return hashOf("$" + record.Reduce(number)) }
 
-// findPrices finds the owner's amounts that are too short or too like a year to be distinctive:
-// beside a currency, and then wherever the text repeats one of three digits or more.
+// findPrices finds those of the owner's amounts that are too short, or too like a year, to be recognised alone. It finds
+// them beside a currency. One of three digits or more is then also found wherever else the text repeats it.
 func (s *scan) findPrices() {
 	priced := map[*entry]bool{}
 	for _, repeats := range [...]bool{false, true} {

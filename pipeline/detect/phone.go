@@ -1,19 +1,25 @@
 package detect
 
-import "scrim/pipeline/normalise"
+import (
+	"strings"
+
+	"scrim/pipeline/normalise"
+)
+
+// The digits of a phone number.
+const shortestPhone, longestPhone = 7, 15
 
 // phone finds 7 to 15 digits that are written, or introduced, as a phone number.
 func (s *scan) phone(i int) int {
-	const shortest, longest = 7, 15
 	if !s.isNumber(i) || s.tokens[i].claim&harmless != 0 {
 		return 0
 	}
 	to := i + 1
 	for s.isNumber(to) && s.tokens[to].gap.only(gapSpace|gapHyphen|gapDot|gapOpen|gapClose|gapSlash) && !s.endsSentence(to) &&
-		len(s.words(i, to)) <= longest+2 && !s.startsOtherNumber(i, to) {
+		len(s.words(i, to)) <= longestPhone+2 && !s.startsOtherNumber(i, to) {
 		to++
 	}
-	if len(s.words(i, to)) < shortest-1 {
+	if len(s.words(i, to)) < shortestPhone-1 {
 		return s.restOfNumber(i)
 	}
 	for j := to; j > i; j-- {
@@ -21,25 +27,7 @@ func (s *scan) phone(i int) int {
 			return s.reportKnown(i, j, e)
 		}
 	}
-	first := s.tokens[i].gap
-	international := first.has(gapPlus) || s.size(i) >= 2 && s.word(i)[:2] == "00" && len(s.words(i, to)) > 10 && s.words(i, to)[2] != '0'
-	label := s.cue(i, phoneCue|referenceCue, 4)
-	marked := international || s.is(label, phoneCue) || first.has(gapOpen) && s.tokens[i+1].gap.has(gapClose) && to > i+1 && !s.isYear(i)
-	if len(s.words(i, to)) > longest+btoi(international)*2 {
-		// Several numbers in a row: the first ends at a space.
-		for to = i + 1; len(s.words(i, to)) < 10 || s.isNumber(to) && !s.tokens[to].gap.has(gapSpace) && to < i+longest; {
-			to++
-		}
-		if len(s.words(i, to)) > longest || !marked && s.word(i)[0] != '0' && !s.hasGap(i+1, to, gapHyphen) {
-			return s.restOfNumber(i)
-		}
-	}
-	size := len(s.words(i, to))
-	switch {
-	case size < shortest-btoi(s.is(i-1, phoneCue)) || s.isMoney(i, to) || s.isDecimal(i, to) && !international:
-		return s.restOfNumber(i)
-	case international && size > shortest, marked && !s.isReference(i):
-	case s.isReference(i) || !s.looksDialled(i, to):
+	if to = s.phoneEnd(i, to); to == 0 {
 		return s.restOfNumber(i)
 	}
 	if word := s.word(to); (word == "x" || word == "ext" || word == "extension") && s.isNumber(to+1) && s.size(to+1) <= 6 &&
@@ -47,6 +35,37 @@ func (s *scan) phone(i int) int {
 		to += 2
 	}
 	return s.report(i, to, KindPhone)
+}
+
+// phoneEnd returns the end of the phone number that starts the groups of digits from token i up to to, or 0.
+func (s *scan) phoneEnd(i, to int) int {
+	first, number := s.tokens[i].gap, s.words(i, to)
+	international := first.has(gapPlus) || strings.HasPrefix(s.word(i), "00") && len(number) > 10 && number[2] != '0'
+	areaCode := first.has(gapOpen) && s.tokens[i+1].gap.has(gapClose) && to > i+1 && !s.isYear(i)
+	marked := international || areaCode || s.is(s.cue(i, phoneCue|referenceCue, 4), phoneCue)
+	if len(number) > longestPhone+btoi(international)*2 {
+		if to = s.firstPhoneEnd(i, marked); to == 0 {
+			return 0
+		}
+	}
+	switch size := len(s.words(i, to)); {
+	case size < shortestPhone-btoi(s.is(i-1, phoneCue)), s.isMoney(i, to), s.isDecimal(i, to) && !international:
+	case international && size > shortestPhone, !s.isReference(i) && (marked || s.looksDialled(i, to)):
+		return to
+	}
+	return 0
+}
+
+// firstPhoneEnd returns the end of the first of several numbers in a row, which is at a space, or 0 if it is no phone number.
+func (s *scan) firstPhoneEnd(i int, marked bool) int {
+	to := i + 1
+	for len(s.words(i, to)) < 10 || s.isNumber(to) && !s.tokens[to].gap.has(gapSpace) && to < i+longestPhone {
+		to++
+	}
+	if len(s.words(i, to)) > longestPhone || !marked && s.word(i)[0] != '0' && !s.hasGap(i+1, to, gapHyphen) {
+		return 0
+	}
+	return to
 }
 
 // endsOtherPhone reports whether tokens that spell a known phone number come after a country
@@ -81,35 +100,44 @@ func (s *scan) startsOtherNumber(i, j int) bool {
 		s.size(j) < 3 && s.size(j-1) >= 7
 }
 
-// looksDialled judges a number that nothing introduces.
+// looksDialled reports whether a number with no label, plus sign or brackets has the length and grouping of a phone number.
 func (s *scan) looksDialled(i, to int) bool {
 	number := s.words(i, to)
-	inSeries := s.isNumber(i-1) && s.free(i-1) && s.tokens[i].gap == gapSpace && s.size(i-1) == s.size(i) && s.size(i+1) == s.size(i)
-	if inSeries || s.hasCents(i, to) || s.glued(to) && s.word(to) != "x" {
+	inSeries := s.isNumber(i-1) && s.free(i-1) && s.spaced(i) && s.size(i-1) == s.size(i) && s.size(i+1) == s.size(i)
+	switch size := len(number); {
+	case inSeries, s.hasCents(i, to), s.glued(to) && s.word(to) != "x":
 		return false
-	}
-	if to == i+1 { // ten digits from 1 are more likely seconds since 1970
-		return number[0] == '0' && len(number) >= 9 && len(number) <= 12 && number[1] != '0' ||
-			len(number) == 10 && number[0] != '1' || len(number) == 11
-	}
-	if number[0] == '0' {
-		return len(number) >= 8 && s.size(i) > 1
-	}
-	thousands, years, short := s.size(i) <= 3, true, 0
-	for j := i; j < to; j++ {
-		thousands = thousands && (j == i || s.size(j) == 3 && (s.tokens[j].gap == gapDot || s.size(i) == 1))
-		years = years && s.isYear(j)
-		short += btoi(s.size(j) == 1 && j > i)
-	}
-	if to == i+2 { // a range, a ZIP+4, or a house number after another number
-		return !years && !s.isYear(i) && s.size(i+1) >= 4 && s.size(i) >= 2 && (s.size(i) < 4 || len(number) > 9 || s.tokens[i+1].gap == gapSpace) &&
-			!s.tokens[i+1].gap.has(gapSlash) && (s.word(i + 1)[s.size(i+1)-2:] != "00" || s.word(i)[s.size(i)-1] != '0') &&
-			(s.tokens[to].gap != gapSpace || !s.isCapital(to) || len(number) > 9)
-	}
-	if len(number) == 2*(to-i) && to-i > 4 { // a list of sizes; phones in five pairs start with 0
+	case to == i+1: // ten digits from 1 are more likely seconds since 1970
+		return number[0] == '0' && size >= 9 && size <= 12 && number[1] != '0' || size == 10 && number[0] != '1' || size == 11
+	case number[0] == '0':
+		return size >= 8 && s.size(i) > 1
+	case s.isYear(i):
 		return false
+	case to == i+2:
+		return s.twoGroupsLookDialled(i)
 	}
-	return !thousands && !years && short == 0 && len(number) >= 8 && len(number) <= 13 && !s.isYear(i) && !s.hasGap(i+2, to, gapSlash)
+	return s.manyGroupsLookDialled(i, to)
+}
+
+// twoGroupsLookDialled tells 555 0142 from a range (1500-2000), a ZIP+4 code, or a house number after another number.
+func (s *scan) twoGroupsLookDialled(i int) bool {
+	first, second := s.word(i), s.word(i+1)
+	long, round := len(first)+len(second) > 9, strings.HasSuffix(first, "0") && strings.HasSuffix(second, "00")
+	return len(first) >= 2 && len(second) >= 4 && !round && !s.tokens[i+1].gap.has(gapSlash) &&
+		(long || (len(first) < 4 || s.spaced(i+1)) && (!s.spaced(i+2) || !s.isCapital(i+2)))
+}
+
+// manyGroupsLookDialled tells 212 555 0142 from an amount in thousands, or a list of two-digit sizes.
+func (s *scan) manyGroupsLookDialled(i, to int) bool {
+	size, thousands := len(s.words(i, to)), s.size(i) <= 3
+	for j := i + 1; j < to; j++ {
+		if s.size(j) == 1 {
+			return false
+		}
+		thousands = thousands && s.size(j) == 3 && (s.tokens[j].gap == gapDot || s.size(i) == 1)
+	}
+	sizes := size == 2*(to-i) && to-i > 4 // phone numbers in five pairs start with 0
+	return !thousands && !sizes && size >= 8 && size <= 13 && !s.hasGap(i+2, to, gapSlash)
 }
 
 // isReference reports whether the code at token i is introduced as an order's, an invoice's or the like.

@@ -10,10 +10,10 @@ import (
 // A scan is the working state for one text.
 type scan struct {
 	text   string
-	tokens []token // the text's are those from pad up to end
+	tokens []token // the text's tokens are those from pad up to end; the others are blank
 	end    int
 	folded []byte // the folded tokens, with nothing between them
-	flat   string // the same
+	flat   string // folded, as a string
 
 	scanner *Scanner
 	level   Level
@@ -21,8 +21,8 @@ type scan struct {
 	owner   int
 	style   style
 
-	sums    sums     // of folded
-	literal sums     // of the text in lower case
+	sums    sums     // the prefix hashes of folded
+	literal sums     // the prefix hashes of the text in lower case
 	named   []uint64 // the hashes of the first few words found to be names
 	found   []candidate
 
@@ -90,6 +90,12 @@ func (s *scan) hasLetters(i int) bool { return s.tokens[i].shape >= lower }
 
 func (s *scan) free(i int) bool { return s.tokens[i].claim&settled == 0 && s.tokens[i].shape != blank }
 
+// spaced reports whether only spaces stand between token i and the one before it.
+func (s *scan) spaced(i int) bool { return s.tokens[i].gap == gapSpace }
+
+// hasTellingCapital reports whether token i starts with a capital in a text that uses both cases.
+func (s *scan) hasTellingCapital(i int) bool { return s.isCapital(i) && !s.style.uncased }
+
 // glued reports whether token i continues a code such as AB12.
 func (s *scan) glued(i int) bool {
 	return s.tokens[i].gap == 0 && s.tokens[i].shape != ideograph && s.tokens[i-1].shape != ideograph
@@ -98,7 +104,7 @@ func (s *scan) glued(i int) bool {
 // cued reports whether a word of class c is among the few before token i, in its sentence.
 func (s *scan) cued(i int, c class, reach int) bool { return s.cue(i, c, reach) != 0 }
 
-// cue returns the nearest such word, or 0.
+// cue returns the nearest word of class c among the reach tokens before token i, in its sentence, or 0.
 func (s *scan) cue(i int, c class, reach int) int {
 	for j := i - 1; j >= i-reach; j-- {
 		if s.is(j, c) {

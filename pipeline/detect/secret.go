@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -92,9 +93,8 @@ func (s *scan) labelledSecret(i int) int {
 	if !s.is(i, secretCue) {
 		return 0
 	}
-	label, v := s.word(i), i+1
-	weak := label == "key" || label == "token" || label == "secret" || label == "bearer" || label == "code"
-	for v < i+4 && s.tokens[v].gap == gapSpace && s.tokens[v+1].gap.has(gapBlank) && isLinkWord(s.word(v)) {
+	weak, v := slices.Contains(weakSecretLabels, s.word(i)), i+1
+	for v < i+4 && s.spaced(v) && s.tokens[v+1].gap.has(gapBlank) && isLinkWord(s.word(v)) {
 		v++
 	}
 	if !weak {
@@ -108,32 +108,50 @@ func (s *scan) labelledSecret(i int) int {
 	}
 	before := s.text[s.tokens[v-1].end:s.tokens[v].start]
 	start := int(s.tokens[v].start) - len(unquoted(before[strings.LastIndexAny(before, " \t\n:=")+1:]))
-	value := s.text[start:min(start+longestSecret, len(s.text))]
-	if quote := s.text[start-1]; !weak && (quote == '"' || quote == '\'') && g.has(gapColon|gapEquals) && !g.has(gapComma) {
-		n := s.closingQuote(start, value, quote)
-		if n < 0 {
-			n = strings.IndexByte(value, quote)
-		}
-		if n > 0 && strings.Contains(value[:n], " ") && !strings.Contains(value[:n], "\n") {
-			return s.reportBytes(start, start+n, KindSecret)
-		}
+	if phrase := s.quotedPhrase(start); phrase != "" && !weak && g.has(gapColon|gapEquals) && !g.has(gapComma) {
+		return s.reportBytes(start, start+len(phrase), KindSecret)
 	}
-	value = s.secretAt(start)
-	hasDigit := strings.ContainsAny(value, "0123456789")
-	word := s.tokens[v+1].start >= int32(start+len(value))
+	if value := s.secretAt(start); s.isSecret(i, v, value, start+len(value)) {
+		return s.reportBytes(start, start+len(value), KindSecret)
+	}
+	return 0
+}
+
+// weakSecretLabels have everyday meanings too, so what follows them must look like a secret.
+var weakSecretLabels = strings.Fields("key token secret bearer code")
+
+// quotedPhrase returns the text from start up to its closing quote, if a quote opens it and it is several words on one line.
+func (s *scan) quotedPhrase(start int) string {
+	value, quote := s.text[start:min(start+longestSecret, len(s.text))], s.text[start-1]
+	if quote != '"' && quote != '\'' {
+		return ""
+	}
+	n := s.closingQuote(start, value, quote)
+	if n < 0 {
+		n = strings.IndexByte(value, quote)
+	}
+	if n < 0 || !strings.Contains(value[:n], " ") || strings.Contains(value[:n], "\n") {
+		return ""
+	}
+	return value[:n]
+}
+
+// isSecret judges the value that follows the label at token i. It starts at token v and ends at byte end.
+func (s *scan) isSecret(i, v int, value string, end int) bool {
+	label, g := s.word(i), s.tokens[v].gap
+	hasDigit, oneWord := strings.ContainsAny(value, "0123456789"), int(s.tokens[v+1].start) >= end
 	switch {
-	case label == "code" && !isSecretCode(s.word(i-1)):
-		return 0
-	case weak && label != "code" && (len(value) < 12 || !hasDigit && changesCase(value) < 4):
-		return 0
-	case len(value) < 3 || s.dateAt(v).to != 0:
-		return 0
-	case !hasDigit && word && s.is(v, ordinary) && (!g.has(gapColon|gapEquals|gapQuote|gapApostrophe) || s.tokens[v+1].gap == gapSpace && !g.has(gapEquals)):
-		return 0 // password reset, PIN is blocked
-	case !hasDigit && !g.has(gapColon|gapEquals|gapQuote) && (v == i+1 || s.is(v, rare) && s.inflected(v) || !word && s.is(v, ordinary)):
-		return 0
+	case len(value) < 3, s.dateAt(v).to != 0, label == "code" && !slices.Contains(secretCodes, s.word(i-1)):
+		return false
+	case label != "code" && slices.Contains(weakSecretLabels, label) && (len(value) < 12 || !hasDigit && changesCase(value) < 4):
+		return false
+	case hasDigit:
+		return true
+	case oneWord && s.is(v, ordinary) && (!g.has(gapColon|gapEquals|gapQuote|gapApostrophe) || s.spaced(v+1) && !g.has(gapEquals)):
+		return false // password reset, PIN is blocked
 	}
-	return s.reportBytes(start, start+len(value), KindSecret)
+	prose := v == i+1 || s.is(v, rare) && s.inflected(v) || !oneWord && s.is(v, ordinary)
+	return !prose || g.has(gapColon|gapEquals|gapQuote)
 }
 
 const longestSecret = 512
@@ -199,18 +217,10 @@ func (s *scan) closingQuote(start int, value string, quote byte) int {
 	return -1
 }
 
-func isLinkWord(word string) bool {
-	switch word {
-	case "is", "was", "to", "now", "set", "reset", "changed", "number", "code", "ist", "est", "es", "lautet":
-		return true
-	}
-	return false
-}
+// isLinkWord reports whether a word can stand between a label and its value: "PIN was changed to 1234".
+func isLinkWord(word string) bool { return slices.Contains(linkWords, word) }
 
-func isSecretCode(before string) bool {
-	switch before {
-	case "security", "access", "door", "gate", "alarm", "verification", "safe", "entry":
-		return true
-	}
-	return false
-}
+var (
+	linkWords   = strings.Fields("is was to now set reset changed number code ist est es lautet")
+	secretCodes = strings.Fields("security access door gate alarm verification safe entry") // the kinds of "code" that are secret
+)

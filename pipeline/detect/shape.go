@@ -2,6 +2,7 @@ package detect
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	"scrim/pipeline/record"
@@ -56,7 +57,7 @@ func (s *scan) run(i int, kinds gap, limit int) int {
 	return j
 }
 
-// email takes the token after an @, or the "at" of name[at]host.
+// email reports the address around token at, which is the token after an @ or the "at" of name[at]host.
 func (s *scan) email(at int) {
 	host := at
 	if s.tokens[at].gap.has(gapOpen) && s.tokens[at+1].gap.has(gapClose) {
@@ -73,11 +74,11 @@ func (s *scan) email(at int) {
 	for to > host+1 && (s.tokens[to-1].gap != gapDot || !s.hasLetters(to-1) || s.size(to-1) < 2) {
 		to--
 	}
-	if to > host+2 && isFileType(s.word(to-1)) && lexicon().class(s.tokens[to-2].hash)&topLevel != 0 {
+	if to > host+2 && slices.Contains(fileTypes, s.word(to-1)) && lexicon().class(s.tokens[to-2].hash)&topLevel != 0 {
 		to-- // jo@example.com.pdf
 	}
 	switch {
-	case from < pad || to <= host+1 || isFileType(s.word(to-1)): // logo@2x.png
+	case from < pad || to <= host+1 || slices.Contains(fileTypes, s.word(to-1)): // logo@2x.png
 	case s.scanner.allowedEmail(s.source(from, to)):
 		s.claim(from, to, allowed)
 	default:
@@ -85,13 +86,7 @@ func (s *scan) email(at int) {
 	}
 }
 
-func isFileType(word string) bool {
-	switch word {
-	case "png", "jpg", "jpeg", "gif", "svg", "webp", "pdf":
-		return true
-	}
-	return false
-}
+var fileTypes = strings.Fields("png jpg jpeg gif svg webp pdf")
 
 // url finds an address with a scheme, with www, or under a common top-level domain.
 func (s *scan) url(i int) int {

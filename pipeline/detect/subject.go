@@ -7,9 +7,9 @@ import (
 	"scrim/pipeline/normalise"
 )
 
-// markParts marks single words of known names. The owner's count in any case,
-// unless they are also grammar, like "will". Other records' count only where
-// they could be nothing else, or a page of customers would erase every "price" and "long".
+// markParts marks single words of known names. A word of the owner's name is marked in any letter case, unless it is also
+// grammar, like "will". A word of another record's name is marked only where it can be nothing else: otherwise a page
+// with customers named Price and Long would lose every "price" and "long".
 func (s *scan) markParts() {
 	for i := pad; i < s.end; i++ {
 		if !s.hasLetters(i) {
@@ -22,7 +22,7 @@ func (s *scan) markParts() {
 				s.claim(i, to, named) // pmurphy, the Murphys
 			}
 		case e.owner != s.owner:
-			if !s.is(i, ordinary|proper|foreign) && s.size(i) > 2 && !s.glued(i) && s.free(i) && (s.isCapital(i) || !s.is(i, rare) && !s.style.foreign) || to > i+1 {
+			if to > i+1 || s.canOnlyBeName(i) {
 				s.claim(i, to, named)
 			}
 		case s.size(i) < 4 && (s.glued(i) || s.glued(to)):
@@ -31,6 +31,11 @@ func (s *scan) markParts() {
 		}
 		i = max(i, to-1)
 	}
+}
+
+func (s *scan) canOnlyBeName(i int) bool {
+	return !s.is(i, ordinary|proper|foreign) && s.size(i) > 2 && !s.glued(i) && s.free(i) &&
+		(s.isCapital(i) || !s.is(i, rare) && !s.style.foreign)
 }
 
 func (s *scan) isOwnPart(word string) bool {
@@ -83,6 +88,7 @@ func (s *scan) nameAt(words []string, from, to int) (_ []string, entries *entry)
 	return words, entries
 }
 
+// whose returns the kind of the name from token from up to to, and the tag of the one known person whom it fits, or -1.
 func (s *scan) whose(from, to int) (Kind, int) {
 	var room [maxName]string
 	words, entries := s.nameAt(room[:0], from, to)
@@ -123,7 +129,7 @@ func (s *scan) whose(from, to int) (Kind, int) {
 // precedesGivenName recognises what may be "Murphy, Siobhan".
 func (s *scan) precedesGivenName(from, to int) bool {
 	return s.tokens[to].gap == gapComma|gapSpace && s.isCapital(to) && s.is(to, given) && !s.is(to, ordinary) && s.tokens[to].claim&ownPart == 0 &&
-		s.is(from, family) && !s.is(from-1, title) && (!s.isCapital(to+1) || s.tokens[to+1].gap != gapSpace)
+		s.is(from, family) && !s.is(from-1, title) && (!s.isCapital(to+1) || !s.spaced(to+1))
 }
 
 // addressesSomeoneElse recognises Mrs Murphy on Patrick Murphy's record.

@@ -5,10 +5,10 @@ import (
 	"sort"
 )
 
-// A table finds many strings at once. The first bytes at a position give the
-// lengths worth trying, and each length costs one subtraction of prefix hashes,
-// so long and repetitive strings are no dearer than short ones. A hash is
-// trusted: a collision could only replace too much.
+// A table finds many strings at once. The first bytes at a position, its head, give the
+// lengths worth trying. Each length costs one subtraction of prefix hashes, so long and
+// repetitive strings cost no more than short ones. Equal hashes are taken for equal
+// strings, because a collision could only replace too much.
 type table struct {
 	filter  [64]uint64 // one bit for each head, to spare most words a map lookup
 	heads   map[uint32]int32

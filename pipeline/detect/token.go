@@ -11,8 +11,8 @@ import (
 // A token is a run of letters, a run of digits, or one character of a script
 // that is written without spaces.
 type token struct {
-	hash       uint64 // of its folded text
-	start, end int32  // in the text
+	hash       uint64 // the hash of its folded text
+	start, end int32  // its bytes in the text
 	at         int32  // where its folded text starts; it ends where the next token's starts
 	gap        gap    // what stands between the previous token and this one
 	class      class
@@ -110,7 +110,7 @@ func hashOf(text string) (h uint64) {
 	return h
 }
 
-// tokenise fills s.tokens and s.folded. Words of ASCII take the short way.
+// tokenise fills s.tokens and s.folded. It reads ASCII itself, and leaves other characters to readUnicode.
 func (s *scan) tokenise() {
 	text := s.text
 	const bytesPerToken = 4 // a little under that of prose, so a long text's tokens are not copied as they grow
@@ -241,7 +241,7 @@ func shapeOf(r rune, first byte) (shape, gap) {
 	return caseless, 0
 }
 
-// asciiDigit relies on Unicode keeping each script's digits together, from zero to nine.
+// asciiDigit converts a digit of any script. Unicode keeps each script's digits together, from zero to nine.
 func asciiDigit(r rune) byte {
 	zero := r
 	for unicode.IsDigit(zero - 1) {
