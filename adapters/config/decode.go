@@ -134,7 +134,7 @@ func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, at []string) {
 	}
 }
 
-// decodeScalar quotes no value in its errors, bar a word from a closed list.
+// decodeScalar reads one value. Since that may be a secret, errors quote it only where it should be a word from a fixed list.
 func (d *decoder) decodeScalar(n *yaml.Node, v reflect.Value, at []string) {
 	text := n.Value
 	if !d.verbatim {

@@ -62,7 +62,7 @@ func (c claims) texts(path string) (texts []string) {
 	return texts
 }
 
-// names is texts, or the keys of an object, which is how Zitadel lists roles.
+// names returns the texts at a path or, if it holds an object, that object's keys, which is how Zitadel lists roles.
 func (c claims) names(path string) []string {
 	if object, err := parseClaims(c.find(path)); err == nil {
 		return slices.Sorted(maps.Keys(object))

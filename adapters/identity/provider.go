@@ -82,7 +82,8 @@ func newProvider(cfg Config) (*Provider, error) {
 	return p, nil
 }
 
-// protectedOnly holds redirects and discovered URLs to the issuer's own standard.
+// protectedOnly refuses redirects and discovered URLs that someone on the network could alter, as the configuration does for
+// the issuer's URL.
 type protectedOnly struct{ next http.RoundTripper }
 
 func (t protectedOnly) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -183,8 +184,8 @@ func (p *Provider) discover(ctx context.Context) (knowledge, error) {
 	return knowledge{endpoint: discovered.Endpoint(), keys: keys}, err
 }
 
-// readKeys is used in place of oidc.RemoteKeySet, which asks again for every
-// forged token and never forgets a withdrawn key otherwise.
+// readKeys fetches the provider's signing keys. oidc.RemoteKeySet is not used because it asks the provider again for every
+// forged token, and otherwise keeps a withdrawn key for ever.
 func (p *Provider) readKeys(url string) ([]jose.JSONWebKey, error) {
 	response, err := p.client.Get(url)
 	if err != nil {

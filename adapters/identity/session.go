@@ -37,7 +37,8 @@ func (v *Verifier) CheckSession(id, principal string) error {
 	return nil
 }
 
-// sessionMAC uses the ring's digest, which no rotation changes.
+// sessionMAC binds a session to a principal. It uses the keyring's digest key, which is never rotated, so sessions outlast a
+// rotation.
 func (v *Verifier) sessionMAC(nonce, principal string) string {
 	sum := v.keys.Digest("session", []byte(nonce+"."+principal))
 	return base64.RawURLEncoding.EncodeToString(sum[:18])

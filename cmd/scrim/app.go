@@ -48,8 +48,8 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 
 func (a *app) config() (*config.Config, error) { return config.Load(a.configPath) }
 
-// requireState keeps a check from passing on the empty log that opening a
-// mistyped or deleted state folder would make.
+// requireState fails if the state folder does not exist. Opening a mistyped or deleted one would make an empty log, which
+// passes every check.
 func (a *app) requireState() error {
 	cfg, err := a.config()
 	if err != nil || cfg.Broker.URL != "" {

@@ -87,7 +87,7 @@ func (a *app) withJournal(ctx context.Context, use func(*journal.Journal, *index
 	}))
 }
 
-// checking reports an error that is a failed check as one, so that it exits with status 1.
+// checking prints an error that means a failed check, and turns it into exit status 1. It returns other errors as they are.
 func (a *app) checking(err error) error {
 	problem, isProblem := errors.AsType[*verify.Problem](err)
 	_, isMismatch := errors.AsType[receipt.Mismatch](err)

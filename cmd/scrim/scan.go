@@ -49,7 +49,7 @@ func scanCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-// scanner does without a configuration, unless one was named.
+// scanner returns the configured detectors, or the default ones if there is no configuration and none was named.
 func (a *app) scanner(named bool) (*detect.Scanner, error) {
 	if _, err := os.Stat(a.configPath); !named && errors.Is(err, fs.ErrNotExist) {
 		return detect.New(detect.Config{})

@@ -82,7 +82,7 @@ func (a *app) keyring(ctx context.Context, cfg *config.Config) (*keyring.Ring, e
 	return b.Keys(), nil
 }
 
-// callsTools tells an agent's roles from a person's, whose actions need no purpose.
+// callsTools reports whether some of the roles are an agent's. Only those need a purpose; a person's actions do not.
 func callsTools(p *policy.Policy, roles []string) bool {
 	ofPeople := []policy.Capability{
 		policy.ViewAudit, policy.ExportAudit, policy.StewardTasks, policy.RequestReidentification, policy.ApproveReidentification, policy.Operate,
@@ -92,7 +92,8 @@ func callsTools(p *policy.Policy, roles []string) bool {
 	})
 }
 
-// warnOfUselessToken does not refuse: the policy may be about to change.
+// warnOfUselessToken warns if the policy would refuse the token's calls. The token is still issued, since the policy may be
+// about to change.
 func (a *app) warnOfUselessToken(p *policy.Policy, caller policy.Caller) {
 	var defined []string
 	for _, role := range p.Spec.Security.Roles {

@@ -62,8 +62,8 @@ func isProse(text string, digits, letters int) bool {
 	return letters > 3*digits
 }
 
-// isUsualGrouping accepts at most one grouping of any code, or two codes would share a key;
-// only a card, known by its checksum, has two.
+// isUsualGrouping reports whether groups is the customary way to divide the code whole. Only one grouping of a code is
+// accepted, or two different codes would share a key. A card, which its checksum identifies, may have two.
 func isUsualGrouping(groups []string, whole string) bool {
 	sized := func(sizes ...int) bool {
 		return slices.EqualFunc(groups, sizes, func(group string, size int) bool { return len(group) == size })

@@ -75,7 +75,7 @@ func appendDecomposed(dst []byte, r rune) []byte {
 		return append(dst, norm.NFD.String(string(r))...)
 	}
 	parts := norm.NFKD.Properties(char).Decomposition()
-	// Decomposed, 10² would be 102 and the accent typed as an apostrophe a space.
+	// Some characters are not decomposed: 10² would become 102, and ´, which people type as an apostrophe, a space.
 	if parts == nil || r == '´' || unicode.Is(unicode.No, r) {
 		return appendPlain(dst, r)
 	}
@@ -99,8 +99,8 @@ func appendPlain(dst []byte, r rune) []byte {
 	return utf8.AppendRune(dst, r)
 }
 
-// accents leaves out the marks that make a different letter, such as Indic
-// vowel signs. It includes variation selectors and blank fillers.
+// accents are the marks that Fold drops, with variation selectors and blank fillers.
+// Marks that make a different letter, such as Indic vowel signs, are not among them.
 var accents = &unicode.RangeTable{
 	R16: []unicode.Range16{
 		{Lo: 0x0300, Hi: 0x036F, Stride: 1}, {Lo: 0x0591, Hi: 0x05BD, Stride: 1}, {Lo: 0x064B, Hi: 0x0652, Stride: 1},

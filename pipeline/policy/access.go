@@ -87,7 +87,8 @@ func (r RoleSpec) grant(e *Entity) (GrantSpec, bool) {
 	return r.Entities.Get(e.Name)
 }
 
-// accessKey holds only names that the policy has, which bounds the cache.
+// An accessKey is the key of a cached Access. It holds only names that the policy has, so callers cannot make the cache grow
+// without end.
 type accessKey struct {
 	roles      string // a byte for each of the policy's roles
 	profile    string // of the purpose
@@ -132,8 +133,8 @@ func (p *Policy) newAccess(roles []string, purposeProfile string, c Capability) 
 	return a
 }
 
-// profilesOf lists the profiles that apply to some roles. One that has none, under
-// a purpose that has none, brings the default, so no role loosens another's data.
+// profilesOf lists the profiles that apply to some roles. A role without a profile adds the default one, unless the purpose
+// has a profile. The strictest wins, so one role's lenient profile never applies to another role's data.
 func profilesOf(roles []RoleSpec, purposeProfile string) (profiles []string) {
 	for _, role := range roles {
 		own := cmp.Or(role.Profile, purposeProfile, DefaultProfile)

@@ -68,7 +68,7 @@ func Compile(spec Spec) (*Policy, error) {
 		e := &Entity{Index: i, Name: entry.Name, Spec: entry.Value, Root: &Node{}, leaves: map[string]*Leaf{}}
 		p.Entities, p.entities[e.Name] = append(p.Entities, e), e
 	}
-	// Each pass relies on the one before it being whole, for every entity.
+	// Each pass needs the one before it to have finished, without a fault, for every entity.
 	for _, pass := range []func(*Entity, place){p.compileRecords, p.compileLinks, p.compileRelations} {
 		for _, e := range p.Entities {
 			pass(e, root.in("entities", e.Name))

@@ -40,8 +40,8 @@ func (p *Policy) resolveRef(f *Field, at place) {
 	}
 }
 
-// resolvePerson takes a field that is compared apart from its namespace to be
-// someone or something else's, so that it never gets the subject's pseudonym.
+// resolvePerson decides whom a field is about. A field that is not compared with the others of its namespace is taken to be
+// about someone or something else, so that it never gets the subject's pseudonym.
 func resolvePerson(f *Field) {
 	if f.Person = f.About; f.Person == "" && f.Compare != string(f.Namespace) {
 		f.Person = f.Compare

@@ -113,7 +113,7 @@ func (f *Field) IsKey() bool {
 	return r.Join == nil && len(r.Key) == 1 && slices.Equal(r.Key[0], f.Path)
 }
 
-// read makes a scalar part of the record without releasing it.
+// read adds a scalar, such as the key, that Scrim reads from the source but does not release.
 func (r *Record) read(text string, at place) Path {
 	path, err := ParsePath(text)
 	if err != nil || path.Column() == "" {
@@ -202,7 +202,7 @@ func (p *Policy) addField(r *Record, text string, spec FieldSpec, at place) {
 	checkField(spec, at)
 }
 
-// place gives a shape its slot, unless the shape or the attribute has another.
+// place stores an attribute at a shape. It reports false if the shape or the attribute is already tied to another.
 func (r *Record) place(shape *Shape, a *Attribute) bool {
 	if shape.Slot == nil && !slices.ContainsFunc(r.Slots, func(s *Slot) bool { return s.Attribute == a }) {
 		shape.Slot = &Slot{Index: len(r.Slots), Attribute: a, Shape: shape}

@@ -119,8 +119,8 @@ func (g *Grant) Scans(r *Record) bool {
 	return slices.ContainsFunc(r.Fields, func(f *Field) bool { return g.Action(f) == Scan })
 }
 
-// KeepsSecrets reports whether a record has protected values that only knowing
-// them could find in text. Names, contact details and bank numbers have shapes.
+// KeepsSecrets reports whether a record has protected values that no detector would recognise in text, so that they must be
+// read to be found. Names, contact details and bank numbers are recognised by their form.
 func (g *Grant) KeepsSecrets(r *Record) bool {
 	return slices.ContainsFunc(r.Fields, func(f *Field) bool {
 		return !g.Action(f).Readable() && !Synthetic(f.Namespace) && !slices.Contains([]Class{"", Public, FreeText, Financial}, f.Class)
@@ -157,7 +157,7 @@ func (p *Policy) newGrant(e *Entity, roles []RoleSpec, profiles []string) *Grant
 	}
 	hides := func(f *Field) bool { return f != nil && hidden[f.Leaf] && !shown[f.Leaf] }
 	for _, f := range e.Fields {
-		// The pseudonym of someone whom a ref names would give that ref away.
+		// If a ref is not released, its target's pseudonym must not appear in another field: that would reveal the ref.
 		if g.actions[f.Index] = p.action(f, profiles); hides(f) || hides(f.AboutRef) {
 			g.actions[f.Index] = Hide
 		}
