@@ -13,7 +13,7 @@ import (
 )
 
 // wireVersion is the version of Call's and Reply's layouts, and part of the lane.
-const wireVersion = "1"
+const wireVersion = "2"
 
 // A Call is what passes from stage to stage, sealed. Each stage adds its part.
 type Call struct {
@@ -30,6 +30,8 @@ type Call struct {
 
 	Findings []Finding // by correlate
 	Reply    Reply     // Body by scrub, the rest by validate
+	// Lengthened lists the people whose short code is someone else's in the case; by scrub.
+	Lengthened []pseudonym.Person
 
 	// The runner works these out for each stage after authorize.
 	Tool   *tool.Tool
@@ -96,7 +98,14 @@ func (call *Call) carry(c *wire.Codec) {
 	wire.List(c, &call.Tasks, carryTask)
 	call.Ticket.carry(c)
 	wire.List(c, &call.Findings, carryFinding)
+	wire.List(c, &call.Lengthened, carryPerson)
 	wire.Bytes(c, &call.Reply.Body)
+}
+
+func carryPerson(c *wire.Codec, p *pseudonym.Person) {
+	wire.String(c, &p.Entity)
+	wire.String(c, &p.ID)
+	wire.String(c, &p.About)
 }
 
 func (t *Ticket) carry(c *wire.Codec) {

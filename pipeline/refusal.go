@@ -36,7 +36,7 @@ var hints = map[event.Code]string{
 	event.TooManyGuesses:      "Too many values that you typed for protected fields have matched nothing in the last hour, or this call has more of them than you have left. Send fewer at a time, use a pseudonym or token, wait, or ask an operator to raise limits.wrong-guesses-per-hour.",
 	event.Paused:              "An operator has paused these calls. Try again later.",
 	event.NotFound:            "Nothing that you may see has that id or name. A pseudonym or job id works only in the case where you got it.",
-	event.AmbiguousPseudonym:  "Two records share that pseudonym in this case. Find the record by a filter, or by its own id.",
+	event.AmbiguousPseudonym:  "An earlier version showed that pseudonym for two records. Find the record by a filter, or by its own id, for its longer one.",
 	event.SourcesUnavailable:  "A source that this call needs did not answer, so the record may well exist. Try again shortly, or in the ASYNC mode if it is a slow search; if it lasts, an operator can find the cause with scrim check.",
 	event.SearchUnsupported:   "A source that this call needs can only be read by id. Use an id, filter on a field that only other sources hold, or search an instance entity.",
 	event.UnclassifiedField:   "A source holds a field that nobody has classified, or one of another shape than declared, so nothing is released. An operator can find it with scrim check.",

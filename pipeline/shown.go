@@ -28,6 +28,7 @@ func (s *Shared) Searcher(call *Call) *golden.Searcher {
 // Minter returns the minter of the call's case, for use until the stage returns.
 func (call *Call) Minter() *pseudonym.Minter {
 	call.minter = call.minter.For(call.Case.Key())
+	call.minter.Lengthen(call.Lengthened)
 	return call.minter
 }
 

@@ -145,10 +145,10 @@ func TestWho(t *testing.T) {
 	check(t, failure(d.EraseCase(ctx, root, "CASE-3")))
 	c, err := d.node.Cases.Lookup(ctx, "CASE-2")
 	check(t, err)
-	d.remember(c, cases.Entry{Handle: second.Handle(), Kind: pseudonym.KindSubject, Scope: "CUSTOMER", Value: "twin"})
+	d.remember(c, cases.Entry{Handle: second.Handle(), Kind: pseudonym.KindSubject, Scope: "CUSTOMER", Value: "twin"}) // too late to share it
 
 	for _, c := range []struct{ entity, id, want string }{
-		{"customer", strings.ToUpper(uuid), "ann:false bob:true "}, {"LINE", `[7, "1"]`, "lines:false "}, {"CUSTOMER", "secret", ""},
+		{"customer", strings.ToUpper(uuid), "ann:false bob:false "}, {"LINE", `[7, "1"]`, "lines:false "}, {"CUSTOMER", "secret", ""},
 	} {
 		found, err := d.Who(ctx, person("dpo", "auditor", "officer"), c.entity, c.id)
 		got := ""

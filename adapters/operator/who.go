@@ -36,7 +36,7 @@ type Sighting struct {
 	Case      string    `json:"case"`
 	Tool      string    `json:"tool"`
 	Job       string    `json:"job,omitempty"` // set for a page that a background job read
-	// Uncertain says that another subject has the same pseudonym in that case.
+	// Uncertain says that version 1 showed the same pseudonym for another subject in that case.
 	Uncertain bool `json:"uncertain,omitzero"`
 
 	pseudonym string
@@ -59,8 +59,12 @@ func (o *Operator) Who(ctx context.Context, who Actor, entity, id string) (Sight
 		}
 		search := search{cases: map[string][]string{}, reported: map[string]bool{}, open: map[string][]byte{}}
 		found.ErasedCases, err = o.eachLiveCase(ctx, func(c *cases.Case) error {
-			name := pseudonym.New(c.Key()).Identity(person).ID()
-			search.cases[name] = append(search.cases[name], c.Info().Name)
+			minter := pseudonym.New(c.Key())
+			for _, lengthened := range [][]pseudonym.Person{nil, {person}} {
+				minter.Lengthen(lengthened)
+				name := minter.Identity(person).ID()
+				search.cases[name] = append(search.cases[name], c.Info().Name)
+			}
 			found.Cases++
 			return nil
 		})
@@ -103,12 +107,12 @@ func subjectOf(p *policy.Policy, entity, id string) (person pseudonym.Person, er
 	return person, nil
 }
 
-// confirm holds sightings against each case's index, since two subjects can share a pseudonym.
+// confirm holds sightings against each case's index, since the subject's short pseudonym may be someone else's.
 func (o *Operator) confirm(ctx context.Context, person pseudonym.Person, sightings []Sighting) (confirmed []Sighting, err error) {
 	type verdict struct{ other, shared bool }
 	verdicts := map[string]verdict{}
 	for _, s := range sightings {
-		v, known := verdicts[s.Case]
+		v, known := verdicts[s.pseudonym+s.Case]
 		if !known {
 			c, err := o.parts.Cases.Lookup(ctx, s.Case)
 			if err != nil {
@@ -117,11 +121,11 @@ func (o *Operator) confirm(ctx context.Context, person pseudonym.Person, sightin
 			handle, _ := pseudonym.Handle(s.pseudonym)
 			entry, err := c.Resolve(ctx, handle)
 			v = verdict{other: err == nil && (entry.Scope != person.Entity || entry.Value != person.ID), shared: errors.Is(err, cases.ErrAmbiguous)}
-			if verdicts[s.Case] = v; err != nil && !v.shared && !errors.Is(err, cases.ErrUnknown) {
+			if verdicts[s.pseudonym+s.Case] = v; err != nil && !v.shared && !errors.Is(err, cases.ErrUnknown) {
 				return nil, err
 			}
 		}
-		if s.Uncertain = v.shared; !v.other {
+		if s.Uncertain = v.shared; !v.other && (len(confirmed) == 0 || confirmed[len(confirmed)-1].Call != s.Call) {
 			confirmed = append(confirmed, s)
 		}
 	}
@@ -220,7 +224,6 @@ func (s *search) report(line []byte) error {
 			sighting.Job = asked.Request.Job
 		}
 		s.found = append(s.found, sighting)
-		break
 	}
 	return nil
 }

@@ -10,13 +10,15 @@ import (
 // The index is a stream with one subject for each case. A message is a batch of
 // entries, sealed under the case's key:
 //
-//	version (1) | count | for each entry: handle, kind, scope, value, about
+//	version | count | for each entry: handle, kind, scope, value, about
 //
-// The count is a varint, and each text is preceded by its length as one.
+// The count is a varint, and each text is preceded by its length as one. In version 1,
+// each entry was released as it is. In version 2, an entry whose handle an earlier
+// one has for something else is a claim that failed, and stands for nothing.
 const (
 	indexStream  = "SCRIM_INDEX"
 	indexPrefix  = "scrim.index."
-	batchVersion = 1
+	batchVersion = 2
 )
 
 // An Entry says what a released handle stands for. Two entries are the same
@@ -45,33 +47,37 @@ func (e *Entry) identity() uint64 {
 	return maphash.Comparable(seed, [3]string{e.Kind, e.Scope, e.Value})
 }
 
-func batchLayout(entries *[]Entry) func(*wire.Codec) {
-	return func(c *wire.Codec) {
-		version := batchVersion
-		if wire.Int(c, &version); version != batchVersion {
-			c.Fail()
-		}
-		wire.List(c, entries, func(c *wire.Codec, e *Entry) {
-			wire.String(c, &e.Handle)
-			wire.String(c, &e.Kind)
-			wire.String(c, &e.Scope)
-			wire.String(c, &e.Value)
-			wire.String(c, &e.About)
-		})
+type batch struct {
+	version int
+	entries []Entry
+}
+
+func (b *batch) carry(c *wire.Codec) {
+	wire.Int(c, &b.version)
+	if b.version < 1 || b.version > batchVersion {
+		c.Fail()
 	}
+	wire.List(c, &b.entries, func(c *wire.Codec, e *Entry) {
+		wire.String(c, &e.Handle)
+		wire.String(c, &e.Kind)
+		wire.String(c, &e.Scope)
+		wire.String(c, &e.Value)
+		wire.String(c, &e.About)
+	})
 }
 
 func (c *Case) sealBatch(entries []Entry) ([]byte, error) {
-	return c.seal(indexLabel, nil, wire.Encode(nil, batchLayout(&entries)))
+	b := batch{batchVersion, entries}
+	return c.seal(indexLabel, nil, wire.Encode(nil, b.carry))
 }
 
-func (c *Case) openBatch(sealed []byte) (entries []Entry, err error) {
+func (c *Case) openBatch(sealed []byte) (b batch, err error) {
 	plain, err := c.unseal(indexLabel, nil, sealed)
 	if err == nil {
-		err = wire.Decode(plain, batchLayout(&entries))
+		err = wire.Decode(plain, b.carry)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the pseudonym index: %w", err)
+		return batch{}, fmt.Errorf("read the pseudonym index: %w", err)
 	}
-	return entries, nil
+	return b, nil
 }

@@ -106,7 +106,7 @@ func TestManyCasesShareOneWriteAndAnErasedOneFailsAlone(t *testing.T) {
 	}
 }
 
-func TestCollisionNeverResolves(t *testing.T) {
+func TestAHandleStaysWithTheFirstThingStored(t *testing.T) {
 	t.Parallel()
 	ctx, state := t.Context(), t.TempDir()
 	here, there := must(start(t, state).Open(ctx, "C")), must(start(t, state).Open(ctx, "C"))
@@ -121,8 +121,7 @@ func TestCollisionNeverResolves(t *testing.T) {
 		wantEntry(t, here, first)
 		other.Handle = handle
 		wantErr(t, remember(ctx, there, []cases.Entry{other, first}), nil)
-		_, err := here.Resolve(ctx, handle)
-		wantErr(t, err, cases.ErrAmbiguous)
+		wantEntry(t, here, first)
 	}
 }
 

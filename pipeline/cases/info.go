@@ -14,7 +14,7 @@ var (
 	ErrNoCase    = errors.New("there is no such case")
 	ErrErased    = errors.New("the case was erased")
 	ErrUnknown   = errors.New("nothing in this case was released under that pseudonym")
-	ErrAmbiguous = errors.New("two different things in this case share that pseudonym")
+	ErrAmbiguous = errors.New("an earlier version showed that pseudonym for two subjects; read them again for their longer ones")
 )
 
 // State says whether a case can be worked on. Only an open one can.

@@ -16,20 +16,21 @@ import (
 )
 
 const (
-	// The tables of the cases last resolved in are kept up to these limits. The
+	// The tables of the cases last used are kept up to these limits. The
 	// one in use is kept whatever its size.
-	maxTables  = 1024
-	maxHandles = 2_000_000
+	maxTables  = cachedCases
+	maxHandles = 8_000_000
 
-	// ambiguous marks a handle that stands for two things.
+	// ambiguous marks a handle that version 1 released for two things.
 	ambiguous = math.MaxUint32
 )
 
 // A table says where each handle of one case is stored. It holds no text, which
 // keeps it small and free of values.
 type table struct {
-	turn chan struct{} // holds a token while the rest is used; a waiter can give up
+	turn chan struct{} // holds a token during a catch-up; a waiter can give up
 
+	mu        sync.RWMutex    // guards slots and sequences, which only a catch-up changes
 	slots     map[uint64]slot // by the hash of the handle
 	sequences []uint64        // of the batches read, in order
 	caughtUp  uint64          // the number of the last catch-up that succeeded
@@ -51,7 +52,7 @@ func (c *Case) Resolve(ctx context.Context, handle string) (Entry, error) {
 	if c.erased() {
 		return Entry{}, ErrErased
 	}
-	sequence, err := c.locate(ctx, handle)
+	sequence, owner, err := c.locate(ctx, handle)
 	if err != nil {
 		return Entry{}, err
 	}
@@ -66,13 +67,14 @@ func (c *Case) Resolve(ctx context.Context, handle string) (Entry, error) {
 	if err != nil {
 		return Entry{}, fmt.Errorf("read the pseudonym index: %w", err)
 	}
-	entries, err := c.openBatch(stored.Data)
+	b, err := c.openBatch(stored.Data)
 	if err != nil {
 		return Entry{}, err
 	}
 	var found *Entry
-	for i := range entries {
-		if e := &entries[i]; e.Handle == handle && (found == nil || e.About != "") {
+	for i := range b.entries {
+		e := &b.entries[i]
+		if e.Handle == handle && uint32(e.identity()) == owner && (found == nil || e.About != "") {
 			found = e
 		}
 	}
@@ -82,30 +84,38 @@ func (c *Case) Resolve(ctx context.Context, handle string) (Entry, error) {
 	return *found, nil
 }
 
-// locate returns the sequence of the batch that holds a handle.
-func (c *Case) locate(ctx context.Context, handle string) (uint64, error) {
+// locate returns the sequence of the batch that holds a handle, and the identity of its owner.
+func (c *Case) locate(ctx context.Context, handle string) (sequence uint64, owner uint32, err error) {
 	t := c.store.tables.get(c.id)
+	if err := c.refresh(ctx, t); err != nil {
+		return 0, 0, err
+	}
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	s, ok := t.slots[maphash.String(seed, handle)]
+	switch {
+	case !ok:
+		return 0, 0, ErrUnknown
+	case s.batch == ambiguous:
+		return 0, 0, ErrAmbiguous
+	}
+	return t.sequences[s.batch], s.identity, nil
+}
+
+// refresh makes a table hold every entry that was stored before it began.
+func (c *Case) refresh(ctx context.Context, t *table) error {
 	// Callers share a catch-up, but only one that began after they came.
 	before := t.started.Load()
 	select {
 	case t.turn <- struct{}{}:
 		defer func() { <-t.turn }()
 	case <-ctx.Done():
-		return 0, ctx.Err()
+		return ctx.Err()
 	}
-	if t.caughtUp <= before {
-		if err := c.catchUp(ctx, t); err != nil {
-			return 0, err
-		}
+	if t.caughtUp > before {
+		return nil
 	}
-	s, ok := t.slots[maphash.String(seed, handle)]
-	switch {
-	case !ok:
-		return 0, ErrUnknown
-	case s.batch == ambiguous:
-		return 0, ErrAmbiguous
-	}
-	return t.sequences[s.batch], nil
+	return c.catchUp(ctx, t)
 }
 
 // catchUp fails at a batch that does not open: it might hold a collision.
@@ -116,13 +126,14 @@ func (c *Case) catchUp(ctx context.Context, t *table) error {
 		after = t.sequences[n-1]
 	}
 	err := c.store.broker.Scan(ctx, c.store.index, indexPrefix+c.id, after, func(m broker.Message) error {
-		entries, err := c.openBatch(m.Data)
+		b, err := c.openBatch(m.Data)
 		if err == nil {
-			t.add(m.Sequence, entries)
+			t.add(m.Sequence, b)
 		}
 		return err
 	})
-	if size := int64(len(t.slots)); t.size.Swap(size) != size {
+	const step = 1024 // trimming looks at every table, so it is not done for each new handle
+	if size := int64(len(t.slots)); t.size.Swap(size)/step != size/step {
 		c.store.tables.trim()
 	}
 	if err == nil {
@@ -131,22 +142,26 @@ func (c *Case) catchUp(ctx context.Context, t *table) error {
 	return err
 }
 
-func (t *table) add(sequence uint64, entries []Entry) {
-	batch := uint32(len(t.sequences))
+func (t *table) add(sequence uint64, b batch) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	place := uint32(len(t.sequences))
 	t.sequences = append(t.sequences, sequence)
-	for i := range entries {
-		e := &entries[i]
-		key, next := maphash.String(seed, e.Handle), slot{batch: batch, identity: uint32(e.identity())}
+	for i := range b.entries {
+		e := &b.entries[i]
+		key, next := maphash.String(seed, e.Handle), slot{batch: place, identity: uint32(e.identity())}
 		switch first, taken := t.slots[key]; {
 		case taken && (first.batch == ambiguous || first.identity != next.identity):
-			t.slots[key] = slot{batch: ambiguous}
+			if b.version == 1 {
+				t.slots[key] = slot{batch: ambiguous}
+			}
 		case !taken || e.About != "":
 			t.slots[key] = next
 		}
 	}
 }
 
-// tables keeps the tables of the cases last resolved in.
+// tables keeps the tables of the cases last used.
 type tables struct {
 	mu     sync.Mutex
 	byCase *simplelru.LRU[string, *table]

@@ -6,6 +6,8 @@
 //
 //	SUBJ-0VYFHPY9    Corvith Fernholt (0VYFHPY9)    Fernholt (0VYFHPY9)
 //
+// Someone whose discriminator is taken in a case shows sixteen characters, which begin with those eight.
+//
 // Agents and audit logs hold these, so no derivation or word list may change.
 package pseudonym
 
@@ -16,6 +18,7 @@ import (
 	"encoding/binary"
 	"hash"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -35,6 +38,7 @@ const (
 	aliasPrefix   = "ORGANISATION_IDENTITY-"
 	alphabet      = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 	handleLength  = 8
+	longLength    = 16
 	tokenLength   = 16
 )
 
@@ -48,6 +52,8 @@ type Minter struct {
 	// A record's id and names are asked for one after another.
 	last     Person
 	identity Identity
+
+	lengthened []Person
 }
 
 // New returns the Minter of the case that has this key.
@@ -61,6 +67,13 @@ func (m *Minter) For(key []byte) *Minter {
 		return m
 	}
 	return New(key)
+}
+
+// Lengthen gives these people, and no others, their long discriminators.
+func (m *Minter) Lengthen(people []Person) {
+	if len(people)+len(m.lengthened) > 0 {
+		m.lengthened, m.identity = people, Identity{}
+	}
 }
 
 // digest returns a slice that is valid until the next call.
@@ -92,7 +105,11 @@ type Person struct {
 func (m *Minter) Identity(p Person) Identity {
 	if p != m.last || m.identity.id == "" {
 		sum := m.digest("subject", p.Entity, p.ID, p.About)
-		m.last, m.identity = p, Identity{id: encode(subjectPrefix, sum[:5]), choices: [4]byte(sum[5:])}
+		code := sum[:handleLength*5/8]
+		if slices.Contains(m.lengthened, p) {
+			code = sum[:longLength*5/8]
+		}
+		m.last, m.identity = p, Identity{id: encode(subjectPrefix, code), choices: [4]byte(sum[5:])}
 	}
 	return m.identity
 }
@@ -117,7 +134,7 @@ func Handle(text string) (handle string, ok bool) {
 		_, tail, _ := strings.Cut(text, " (")
 		handle, ok = strings.CutSuffix(tail, ")")
 	}
-	return handle, ok && isCode(handle, handleLength)
+	return handle, ok && (isCode(handle, handleLength) || isCode(handle, longLength))
 }
 
 // IsToken reports whether text has the form of a token.
@@ -136,7 +153,7 @@ func isCode(text string, length int) bool {
 }
 
 var mention = regexp.MustCompile(strings.ReplaceAll(
-	`\b(TOK-[§]{16})\b|\bSUBJ-([§]{8})\b|\(([§]{8})\)|\.((?i:[§]{8}))@example\.invalid\b`, "§", alphabet))
+	`\b(TOK-§§)\b|\bSUBJ-(§§?)\b|\((§§?)\)|\.((?i:§§?))@example\.invalid\b`, "§", "(?:["+alphabet+"]{8})"))
 
 // Handles returns the handle of each pseudonym and token in a text, once, in
 // order of appearance.

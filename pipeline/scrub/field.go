@@ -10,7 +10,7 @@ import (
 	"scrim/pipeline/record"
 )
 
-func (w *writer) id(o golden.Owner) string { return w.minter.Identity(o.Person()).ID() }
+func (w *writer) id(o golden.Owner) string { return w.person(o.Person()).ID() }
 
 // fields writes the members of one level of a record, taking each attribute
 // from the row that pick gives.
@@ -77,13 +77,13 @@ func (w *writer) scalar(o golden.Owner, c golden.Cell) {
 func (w *writer) standIn(c golden.Cell, action policy.Action, namespace normalise.Namespace) string {
 	switch {
 	case action == "":
-		return w.minter.Identity(c.Subject.Person(w.policy.Entities[c.Subject.Entity])).ID()
+		return w.person(c.Subject.Person(w.policy.Entities[c.Subject.Entity])).ID()
 	case action == policy.Pseudonymise && c.Field.Target != nil:
-		return w.minter.Identity(c.Person()).ID()
+		return w.person(c.Person()).ID()
 	case action == policy.Pseudonymise:
-		return w.minter.Identity(c.Person()).As(namespace)
+		return w.person(c.Person()).As(namespace)
 	case action == policy.Tokenise:
-		return w.minter.Token(c.Field.TokenScope(), c.Key())
+		return w.token(c.Field.TokenScope(), c.Key())
 	case action == policy.Generalise:
 		return pseudonym.Generalise(c.Value.Reveal(), c.Form(), c.Field.Bands)
 	}

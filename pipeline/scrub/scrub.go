@@ -22,13 +22,11 @@ type Stage struct{ *pipeline.Shared }
 func (Stage) Name() event.Stage { return event.Scrub }
 
 // Run implements pipeline.Stage.
-func (s Stage) Run(_ context.Context, call *pipeline.Call, e *event.Event) error {
-	w := &writer{output: output{call.Buffer}, policy: s.Policy, call: call, minter: call.Minter(), searcher: s.Searcher(call)}
-	w.names = s.Names(call.Access, w.minter)
-	w.open('{')
-	w.reply()
-	w.close('}')
-	call.Reply.Body, call.Buffer = w.out, w.out
+func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
+	w, err := s.writeUnique(ctx, call)
+	if err != nil {
+		return err
+	}
 
 	var entities []*policy.Entity
 	if call.Tool.Name != tool.FindTasks && call.Tool.Name != tool.GetTask {
@@ -41,6 +39,16 @@ func (s Stage) Run(_ context.Context, call *pipeline.Call, e *event.Event) error
 	e.Rules, e.Treatment = Rules, Decide(call.Access, entities)
 	e.Treatment.Replaced = w.replaced
 	return nil
+}
+
+func (s Stage) write(call *pipeline.Call, seen *shown) *writer {
+	w := &writer{output: output{call.Buffer[:0]}, policy: s.Policy, call: call, minter: call.Minter(), searcher: s.Searcher(call), shown: seen}
+	w.names = s.Names(call.Access, w.minter)
+	w.open('{')
+	w.reply()
+	w.close('}')
+	call.Reply.Body, call.Buffer = w.out, w.out
+	return w
 }
 
 // Rules is the version of Decide. Raise it with any change to which action a field gets.
@@ -66,6 +74,7 @@ type writer struct {
 	names    pipeline.Names
 	searcher *golden.Searcher
 	replaced map[string]int
+	shown    *shown
 }
 
 func (w *writer) reply() {
