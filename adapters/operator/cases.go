@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"scrim/audit/event"
+	"scrim/audit/timetext"
 	"scrim/pipeline/cases"
 	"scrim/pipeline/oversight"
 )
@@ -170,19 +171,11 @@ func ParseExpiry(text string, now time.Time) (time.Time, error) {
 	if strings.EqualFold(text, never) {
 		return time.Time{}, nil
 	}
-	if span, err := time.ParseDuration(strings.ToLower(text)); err == nil {
+	if span, ok := timetext.Span(text); ok {
 		return now.Add(span), nil
 	}
-	if number, ok := strings.CutSuffix(strings.ToLower(text), "d"); ok {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			return now.AddDate(0, 0, int(days)), nil
-		}
-	}
-	if day, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
-		return day.AddDate(0, 0, 1), nil
-	}
-	if at, err := time.Parse(time.RFC3339, text); err == nil {
-		return at, nil
+	if end, ok := timetext.End(text, now.Location()); ok {
+		return end, nil
 	}
 	return time.Time{}, errors.New("an expiry is a span (12h, 30d), a date (2031-03-31), a time (2031-03-31T17:00:00Z) or never")
 }

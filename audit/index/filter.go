@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"hash/fnv"
-	"strconv"
 	"strings"
 	"time"
 
 	"scrim/audit/event"
+	"scrim/audit/timetext"
 )
 
 // Running is the outcome of a call that has no final event yet.
@@ -96,8 +96,8 @@ var errTime = errors.New("write a time as 2027-01-31, 2027-01-31T09:30:00Z, now,
 func ParsePeriod(since, until string, now time.Time) (from, to time.Time, err error) {
 	from, errFrom := ParseTime(since, now)
 	to, errTo := ParseTime(until, now)
-	if _, err := time.Parse(time.DateOnly, strings.TrimSpace(until)); err == nil {
-		to = to.AddDate(0, 0, 1)
+	if end, ok := timetext.End(until, time.UTC); ok {
+		to = end.UTC()
 	}
 	if err = cmp.Or(errFrom, errTo); err == nil && !to.IsZero() && !from.Before(to) {
 		err = errors.New("the period must start before it ends")
@@ -108,24 +108,17 @@ func ParsePeriod(since, until string, now time.Time) (from, to time.Time, err er
 // ParseTime reads a moment, in UTC unless it names a zone, or a span before now.
 // The empty text gives the zero time.
 func ParseTime(text string, now time.Time) (time.Time, error) {
-	text = strings.ToLower(strings.TrimSpace(text))
-	switch text {
+	switch text = strings.ToUpper(strings.TrimSpace(text)); text {
 	case "":
 		return time.Time{}, nil
-	case "now":
+	case "NOW":
 		return now.UTC(), nil
 	}
-	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
-		return now.UTC().AddDate(0, 0, -int(days)), nil
-	}
-	if span, err := time.ParseDuration(text); err == nil && span >= 0 {
+	if span, ok := timetext.Span(text); ok && span >= 0 {
 		return now.UTC().Add(-span), nil
 	}
-	text = strings.ToUpper(strings.Replace(text, " ", "T", 1))
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t.UTC(), nil
-		}
+	if t, ok := timetext.Moment(text, time.UTC); ok {
+		return t.UTC(), nil
 	}
 	return time.Time{}, errTime
 }

@@ -2,9 +2,10 @@ package main
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 	"time"
+
+	"scrim/audit/timetext"
 )
 
 // A span is a flag's length of time. Unlike a duration flag it takes days, as
@@ -12,14 +13,8 @@ import (
 type span time.Duration
 
 func (s *span) Set(text string) error {
-	text = strings.ToLower(strings.TrimSpace(text))
-	length, err := time.ParseDuration(text)
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		length = time.Duration(days) * 24 * time.Hour
-	}
-	if err != nil {
+	length, ok := timetext.Span(text)
+	if !ok {
 		return errors.New("write a span such as 30m, 12h or 7d")
 	}
 	*s = span(length)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"scrim/audit/timetext"
 	"scrim/pipeline/record"
 )
 
@@ -93,28 +94,6 @@ func Truth(v record.Value) int {
 	return -1
 }
 
-// Instant reads an ISO 8601 date, or date and time with "T" or a space between
-// them. For comparison only, a date is its midnight and a time without a zone
-// is in UTC.
-func Instant(text string) (time.Time, bool) {
-	const day = len(time.DateOnly)
-	if len(text) < day || text[4] != '-' || text[7] != '-' {
-		return time.Time{}, false
-	}
-	layout := time.DateOnly
-	if len(text) > day {
-		if text[day] != 'T' && text[day] != ' ' {
-			return time.Time{}, false
-		}
-		clock := text[day+1:]
-		layout += text[day:day+1] + "15:04"
-		if len(clock) > 5 && clock[5] == ':' {
-			layout += ":05"
-		}
-		if strings.ContainsAny(clock, "Z+-") {
-			layout += "Z07:00"
-		}
-	}
-	t, err := time.Parse(layout, text)
-	return t, err == nil
-}
+// Instant reads an ISO 8601 date, or date and time, for comparison only:
+// a date is its midnight, and a time without a zone is in UTC.
+func Instant(text string) (time.Time, bool) { return timetext.Moment(text, time.UTC) }
