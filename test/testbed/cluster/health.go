@@ -11,14 +11,14 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"scrim/test/testbed/product"
+	"scrim/test/testbed/must"
 )
 
 // AwaitWhole waits until the cluster can lose any one server: each passes its own
 // health check, and every replicated stream and consumer is on all three.
 func (c *Cluster) AwaitWhole() {
 	c.t.Helper()
-	product.Eventually(c.t, func() error {
+	must.Eventually(c.t, func() error {
 		ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
 		defer cancel()
 		// Placing three replicas needs all three servers.
@@ -87,7 +87,7 @@ func (s *Server) monitor(ctx context.Context, endpoint, options string, data any
 // Leader returns the server that leads a stream.
 func (c *Cluster) Leader(stream string) (leader *Server) {
 	c.t.Helper()
-	product.Eventually(c.t, func() error {
+	must.Eventually(c.t, func() error {
 		found, err := c.operator.Stream(c.t.Context(), stream)
 		if err != nil {
 			return err

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"syscall"
 
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -78,7 +79,7 @@ func (s *Server) Start() {
 		defer close(ended)
 		_ = cmd.Wait() // it is usually killed
 	}()
-	product.Eventually(c.t, func() error {
+	must.Eventually(c.t, func() error {
 		found := listening.FindAllStringSubmatch(log.String(), -1)
 		if len(found) < 2 {
 			return fmt.Errorf("%s does not listen:\n%s", s.Name, log.String())
