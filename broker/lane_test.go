@@ -17,31 +17,13 @@ import (
 
 	"scrim/broker"
 	"scrim/broker/brokertest"
+	"scrim/test/testbed/must"
 )
 
 var stages = []string{"authorize", "fetch", "correlate", "scrub", "validate"}
 
 // soon is a deadline that no passing test reaches.
 func soon() time.Time { return time.Now().Add(time.Minute) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-// eventually polls until done reports true.
-func eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	ticker, deadline := time.NewTicker(5*time.Millisecond), soon()
-	defer ticker.Stop()
-	for !done() {
-		if (<-ticker.C).After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
 
 func serve(t testing.TB, lane *broker.Lane, stage string, handle func(context.Context, *broker.Delivery)) *broker.Worker {
 	t.Helper()
@@ -90,7 +72,7 @@ func wantAnswer(t testing.TB, result <-chan answer, want []byte) {
 }
 
 func storedBytes(t *testing.T, b *broker.Broker, stream string) uint64 {
-	return must(b.JetStream().Stream(t.Context(), stream)).CachedInfo().State.Bytes
+	return must.Get(b.JetStream().Stream(t.Context(), stream)).CachedInfo().State.Bytes
 }
 
 func callStream(lane *broker.Lane) string {
@@ -123,14 +105,14 @@ func TestSubscriberSeesFiveSubjectsAndNoValue(t *testing.T) {
 	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
 		lane, secret := b.Lane([]byte("config")), []byte("Patrick Murphy")
 		serveChain(t, lane, func(context.Context, string, *broker.Delivery) {})
-		tap := must(b.Conn().SubscribeSync(">"))
+		tap := must.Get(b.Conn().SubscribeSync(">"))
 		wantAnswer(t, askLater(t, lane, stages[0], "c1", secret), secret)
 		if err := b.Conn().Publish("end", secret); err != nil {
 			t.Fatal(err)
 		}
 		var passed []string
 		for {
-			m := must(tap.NextMsgWithContext(t.Context()))
+			m := must.Get(tap.NextMsgWithContext(t.Context()))
 			if bytes.Contains(m.Data, secret) {
 				if m.Subject != "end" {
 					t.Fatalf("the value is readable on %s", m.Subject)
@@ -144,8 +126,8 @@ func TestSubscriberSeesFiveSubjectsAndNoValue(t *testing.T) {
 		if fmt.Sprint(passed) != fmt.Sprint(stages) {
 			t.Errorf("passed %v", passed)
 		}
-		eventually(t, "an empty queue", func() bool { return storedBytes(t, b, callStream(lane)) == 0 })
-		if stored := must(b.JetStream().Stream(t.Context(), callStream(lane))).CachedInfo().State.LastSeq; stored != 5 {
+		must.Happen(t, "an empty queue", func() bool { return storedBytes(t, b, callStream(lane)) == 0 })
+		if stored := must.Get(b.JetStream().Stream(t.Context(), callStream(lane))).CachedInfo().State.LastSeq; stored != 5 {
 			t.Errorf("the stream took %d messages", stored)
 		}
 	})
@@ -157,21 +139,21 @@ func TestMovedOrForgedMessagesAreDropped(t *testing.T) {
 		never := func(context.Context, *broker.Delivery) { t.Error("a handler ran") }
 		serve(t, lane, "fetch", never)
 		serve(t, other, "authorize", never)
-		tap := must(b.Conn().SubscribeSync(subjects(lane) + "authorize"))
+		tap := must.Get(b.Conn().SubscribeSync(subjects(lane) + "authorize"))
 		result := askLater(t, lane, "authorize", "c1", []byte("x"))
-		genuine := must(tap.NextMsgWithContext(t.Context())).Data
+		genuine := must.Get(tap.NextMsgWithContext(t.Context())).Data
 		for _, m := range []nats.Msg{
 			{Subject: subjects(lane) + "fetch", Data: genuine},
 			{Subject: subjects(other) + "authorize", Data: genuine},
 			{Subject: subjects(lane) + "fetch", Data: []byte(`{"tool":"getRecord"}`)},
 			{Subject: subjects(lane) + "fetch"},
 		} {
-			must(b.JetStream().Publish(t.Context(), m.Subject, m.Data))
+			must.Get(b.JetStream().Publish(t.Context(), m.Subject, m.Data))
 		}
-		eventually(t, "four dropped", func() bool { return b.Dropped() == 4 })
+		must.Happen(t, "four dropped", func() bool { return b.Dropped() == 4 })
 		serve(t, lane, "authorize", echo) // the genuine call has waited for a worker
 		wantAnswer(t, result, []byte("x"))
-		eventually(t, "an empty queue", func() bool { return storedBytes(t, b, callStream(lane)) == 0 })
+		must.Happen(t, "an empty queue", func() bool { return storedBytes(t, b, callStream(lane)) == 0 })
 	})
 }
 
@@ -213,7 +195,7 @@ func TestLimitOnCallsInFlight(t *testing.T) {
 		for i, result := range results {
 			wantAnswer(t, result, fmt.Append(nil, i))
 		}
-		eventually(t, "every place freed", func() bool { return b.InFlight() == 0 })
+		must.Happen(t, "every place freed", func() bool { return b.InFlight() == 0 })
 	})
 }
 
@@ -226,7 +208,7 @@ func TestLateCallTimesOutAndIsNotHandled(t *testing.T) {
 			t.Fatal(err)
 		}
 		serve(t, lane, "fetch", func(context.Context, *broker.Delivery) { t.Error("a handler ran") })
-		eventually(t, "an empty queue", func() bool { return storedBytes(t, b, callStream(lane)) == 0 })
+		must.Happen(t, "an empty queue", func() bool { return storedBytes(t, b, callStream(lane)) == 0 })
 	})
 }
 
@@ -258,7 +240,7 @@ func TestLargeBodies(t *testing.T) {
 			rand.Read(body)
 			wantAnswer(t, askLater(t, lane, "fetch", fmt.Sprint(size), body), body)
 		}
-		eventually(t, "only tombstones left", func() bool { return storedBytes(t, b, "SCRIM_BODIES") < 8<<10 })
+		must.Happen(t, "only tombstones left", func() bool { return storedBytes(t, b, "SCRIM_BODIES") < 8<<10 })
 	})
 }
 
@@ -287,7 +269,7 @@ func TestLargeCallsTakeTurnsAndSmallOnesDoNot(t *testing.T) {
 	for i := range 3 * turns {
 		results = append(results, askLater(t, lane, "fetch", fmt.Sprint(i), large))
 	}
-	eventually(t, "every turn taken", func() bool { return int(arrived.Load()) == 3*turns && int(inside.Load()) >= turns })
+	must.Happen(t, "every turn taken", func() bool { return int(arrived.Load()) == 3*turns && int(inside.Load()) >= turns })
 	wantAnswer(t, askLater(t, lane, "fetch", "small", []byte("x")), []byte("x"))
 	close(proceed)
 	for _, result := range results {
@@ -380,7 +362,7 @@ func TestReadyAndDrain(t *testing.T) {
 		<-taken
 		drained := make(chan error)
 		go func() { drained <- w.Drain(t.Context()) }()
-		eventually(t, "not ready while draining", unserved)
+		must.Happen(t, "not ready while draining", unserved)
 		close(proceed)
 		wantAnswer(t, result, []byte("x"))
 		if err := <-drained; err != nil {
@@ -409,7 +391,7 @@ func TestCallsOutliveTheHolderAndNoStageRunsTwice(t *testing.T) {
 	}
 	holder.Close()
 	before := asked.Load()
-	eventually(t, "more calls", func() bool { return asked.Load() > before+50 })
+	must.Happen(t, "more calls", func() bool { return asked.Load() > before+50 })
 	stop()
 	callers.Wait()
 	if runs.Load() != 5*asked.Load() {

@@ -22,6 +22,7 @@ import (
 	"scrim/broker"
 	"scrim/broker/brokertest"
 	"scrim/broker/keyring"
+	"scrim/test/testbed/must"
 )
 
 const (
@@ -50,9 +51,9 @@ func writeFile(t *testing.T, content []byte) string {
 func startServer(t *testing.T, jetStream, rest string) *server.Server {
 	t.Helper()
 	text := fmt.Appendf(nil, "listen: \"127.0.0.1:-1\"\nhttp: \"127.0.0.1:-1\"\njetstream {\nstore_dir: %q\n%s\n}\n%s", t.TempDir(), jetStream, rest)
-	options := must(server.ProcessConfigFile(writeFile(t, text)))
+	options := must.Get(server.ProcessConfigFile(writeFile(t, text)))
 	options.NoSigs = true
-	s := must(server.NewServer(options))
+	s := must.Get(server.NewServer(options))
 	s.Start()
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
 	if !s.ReadyForConnections(time.Minute) {
@@ -103,7 +104,7 @@ func TestCredentialsTLSAndOneKeyring(t *testing.T) {
 	issuer.Close()
 	certificate := issuer.TLS.Certificates[0]
 	cert := writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}))
-	key := writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))}))
+	key := writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must.Get(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))}))
 	s := startServer(t, syncAlways, fmt.Sprintf("tls {cert_file: %q, key_file: %q, timeout: 20}\nauthorization {user: scrim, password: hunter2}", cert, key))
 	good := broker.Config{URL: s.ClientURL(), User: "scrim", Password: "hunter2", TLS: broker.TLS{CA: cert}, Monitor: monitor(s)}
 	first := brokertest.With(t, broker.Options{State: t.TempDir(), Config: good})
@@ -133,7 +134,7 @@ func TestCallsFailWhileTheBrokerStaysAway(t *testing.T) {
 	s := startServer(t, syncAlways, exportReports)
 	b := brokertest.With(t, broker.Options{State: t.TempDir(), Config: broker.Config{URL: s.ClientURL()}})
 	waiting := askLater(t, b.Lane(nil), "fetch", "c1", nil)
-	eventually(t, "a call in flight", func() bool { return b.InFlight() == 1 })
+	must.Happen(t, "a call in flight", func() bool { return b.InFlight() == 1 })
 	s.Shutdown()
 	wantErr(t, (<-waiting).err, broker.ErrDown)
 	wantErr(t, (<-askLater(t, b.Lane(nil), "fetch", "c2", nil)).err, broker.ErrDown)
@@ -141,16 +142,17 @@ func TestCallsFailWhileTheBrokerStaysAway(t *testing.T) {
 }
 
 func startCluster(t *testing.T) (servers []*server.Server) {
-	reserved := must(net.Listen("tcp", "127.0.0.1:0"))
+	reserved := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	seed := reserved.Addr().String()
 	reserved.Close()
 	for i, listen := range []string{seed, "127.0.0.1:-1", "127.0.0.1:-1"} {
 		cluster := fmt.Sprintf("server_name: n%d\ncluster {name: c, listen: %q, routes: [%q]}", i, listen, "nats://"+seed)
 		servers = append(servers, startServer(t, syncAlways, cluster+exportReports))
 	}
-	eventually(t, "a leader of three", func() bool {
+	must.Happen(t, "a leader of three", func() bool {
 		return slices.ContainsFunc(servers, func(s *server.Server) bool { return len(s.JetStreamClusterPeers()) == 3 })
 	})
+
 	return servers
 }
 
@@ -161,7 +163,7 @@ func TestClusterServesOnWithoutItsLeader(t *testing.T) {
 	gateway, worker := brokertest.With(t, options), brokertest.With(t, options)
 	serveChain(t, worker.Lane(nil), func(context.Context, string, *broker.Delivery) {})
 	k, seen := bucket(t, gateway), make(chan string, 1)
-	defer must(bucket(t, worker).WatchChanges(t.Context(), ">", func(e broker.Entry) { seen <- e.Key }))()
+	defer must.Get(bucket(t, worker).WatchChanges(t.Context(), ">", func(e broker.Entry) { seen <- e.Key }))()
 
 	var answered atomic.Int64
 	var callers sync.WaitGroup
@@ -180,7 +182,7 @@ func TestClusterServesOnWithoutItsLeader(t *testing.T) {
 	}
 	more := func() {
 		before := answered.Load()
-		eventually(t, "more answers", func() bool { return answered.Load() > before+20 })
+		must.Happen(t, "more answers", func() bool { return answered.Load() > before+20 })
 	}
 	more()
 	for _, s := range servers {
@@ -194,7 +196,7 @@ func TestClusterServesOnWithoutItsLeader(t *testing.T) {
 	t.Logf("serving again after %v", time.Since(began))
 	stop()
 	callers.Wait()
-	if must(k.Create(t.Context(), "a", nil)); <-seen != "a" {
+	if must.Get(k.Create(t.Context(), "a", nil)); <-seen != "a" {
 		t.Error("the watch shows another key")
 	}
 	options.Config.URL = gateway.Conn().ConnectedUrl()

@@ -19,6 +19,7 @@ import (
 	"scrim/broker/brokertest"
 	"scrim/broker/embedded"
 	"scrim/broker/keyring"
+	"scrim/test/testbed/must"
 )
 
 // TestMain lets the test binary stand in for a Scrim process.
@@ -28,19 +29,20 @@ func TestMain(m *testing.M) {
 		return
 	}
 	ctx := context.Background()
-	b := must(broker.Open(ctx, broker.Options{State: os.Args[2], Log: zerolog.New(os.Stderr).Level(zerolog.WarnLevel)}))
+	b := must.Get(broker.Open(ctx, broker.Options{State: os.Args[2], Log: zerolog.New(os.Stderr).Level(zerolog.WarnLevel)}))
 	defer b.Close()
 	if os.Args[1] == "hold" {
 		fmt.Println("holding")
-		must(io.ReadAll(os.Stdin))
+		must.Get(io.ReadAll(os.Stdin))
 		return
 	}
-	k, lane := must(b.Bucket(ctx, broker.BucketConfig{Name: "THINGS"})), b.Lane(nil)
-	must(lane.Serve("fetch", func(ctx context.Context, d *broker.Delivery) {
-		must(k.Create(ctx, d.Call, nil))
+	k, lane := must.Get(b.Bucket(ctx, broker.BucketConfig{Name: "THINGS"})), b.Lane(nil)
+	must.Get(lane.Serve("fetch", func(ctx context.Context, d *broker.Delivery) {
+		must.Get(k.Create(ctx, d.Call, nil))
 		echo(ctx, d)
 	}))
-	fmt.Printf("%s", must(lane.Ask(ctx, "fetch", fmt.Sprint(os.Getpid()), soon(), []byte("answered"))))
+
+	fmt.Printf("%s", must.Get(lane.Ask(ctx, "fetch", fmt.Sprint(os.Getpid()), soon(), []byte("answered"))))
 }
 
 func TestManyShortProcessesOnOneFolder(t *testing.T) {
@@ -68,14 +70,14 @@ func TestGuestsTakeOverFromAKilledHolder(t *testing.T) {
 	t.Parallel()
 	state := t.TempDir()
 	holder := exec.CommandContext(t.Context(), os.Args[0], "hold", state)
-	stdin, stdout := must(holder.StdinPipe()), must(holder.StdoutPipe())
+	stdin, stdout := must.Get(holder.StdinPipe()), must.Get(holder.StdoutPipe())
 	defer stdin.Close()
 	wantErr(t, holder.Start(), nil)
-	must(bufio.NewReader(stdout).ReadString('\n'))
+	must.Get(bufio.NewReader(stdout).ReadString('\n'))
 
 	guest, other := brokertest.Join(t, state), brokertest.With(t, broker.Options{State: state, ShareLanes: true})
 	k, lane, shared := bucket(t, guest), guest.Lane(nil), other.Lane(nil)
-	must(k.Put(t.Context(), "a", []byte("acknowledged")))
+	must.Get(k.Put(t.Context(), "a", []byte("acknowledged")))
 	reconnected := make(chan struct{})
 	defer guest.OnReconnect(func(context.Context) { close(reconnected) })()
 
@@ -89,10 +91,11 @@ func TestGuestsTakeOverFromAKilledHolder(t *testing.T) {
 	handled, queued := askLater(t, lane, "fetch", "handled", []byte("1")), askLater(t, lane, "scrub", "queued", []byte("2"))
 	lost := askLater(t, shared, "scrub", "lost", nil)
 	<-taken
-	eventually(t, "all three calls sent", func() bool {
+	must.Happen(t, "all three calls sent", func() bool {
 		calls, err := guest.JetStream().Stream(t.Context(), callStream(shared))
 		return err == nil && calls.CachedInfo().State.Msgs == 1 && guest.InFlight() == 2
 	})
+
 	wantErr(t, holder.Process.Kill(), nil)
 	if holder.Wait() == nil {
 		t.Fatal("the holder left in good order")
@@ -104,18 +107,18 @@ func TestGuestsTakeOverFromAKilledHolder(t *testing.T) {
 	wantErr(t, (<-lost).err, broker.ErrDown)
 	serve(t, shared, "scrub", echo)
 	wantAnswer(t, askLater(t, shared, "scrub", "next", nil), nil)
-	if got := must(bucket(t, other).Get(t.Context(), "a")).Value; string(got) != "acknowledged" {
+	if got := must.Get(bucket(t, other).Get(t.Context(), "a")).Value; string(got) != "acknowledged" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestStockClientNeedsTheToken(t *testing.T) {
 	t.Parallel()
-	address := must(embedded.ReadAddress(brokertest.Open(t).StateDir()))
+	address := must.Get(embedded.ReadAddress(brokertest.Open(t).StateDir()))
 	if !strings.HasPrefix(address.URL, "nats://127.0.0.1:") {
 		t.Errorf("listening on %s", address.URL)
 	}
-	must(nats.Connect(address.URL, nats.Token(address.Token))).Close()
+	must.Get(nats.Connect(address.URL, nats.Token(address.Token))).Close()
 	wantErr(t, errorOf(nats.Connect(address.URL)), nats.ErrAuthorization)
 }
 

@@ -9,15 +9,17 @@ import (
 
 	"scrim/broker"
 	"scrim/broker/brokertest"
+	"scrim/test/testbed/must"
 )
 
 // askLarge returns once a call, which no worker takes yet, is stored with its body.
 func askLarge(t *testing.T, b *broker.Broker) <-chan answer {
 	result := askLater(t, b.Lane(nil), "fetch", "c1", make([]byte, 2<<20))
-	eventually(t, "a stored call", func() bool {
+	must.Happen(t, "a stored call", func() bool {
 		calls, err := b.JetStream().Stream(t.Context(), "SCRIM_CALLS")
 		return err == nil && calls.CachedInfo().State.Msgs == 1
 	})
+
 	return result
 }
 
@@ -25,10 +27,10 @@ func TestCallThatLacksAPieceIsRefused(t *testing.T) {
 	t.Parallel()
 	b := brokertest.With(t, broker.Options{State: t.TempDir(), ShareLanes: true})
 	result := askLarge(t, b)
-	wantErr(t, must(b.JetStream().Stream(t.Context(), "SCRIM_BODIES")).DeleteMsg(t.Context(), 2), nil)
+	wantErr(t, must.Get(b.JetStream().Stream(t.Context(), "SCRIM_BODIES")).DeleteMsg(t.Context(), 2), nil)
 	serve(t, b.Lane(nil), "fetch", func(context.Context, *broker.Delivery) { t.Error("a handler ran") })
 	wantErr(t, (<-result).err, broker.ErrDown)
-	eventually(t, "an empty queue", func() bool { return storedBytes(t, b, "SCRIM_CALLS") == 0 })
+	must.Happen(t, "an empty queue", func() bool { return storedBytes(t, b, "SCRIM_CALLS") == 0 })
 }
 
 // A pointer comes again when the acknowledgement of the worker that passed the call on is lost.
@@ -36,18 +38,19 @@ func TestRepeatedPointerDoesNotEndTheCall(t *testing.T) {
 	t.Parallel()
 	b := brokertest.With(t, broker.Options{State: t.TempDir(), ShareLanes: true})
 	lane := b.Lane(nil)
-	tap := must(b.Conn().SubscribeSync(subjects(lane) + "fetch"))
+	tap := must.Get(b.Conn().SubscribeSync(subjects(lane) + "fetch"))
 	result := askLarge(t, b)
-	pointer := must(tap.NextMsgWithContext(t.Context()))
+	pointer := must.Get(tap.NextMsgWithContext(t.Context()))
 	serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) { _ = d.Forward("scrub", []byte("x")) })
-	eventually(t, "a freed body", func() bool { return storedBytes(t, b, "SCRIM_BODIES") < 1<<10 })
+	must.Happen(t, "a freed body", func() bool { return storedBytes(t, b, "SCRIM_BODIES") < 1<<10 })
 
-	repeat := must(b.JetStream().Publish(t.Context(), pointer.Subject, pointer.Data))
-	calls := must(b.JetStream().Stream(t.Context(), "SCRIM_CALLS"))
-	eventually(t, "a dropped repeat", func() bool {
+	repeat := must.Get(b.JetStream().Publish(t.Context(), pointer.Subject, pointer.Data))
+	calls := must.Get(b.JetStream().Stream(t.Context(), "SCRIM_CALLS"))
+	must.Happen(t, "a dropped repeat", func() bool {
 		_, err := calls.GetMsg(t.Context(), repeat.Sequence)
 		return errors.Is(err, jetstream.ErrMsgNotFound)
 	})
+
 	serve(t, lane, "scrub", echo)
 	wantAnswer(t, result, []byte("x"))
 }

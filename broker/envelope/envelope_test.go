@@ -7,17 +7,11 @@ import (
 	"testing"
 
 	"scrim/broker/keyring"
+	"scrim/test/testbed/must"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newRing(t testing.TB) *keyring.Ring {
-	return must(keyring.OpenOrCreate(filepath.Join(t.TempDir(), "keyring.json"), func() (bool, error) { return false, nil }))
+	return must.Get(keyring.OpenOrCreate(filepath.Join(t.TempDir(), "keyring.json"), func() (bool, error) { return false, nil }))
 }
 
 var here, plain = []byte("here"), []byte("Patrick Murphy")
@@ -25,8 +19,8 @@ var here, plain = []byte("here"), []byte("Patrick Murphy")
 func TestEveryBitAndTheBindingMatter(t *testing.T) {
 	ring := newRing(t)
 	sealer := New(ring, keyring.Envelopes)
-	sealed := must(sealer.Seal(nil, here, plain))
-	if len(sealed) != len(plain)+Overhead || !bytes.Equal(must(New(ring, keyring.Envelopes).Open(here, sealed)), plain) {
+	sealed := must.Get(sealer.Seal(nil, here, plain))
+	if len(sealed) != len(plain)+Overhead || !bytes.Equal(must.Get(New(ring, keyring.Envelopes).Open(here, sealed)), plain) {
 		t.Fatal("another process cannot open it")
 	}
 	for bit := range 8 * len(sealed) {
@@ -49,12 +43,12 @@ func TestEveryBitAndTheBindingMatter(t *testing.T) {
 
 func TestRotationKeepsAndDestructionEndsAccess(t *testing.T) {
 	ring := newRing(t)
-	sealer, old := New(ring, keyring.Wrapping), must(ring.Current(keyring.Wrapping))
-	sealed, fresh := must(sealer.Seal(nil, here, plain)), must(ring.Rotate(keyring.Wrapping))
-	if id, _ := KeyID(must(sealer.Seal(nil, here, plain))); id != fresh.ID {
+	sealer, old := New(ring, keyring.Wrapping), must.Get(ring.Current(keyring.Wrapping))
+	sealed, fresh := must.Get(sealer.Seal(nil, here, plain)), must.Get(ring.Rotate(keyring.Wrapping))
+	if id, _ := KeyID(must.Get(sealer.Seal(nil, here, plain))); id != fresh.ID {
 		t.Error("still sealing under the old key")
 	}
-	must(sealer.Open(here, sealed))
+	must.Get(sealer.Open(here, sealed))
 	if err := ring.Destroy(keyring.Wrapping, old.ID); err != nil {
 		t.Fatal(err)
 	}
@@ -65,14 +59,14 @@ func TestRotationKeepsAndDestructionEndsAccess(t *testing.T) {
 
 func TestWornSubkeyIsReplaced(t *testing.T) {
 	sealer := Under(make([]byte, 32))
-	first, second := must(sealer.Seal(nil, here, plain)), must(sealer.Seal(nil, here, plain))
+	first, second := must.Get(sealer.Seal(nil, here, plain)), must.Get(sealer.Seal(nil, here, plain))
 	sealer.sealing.Load().seals.Store(sealsPerSubkey - 1)
-	third := must(sealer.Seal(nil, here, plain))
+	third := must.Get(sealer.Seal(nil, here, plain))
 	if bytes.Equal(first, second) || header(first) != header(second) || header(first) == header(third) {
 		t.Error("want a new nonce for each message, and a new salt only at the limit")
 	}
 	for _, sealed := range [][]byte{first, third} {
-		if !bytes.Equal(must(sealer.OpenInPlace(here, sealed)), plain) {
+		if !bytes.Equal(must.Get(sealer.OpenInPlace(here, sealed)), plain) {
 			t.Error("it opens to something else")
 		}
 	}

@@ -17,32 +17,26 @@ import (
 	"time"
 
 	"scrim/broker/keyring"
+	"scrim/test/testbed/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func noStore() (bool, error) { return false, nil }
 
 func create(t *testing.T) *keyring.Ring {
-	return must(keyring.OpenOrCreate(filepath.Join(t.TempDir(), "state", "keyring.json"), noStore))
+	return must.Get(keyring.OpenOrCreate(filepath.Join(t.TempDir(), "state", "keyring.json"), noStore))
 }
 
 func TestRacingFirstRunsMakeOnePrivateKeyring(t *testing.T) {
 	path, digests := filepath.Join(t.TempDir(), "keyring.json"), make([][32]byte, 8)
 	var runs sync.WaitGroup
 	for i := range digests {
-		runs.Go(func() { digests[i] = must(keyring.OpenOrCreate(path, noStore)).Digest("x", nil) })
+		runs.Go(func() { digests[i] = must.Get(keyring.OpenOrCreate(path, noStore)).Digest("x", nil) })
 	}
 	runs.Wait()
 	if n := len(slices.Compact(digests)); n != 1 {
 		t.Errorf("%d keyrings", n)
 	}
-	if mode := must(os.Stat(path)).Mode(); runtime.GOOS != "windows" && mode != 0o600 {
+	if mode := must.Get(os.Stat(path)).Mode(); runtime.GOOS != "windows" && mode != 0o600 {
 		t.Errorf("mode %v", mode)
 	}
 }
@@ -52,10 +46,10 @@ func TestRacingRotationsLoseNoKeyAndChangeNoDigest(t *testing.T) {
 	digest := ring.Digest("ab", []byte("c"))
 	var rotations sync.WaitGroup
 	for i := range 8 {
-		rotations.Go(func() { must(must(keyring.Open(ring.Path())).Rotate(keyring.Purposes()[i%2])) })
+		rotations.Go(func() { must.Get(must.Get(keyring.Open(ring.Path())).Rotate(keyring.Purposes()[i%2])) })
 	}
 	rotations.Wait()
-	ring = must(keyring.Open(ring.Path()))
+	ring = must.Get(keyring.Open(ring.Path()))
 	secrets := map[string]bool{}
 	for _, purpose := range keyring.Purposes() {
 		for _, key := range ring.All(purpose) {
@@ -76,15 +70,15 @@ func TestRacingRotationsLoseNoKeyAndChangeNoDigest(t *testing.T) {
 func TestAnotherProcessesChangesShow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := create(t)
-		operator, first := must(keyring.Open(server.Path())), must(server.Current(keyring.Tokens))
-		second := must(operator.Rotate(keyring.Tokens))
-		if !bytes.Equal(must(server.ByID(keyring.Tokens, second.ID)).Secret(), second.Secret()) {
+		operator, first := must.Get(keyring.Open(server.Path())), must.Get(server.Current(keyring.Tokens))
+		second := must.Get(operator.Rotate(keyring.Tokens))
+		if !bytes.Equal(must.Get(server.ByID(keyring.Tokens, second.ID)).Secret(), second.Secret()) {
 			t.Error("an unknown id did not lead to the new key")
 		}
 		if _, err := server.ByID(keyring.Envelopes, second.ID); !errors.Is(err, keyring.ErrNoKey) {
 			t.Errorf("a key served another purpose: %v", err)
 		}
-		third := must(operator.Rotate(keyring.Tokens))
+		third := must.Get(operator.Rotate(keyring.Tokens))
 		if operator.Destroy(keyring.Tokens, third.ID) == nil {
 			t.Error("the current key was destroyed")
 		}
@@ -92,10 +86,10 @@ func TestAnotherProcessesChangesShow(t *testing.T) {
 			t.Fatal(err)
 		}
 		<-time.After(300 * time.Millisecond) // of the fake clock
-		if _, err := server.ByID(keyring.Tokens, first.ID); !errors.Is(err, keyring.ErrNoKey) || must(server.Current(keyring.Tokens)).ID != third.ID {
+		if _, err := server.ByID(keyring.Tokens, first.ID); !errors.Is(err, keyring.ErrNoKey) || must.Get(server.Current(keyring.Tokens)).ID != third.ID {
 			t.Errorf("the server is behind: %v", err)
 		}
-		stored := string(must(os.ReadFile(server.Path())))
+		stored := string(must.Get(os.ReadFile(server.Path())))
 		if encode := base64.StdEncoding.EncodeToString; strings.Contains(stored, encode(first.Secret())) || !strings.Contains(stored, encode(third.Secret())) {
 			t.Error("the file does not hold exactly the live keys")
 		}
@@ -104,14 +98,14 @@ func TestAnotherProcessesChangesShow(t *testing.T) {
 
 func TestNodeWithoutTheSigningKey(t *testing.T) {
 	ring, path := create(t), filepath.Join(t.TempDir(), "copy.json")
-	newest := ed25519.NewKeyFromSeed(must(ring.Rotate(keyring.Checkpoints)).Secret())
+	newest := ed25519.NewKeyFromSeed(must.Get(ring.Rotate(keyring.Checkpoints)).Secret())
 	if err := ring.WriteCopy(path, keyring.Checkpoints); err != nil {
 		t.Fatal(err)
 	}
 	if ring.WriteCopy(path) == nil {
 		t.Error("a copy replaced a keyring")
 	}
-	node := must(keyring.Open(path))
+	node := must.Get(keyring.Open(path))
 	if _, err := node.Current(keyring.Checkpoints); !errors.Is(err, keyring.ErrNoKey) {
 		t.Errorf("current: %v", err)
 	}
@@ -125,7 +119,7 @@ func TestNodeWithoutTheSigningKey(t *testing.T) {
 
 func TestBadFilesAreRefusedAndKept(t *testing.T) {
 	ring := create(t)
-	good, key := string(must(os.ReadFile(ring.Path()))), must(ring.Current(keyring.Tokens))
+	good, key := string(must.Get(os.ReadFile(ring.Path()))), must.Get(ring.Current(keyring.Tokens))
 	secret := base64.StdEncoding.EncodeToString(key.Secret())
 	for bad, want := range map[string]string{
 		"":                 "damaged",
@@ -141,7 +135,7 @@ func TestBadFilesAreRefusedAndKept(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret[4:12]) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if string(must(os.ReadFile(ring.Path()))) != bad || ring.Reload() == nil || must(ring.Current(keyring.Tokens)).ID != key.ID {
+		if string(must.Get(os.ReadFile(ring.Path()))) != bad || ring.Reload() == nil || must.Get(ring.Current(keyring.Tokens)).ID != key.ID {
 			t.Error("the file or a running ring was changed")
 		}
 	}
