@@ -20,11 +20,8 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
+	"scrim/test/testbed/must"
 )
-
-var check = audittest.Check
-
-func must[T any](v T, err error) func(testing.TB) T { return audittest.Must(v, err) }
 
 // invent returns the lines of some calls by two writers, the same each time.
 func invent(t testing.TB, calls int) (lines [][]byte) {
@@ -36,7 +33,7 @@ func invent(t testing.TB, calls int) (lines [][]byte) {
 			if e.N = numbers[e.Writer]; e.Stage == event.Authorize {
 				e.Policy = event.PolicyDigest([]byte(audittest.Policy))
 			}
-			lines = append(lines, must(e.Line())(t))
+			lines = append(lines, must.Get(e.Line()))
 		}
 	}
 	return lines
@@ -48,13 +45,13 @@ func policy(context.Context, string) ([]byte, error) { return []byte(audittest.P
 func add(t testing.TB, w *bundle.Writer, f *tree.Frontier, lines [][]byte) (checkpoints []tree.Checkpoint) {
 	signer := audittest.Signer(t, 1)
 	for _, line := range lines {
-		check(t, w.Line(line))
+		must.OK(t, w.Line(line))
 		if f.Append(tree.LeafHash(line), nil); f.Size()%10 == 0 {
-			checkpoints = append(checkpoints, must(signer.Sign(f, 0))(t))
-			check(t, w.Checkpoint(checkpoints[len(checkpoints)-1]))
+			checkpoints = append(checkpoints, must.Get(signer.Sign(f, 0)))
+			must.OK(t, w.Checkpoint(checkpoints[len(checkpoints)-1]))
 		}
 	}
-	check(t, w.Commit(t.Context(), must(signer.Sign(f, 0))(t), policy, signer))
+	must.OK(t, w.Commit(t.Context(), must.Get(signer.Sign(f, 0)), policy, signer))
 	return checkpoints
 }
 
@@ -62,15 +59,16 @@ type files map[string][]byte
 
 func write(t testing.TB, lines [][]byte) (files, []tree.Checkpoint) {
 	dir := t.TempDir()
-	w := must(bundle.Create(dir, bundle.Scope{}))(t)
+	w := must.Get(bundle.Create(dir, bundle.Scope{}))
 	defer w.Close()
 	checkpoints, all := add(t, w, new(tree.Frontier), lines), files{}
-	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	must.OK(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			all[name], err = os.ReadFile(filepath.Join(dir, name))
 		}
 		return err
 	}))
+
 	return all, checkpoints
 }
 
@@ -89,7 +87,7 @@ func (f files) verify(t testing.TB, options verify.Options) *bundle.Report {
 	for name, data := range f {
 		folder[name] = &fstest.MapFile{Data: data}
 	}
-	return must(must(bundle.OpenFS(folder))(t).Verify(t.Context(), audittest.Signer(t, 1).Keys, options))(t)
+	return must.Get(must.Get(bundle.OpenFS(folder)).Verify(t.Context(), audittest.Signer(t, 1).Keys, options))
 }
 
 func joined(lines [][]byte) []byte { return append(bytes.Join(lines, []byte("\n")), '\n') }
@@ -182,14 +180,14 @@ func TestFollowedBundleResumesAfterACrash(t *testing.T) {
 	lines, dir, keys := invent(t, 10), t.TempDir(), audittest.Signer(t, 1).Keys
 	var f tree.Frontier
 	for _, part := range [][][]byte{lines[:13], lines[13:]} {
-		w := must(bundle.Resume(dir, audittest.Signer(t, 1)))(t)
+		w := must.Get(bundle.Resume(dir, audittest.Signer(t, 1)))
 		add(t, w, &f, part)
-		check(t, w.Close())
+		must.OK(t, w.Close())
 		for _, name := range []string{bundle.EventsFile, "hashes.bin", "checkpoints.txt"} {
 			path := filepath.Join(dir, name)
-			check(t, os.WriteFile(path, append(must(os.ReadFile(path))(t), "half a li"...), 0o600))
+			must.OK(t, os.WriteFile(path, append(must.Get(os.ReadFile(path)), "half a li"...), 0o600))
 		}
-		if r := must(must(bundle.Open(dir))(t).Verify(t.Context(), keys, verify.Options{}))(t); !r.OK || r.Events != f.Size() || r.Uncovered != 1 {
+		if r := must.Get(must.Get(bundle.Open(dir)).Verify(t.Context(), keys, verify.Options{})); !r.OK || r.Events != f.Size() || r.Uncovered != 1 {
 			t.Fatalf("got %+v, %v", r, r.Problem)
 		}
 	}
@@ -197,7 +195,7 @@ func TestFollowedBundleResumesAfterACrash(t *testing.T) {
 
 func TestCrashBeforeTheFirstCommitIsNoForgery(t *testing.T) {
 	dir, signer := t.TempDir(), audittest.Signer(t, 1)
-	check(t, must(bundle.Resume(dir, signer))(t).Close())
+	must.OK(t, must.Get(bundle.Resume(dir, signer)).Close())
 	if _, err := bundle.Resume(dir, signer); err == nil || errors.As(err, new(*verify.Problem)) || !strings.Contains(err.Error(), "new folder") {
 		t.Errorf("got %v", err)
 	}
@@ -205,7 +203,7 @@ func TestCrashBeforeTheFirstCommitIsNoForgery(t *testing.T) {
 
 func TestSavedKeysAndCheckpoints(t *testing.T) {
 	signer, path := audittest.Signer(t, 1), filepath.Join(t.TempDir(), "saved")
-	c := must(signer.Sign(new(tree.Frontier), 0))(t)
+	c := must.Get(signer.Sign(new(tree.Frontier), 0))
 	for name, save := range map[string]func(string) []byte{
 		"trimmed": func(s string) []byte { return []byte(strings.TrimSpace(s)) },
 		"PowerShell": func(s string) (saved []byte) {
@@ -215,9 +213,9 @@ func TestSavedKeysAndCheckpoints(t *testing.T) {
 			return saved
 		},
 	} {
-		check(t, os.WriteFile(path, save(signer.String()), 0o600))
-		keys := must(bundle.ReadKeys(path))(t)
-		check(t, os.WriteFile(path, save(c.Note), 0o600))
+		must.OK(t, os.WriteFile(path, save(signer.String()), 0o600))
+		keys := must.Get(bundle.ReadKeys(path))
+		must.OK(t, os.WriteFile(path, save(c.Note), 0o600))
 		if got, err := bundle.ReadCheckpoint(path, keys); err != nil || got != c {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
@@ -240,7 +238,7 @@ func FuzzBundle(f *testing.F) {
 		unverified := fstest.MapFS{bundle.EventsFile: {Data: events}, "hashes.bin": {Data: hashes}, "manifest.txt": {Data: genuine["manifest.txt"]}}
 		var got [][]byte
 		failed := false
-		for batch, err := range must(bundle.OpenFS(unverified))(t).Batches(t.Context()) {
+		for batch, err := range must.Get(bundle.OpenFS(unverified)).Batches(t.Context()) {
 			got, failed = append(got, batch.Lines...), err != nil
 		}
 		whole := len(got) == bytes.Count(genuine[bundle.EventsFile], []byte("\n"))

@@ -15,6 +15,7 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/export"
 	"scrim/audit/journal"
+	"scrim/test/testbed/must"
 )
 
 // begin stores the first n events of a call in the case SLOW, and returns all five.
@@ -30,14 +31,14 @@ func (f fixture) begin(n int, deadline time.Time) []*event.Event {
 
 func (f fixture) append(events ...*event.Event) {
 	for _, e := range events {
-		check(f.t, f.Log.Journal.Append(f.t.Context(), new(*e)))
+		must.OK(f.t, f.Log.Journal.Append(f.t.Context(), new(*e)))
 	}
 }
 
 // later records the exports from now on by a clock that is ahead.
 func (f *fixture) later(by time.Duration) {
-	j := must(journal.Open(f.t.Context(), f.Broker, journal.Options{Now: func() time.Time { return time.Now().Add(by) }}))(f.t)
-	f.t.Cleanup(func() { check(f.t, j.Close()) })
+	j := must.Get(journal.Open(f.t.Context(), f.Broker, journal.Options{Now: func() time.Time { return time.Now().Add(by) }}))
+	f.t.Cleanup(func() { must.OK(f.t, j.Close()) })
 	f.Exporter.Journal = j
 }
 
@@ -46,15 +47,16 @@ func TestCallsKeepTheirOriginAcrossACursorOrTheStartOfAPeriod(t *testing.T) {
 	deadline := time.Now().Add(time.Hour)
 	redelivered, abandoned, slow := f.begin(5, deadline), f.begin(1, deadline), f.begin(1, deadline)
 	f.append(&event.Event{Call: abandoned[0].Call, Stage: event.Gateway, Outcome: event.Abandoned, Code: event.Cancelled})
-	check(t, audittest.Fill(t.Context(), f.Broker, audittest.Options{Events: 33_000, Call: func(*rand.Rand) []*event.Event {
+	must.OK(t, audittest.Fill(t.Context(), f.Broker, audittest.Options{Events: 33_000, Call: func(*rand.Rand) []*event.Event {
 		return []*event.Event{{Stage: event.Gateway, Outcome: event.Refused, Code: event.Unauthenticated}}
 	}}))
+
 	requests := map[string]export.Request{"csv": {Format: export.CSV}, "case": {Format: export.OCSF, Case: "SLOW"}}
 	save := func(name string) string {
 		r, path := requests[name], filepath.Join(dir, name)
 		r.Cursor = path + ".cursor"
-		must(f.Save(t.Context(), path, r))(t)
-		return string(must(os.ReadFile(path))(t))
+		must.Get(f.Save(t.Context(), path, r))
+		return string(must.Get(os.ReadFile(path)))
 	}
 	for name := range requests {
 		save(name)
@@ -83,7 +85,7 @@ func TestCursorLooksBackOnlyToTheOldestCallThatMayGoOn(t *testing.T) {
 		var c struct {
 			From int `json:"from"`
 		}
-		check(t, json.Unmarshal(must(os.ReadFile(r.Cursor))(t), &c))
+		must.OK(t, json.Unmarshal(must.Get(os.ReadFile(r.Cursor)), &c))
 		return text, c.From
 	}
 	began := len(audittest.Lines(t, f.Log.Journal))
@@ -113,12 +115,12 @@ func TestCursorOfAnotherExportIsRefused(t *testing.T) {
 	f.call("agent", "OTHER")
 	path, other := filepath.Join(dir, "out"), filepath.Join(dir, "other")
 	r := export.Request{Format: export.JSONL, Case: "MINE", Since: time.Unix(1e9, 5), Cursor: filepath.Join(dir, "cursor")}
-	must(f.Save(t.Context(), path, r))(t)
+	must.Get(f.Save(t.Context(), path, r))
 	precious := strings.Repeat("precious\n", 10_000)
-	check(t, os.WriteFile(other, []byte(precious), 0o600))
+	must.OK(t, os.WriteFile(other, []byte(precious), 0o600))
 	state := func() (all string) {
 		for _, name := range []string{path, other, r.Cursor} {
-			all += string(must(os.ReadFile(name))(t))
+			all += string(must.Get(os.ReadFile(name)))
 		}
 		return all
 	}
@@ -144,27 +146,27 @@ func TestCursorOfAnotherExportIsRefused(t *testing.T) {
 	refused("--output "+path, other, same)
 	refused("--output "+path, "", same)
 	for _, text := range []string{precious, "short\n"} {
-		check(t, os.WriteFile(path, []byte(text), 0o600))
+		must.OK(t, os.WriteFile(path, []byte(text), 0o600))
 		refused("not the file that the cursor", path, same)
 	}
 	for _, text := range []string{`{"format":"jsonl"}`, `{"v":2,"format":"jsonl"}`} {
-		check(t, os.WriteFile(r.Cursor, []byte(text), 0o600))
+		must.OK(t, os.WriteFile(r.Cursor, []byte(text), 0o600))
 		refused("version 1", path, same)
 	}
 }
 
 func TestOutputCanBeEmptiedAndMovedWithItsCursor(t *testing.T) {
 	f, dir := open(t, 20), filepath.Join(t.TempDir(), "feed")
-	check(t, os.Mkdir(dir, 0o700))
+	must.OK(t, os.Mkdir(dir, 0o700))
 	save := func(dir string) string {
 		path := filepath.Join(dir, "out")
-		must(f.Save(t.Context(), path, export.Request{Format: export.JSONL, Cursor: path + ".cursor"}))(t)
-		return string(must(os.ReadFile(path))(t))
+		must.Get(f.Save(t.Context(), path, export.Request{Format: export.JSONL, Cursor: path + ".cursor"}))
+		return string(must.Get(os.ReadFile(path)))
 	}
 	copied := save(dir)
-	check(t, os.Truncate(filepath.Join(dir, "out"), 0))
+	must.OK(t, os.Truncate(filepath.Join(dir, "out"), 0))
 	save(dir)
-	check(t, os.Rename(dir, dir+"-moved"))
+	must.OK(t, os.Rename(dir, dir+"-moved"))
 	if copied+save(dir+"-moved") != f.stored() {
 		t.Error("the files do not add up to the log")
 	}

@@ -24,11 +24,8 @@ import (
 	"scrim/audit/journal"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
+	"scrim/test/testbed/must"
 )
-
-var check = audittest.Check
-
-func must[T any](v T, err error) func(testing.TB) T { return audittest.Must(v, err) }
 
 type fixture struct {
 	export.Exporter
@@ -45,13 +42,13 @@ func open(t *testing.T, events int) fixture {
 func (f fixture) call(principal, caseName string) {
 	events := audittest.Released(rand.New(rand.NewPCG(1, 1)))
 	events[0].Principal, events[0].Case, events[0].Policy = principal, caseName, event.PolicyDigest([]byte(audittest.Policy))
-	check(f.t, audittest.Append(f.t.Context(), f.Log.Journal, events))
+	must.OK(f.t, audittest.Append(f.t.Context(), f.Log.Journal, events))
 }
 
 func (f fixture) text(r export.Request) string {
 	f.t.Helper()
 	var out strings.Builder
-	must(f.Write(f.t.Context(), &out, r))(f.t)
+	must.Get(f.Write(f.t.Context(), &out, r))
 	return out.String()
 }
 
@@ -62,9 +59,9 @@ func (f fixture) stored() string {
 func (f fixture) bundle(r export.Request, earlier tree.Checkpoint) (*bundle.Report, []string, error) {
 	dir := f.t.TempDir()
 	r.Format = export.Bundle
-	must(f.Save(f.t.Context(), dir, r))(f.t)
-	b := must(bundle.Open(dir))(f.t)
-	report, err := b.Verify(f.t.Context(), must(f.Log.Journal.Keys())(f.t), verify.Options{Earlier: earlier})
+	must.Get(f.Save(f.t.Context(), dir, r))
+	b := must.Get(bundle.Open(dir))
+	report, err := b.Verify(f.t.Context(), must.Get(f.Log.Journal.Keys()), verify.Options{Earlier: earlier})
 	return report, audittest.Lines(f.t, b), err
 }
 
@@ -82,14 +79,14 @@ func TestLinesAreTheStoredOnesAndTheExportIsRecorded(t *testing.T) {
 
 func TestRowsOfALongLogKeepTheirOrderAndTheirCallsOrigin(t *testing.T) {
 	f := open(t, 6000)
-	rows := must(csv.NewReader(strings.NewReader(f.text(export.Request{Format: export.CSV}))).ReadAll())(t)
+	rows := must.Get(csv.NewReader(strings.NewReader(f.text(export.Request{Format: export.CSV}))).ReadAll())
 	stored, principals := audittest.Lines(t, f.Log.Journal), map[string]string{}
 	if len(rows) != 1+len(stored) {
 		t.Fatalf("got %d rows for %d events", len(rows), len(stored))
 	}
 	call, principal := slices.Index(rows[0], "call"), slices.Index(rows[0], "principal")
 	for i, row := range rows[1:] {
-		e := must(event.Decode([]byte(stored[i])))(t)
+		e := must.Get(event.Decode([]byte(stored[i])))
 		if _, begun := principals[e.Call]; !begun {
 			principals[e.Call] = e.Principal
 		}
@@ -101,11 +98,11 @@ func TestRowsOfALongLogKeepTheirOrderAndTheirCallsOrigin(t *testing.T) {
 
 func TestSealedLogCanStillBeExported(t *testing.T) {
 	f := open(t, 50)
-	config := must(f.Broker.JetStream().Stream(t.Context(), journal.EventStream))(t).CachedInfo().Config
+	config := must.Get(f.Broker.JetStream().Stream(t.Context(), journal.EventStream)).CachedInfo().Config
 	config.Sealed = true
-	must(f.Broker.JetStream().UpdateStream(t.Context(), config))(t)
+	must.Get(f.Broker.JetStream().UpdateStream(t.Context(), config))
 	var out strings.Builder
-	if result := must(f.Write(t.Context(), &out, export.Request{Format: export.JSONL}))(t); result.Unrecorded == "" || out.String() != f.stored() {
+	if result := must.Get(f.Write(t.Context(), &out, export.Request{Format: export.JSONL})); result.Unrecorded == "" || out.String() != f.stored() {
 		t.Errorf("got %+v", result)
 	}
 	if report, _, err := f.bundle(export.Request{}, tree.Checkpoint{}); err != nil || !report.OK || report.Events < 50 {
@@ -125,7 +122,7 @@ func TestNamesStayText(t *testing.T) {
 		f.call(name, name)
 		want = append(want, cell, cell, cell, cell, cell)
 	}
-	rows := must(csv.NewReader(strings.NewReader(f.text(export.Request{Format: export.CSV}))).ReadAll())(t)
+	rows := must.Get(csv.NewReader(strings.NewReader(f.text(export.Request{Format: export.CSV}))).ReadAll())
 	for _, column := range []string{"principal", "case"} {
 		var got []string
 		for _, row := range rows[2 : len(rows)-1] {
@@ -165,12 +162,12 @@ func TestReportShowsALossThatWasArchived(t *testing.T) {
 	for _, line := range append(audittest.Lines(t, f.Log.Journal), "an event that was cut off") {
 		longer.Append(tree.LeafHash([]byte(line)), nil)
 	}
-	must(f.Log.Journal.Verify(ctx, verify.Options{Earlier: must(must(f.Log.Journal.Signer())(t).Sign(&longer, 0))(t)}))(t)
-	must(f.Log.Journal.Recover(ctx, journal.RecoverOptions{AcceptLoss: true}))(t)
+	must.Get(f.Log.Journal.Verify(ctx, verify.Options{Earlier: must.Get(must.Get(f.Log.Journal.Signer()).Sign(&longer, 0))}))
+	must.Get(f.Log.Journal.Recover(ctx, journal.RecoverOptions{AcceptLoss: true}))
 	if page := f.text(export.Request{Format: export.HTML}); !strings.Contains(page, "records a loss.</strong> Events are missing before event") {
 		t.Fatal("the report does not say where the loss is")
 	}
-	must(f.Log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir(), nil))(t)
+	must.Get(f.Log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir(), nil))
 	if page := f.text(export.Request{Format: export.HTML}); !strings.Contains(page, "records a loss") {
 		t.Error("a prune hides the loss")
 	}
@@ -184,7 +181,7 @@ func TestReportGivesNoRateOfDisagreement(t *testing.T) {
 	} {
 		events := audittest.Released(rand.New(rand.NewPCG(1, 1)))
 		events[2].Agreement = &event.Agreement{Comparisons: comparisons}
-		check(t, audittest.Append(t.Context(), f.Log.Journal, events))
+		must.OK(t, audittest.Append(t.Context(), f.Log.Journal, events))
 	}
 	_, rest, found := strings.Cut(f.text(export.Request{Format: export.HTML}), "billing and crm")
 	if row, _, _ := strings.Cut(rest, "</tr>"); !found || !strings.Contains(row, ">1<") || strings.Contains(row, "%") {
@@ -196,7 +193,7 @@ func TestReportRoundsNoShareToNoneOrAll(t *testing.T) {
 	f := open(t, 0)
 	f.call("agent", "CASE-1")
 	for code, count := range map[event.Code]int{event.Unauthenticated: 9999, event.MalformedRequest: 1} {
-		check(t, f.Log.Journal.Append(t.Context(), &event.Event{Call: event.NewID(), Stage: event.Gateway, Outcome: event.Refused, Code: code, Count: count}))
+		must.OK(t, f.Log.Journal.Append(t.Context(), &event.Event{Call: event.NewID(), Stage: event.Gateway, Outcome: event.Refused, Code: code, Count: count}))
 	}
 	page := f.text(export.Request{Format: export.HTML})
 	for _, want := range []string{"refused (&gt;99.9%)", `<td class="n">&lt;0.1%</td>`, `<rect width="99.9%"`} {
@@ -209,7 +206,7 @@ func TestReportRoundsNoShareToNoneOrAll(t *testing.T) {
 func TestOCSF(t *testing.T) {
 	f := open(t, 0)
 	f.call("agent", "CASE-1")
-	check(t, f.Log.Journal.Append(t.Context(), &event.Event{Call: "x", Stage: event.Gateway, Outcome: event.Refused, Code: event.Unauthenticated}))
+	must.OK(t, f.Log.Journal.Append(t.Context(), &event.Event{Call: "x", Stage: event.Gateway, Outcome: event.Refused, Code: event.Unauthenticated}))
 	type activity struct {
 		Class  int    `json:"class_uid"`
 		Type   int    `json:"type_uid"`
@@ -224,7 +221,7 @@ func TestOCSF(t *testing.T) {
 	var got []activity
 	for line := range strings.Lines(f.text(export.Request{Format: export.OCSF})) {
 		got = append(got, activity{})
-		check(t, json.Unmarshal([]byte(line), &got[len(got)-1]))
+		must.OK(t, json.Unmarshal([]byte(line), &got[len(got)-1]))
 	}
 	released, refused := activity{Class: 6003, Type: 600302, Status: 1}, activity{Class: 6003, Type: 600300, Status: 2, Code: "UNAUTHENTICATED"}
 	released.Actor.User.Name = "agent"
@@ -237,8 +234,8 @@ func TestBundleOfOneCaseDisclosesNothingElse(t *testing.T) {
 	f := open(t, 1500)
 	f.call("agent", "MINE")
 	f.call("agent", "OTHER")
-	earlier := must(f.Log.Journal.Checkpoint(t.Context()))(t)
-	check(t, audittest.Fill(t.Context(), f.Broker, audittest.Options{Events: 1500}))
+	earlier := must.Get(f.Log.Journal.Checkpoint(t.Context()))
+	must.OK(t, audittest.Fill(t.Context(), f.Broker, audittest.Options{Events: 1500}))
 	f.call("agent", "MINE")
 	report, lines, err := f.bundle(export.Request{Case: "MINE", Earlier: earlier}, earlier)
 	if err != nil || !report.OK || report.Complete || !report.Extends || report.Calls != 2 || len(lines) != 11 || strings.Count(strings.Join(lines, ""), `"case":`) != 3 {
@@ -249,9 +246,9 @@ func TestBundleOfOneCaseDisclosesNothingElse(t *testing.T) {
 func TestBundleOfAPeriodIsWhole(t *testing.T) {
 	f := open(t, 3000)
 	r := export.Request{Since: time.Now().Add(-7 * 24 * time.Hour), Until: time.Now().Add(-3 * 24 * time.Hour)}
-	earlier := must(f.Log.Journal.Checkpoint(t.Context()))(t)
+	earlier := must.Get(f.Log.Journal.Checkpoint(t.Context()))
 	want := slices.DeleteFunc(audittest.Lines(t, f.Log.Journal), func(line string) bool {
-		at := must(event.Decode([]byte(line)))(t).Time
+		at := must.Get(event.Decode([]byte(line))).Time
 		return at.Before(r.Since) || !at.Before(r.Until)
 	})
 	r.Format = export.JSONL
@@ -259,7 +256,7 @@ func TestBundleOfAPeriodIsWhole(t *testing.T) {
 		t.Error("the lines of the period differ")
 	}
 	f.call("agent", "LATER")
-	if _, _, err := f.bundle(r, must(must(f.Log.Journal.Signer())(t).Sign(oneLeaf(), 0))(t)); !errors.Is(err, verify.ErrOutOfReach) {
+	if _, _, err := f.bundle(r, must.Get(must.Get(f.Log.Journal.Signer()).Sign(oneLeaf(), 0))); !errors.Is(err, verify.ErrOutOfReach) {
 		t.Errorf("a checkpoint that the bundle was not made for: got %v", err)
 	}
 	r.Earlier = earlier
@@ -278,8 +275,8 @@ func oneLeaf() *tree.Frontier {
 func TestZippedBundle(t *testing.T) {
 	f := open(t, 50)
 	text := f.text(export.Request{Format: export.Bundle})
-	b := must(bundle.OpenFS(must(zip.NewReader(strings.NewReader(text), int64(len(text))))(t)))(t)
-	if r := must(b.Verify(t.Context(), must(f.Log.Journal.Keys())(t), verify.Options{}))(t); !r.OK || r.Events < 50 {
+	b := must.Get(bundle.OpenFS(must.Get(zip.NewReader(strings.NewReader(text), int64(len(text))))))
+	if r := must.Get(b.Verify(t.Context(), must.Get(f.Log.Journal.Keys()), verify.Options{})); !r.OK || r.Events < 50 {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -293,7 +290,7 @@ func (f fixture) follow(path string, format export.Format) {
 		if first == 0 {
 			first = done
 			f.call("agent", "LIVE")
-			must(f.Log.Journal.Checkpoint(ctx))(f.t)
+			must.Get(f.Log.Journal.Checkpoint(ctx))
 		}
 	}
 	ended := make(chan error)
@@ -316,7 +313,7 @@ func (f fixture) follow(path string, format export.Format) {
 			cancel()
 		}
 	}
-	check(f.t, <-ended)
+	must.OK(f.t, <-ended)
 }
 
 func TestFollowResumesWithNoGapOrRepeat(t *testing.T) {
@@ -327,12 +324,12 @@ func TestFollowResumesWithNoGapOrRepeat(t *testing.T) {
 			f.follow(path, format)
 			f.call("agent", "MEANWHILE")
 			if format == export.JSONL { // as a crash leaves it
-				check(t, os.WriteFile(path, append(must(os.ReadFile(path))(t), `{"v":1,"wri`...), 0o600))
+				must.OK(t, os.WriteFile(path, append(must.Get(os.ReadFile(path)), `{"v":1,"wri`...), 0o600))
 			}
 			f.follow(path, format)
 
 			f.call("agent", "MISSED")
-			must(f.Log.Journal.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil))(t)
+			must.Get(f.Log.Journal.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil))
 			if _, err := f.Save(t.Context(), path, export.Request{Format: format, Follow: true}); !errors.Is(err, journal.ErrPruned) {
 				t.Errorf("after a gap: got %v", err)
 			}
@@ -361,7 +358,7 @@ func TestCursorPassesNoEventThatALaterRunWants(t *testing.T) {
 		t.Error("a cursor was taken with an end")
 	}
 	r.Until = time.Time{}
-	if must(f.Write(t.Context(), &out, r))(t); out.String() != f.stored() {
+	if must.Get(f.Write(t.Context(), &out, r)); out.String() != f.stored() {
 		t.Errorf("the runs gave %d of %d events", strings.Count(out.String(), "\n"), strings.Count(f.stored(), "\n"))
 	}
 }
@@ -370,21 +367,21 @@ func TestCrashAfterARotationRepeatsNothing(t *testing.T) {
 	f, dir := open(t, 1000), t.TempDir()
 	path, rotated := filepath.Join(dir, "out"), filepath.Join(dir, "out.1")
 	r := export.Request{Format: export.JSONL, Cursor: filepath.Join(dir, "cursor")}
-	must(f.Save(t.Context(), path, r))(t)
-	check(t, os.Rename(path, rotated))
+	must.Get(f.Save(t.Context(), path, r))
+	must.OK(t, os.Rename(path, rotated))
 
 	var early []byte
 	crashing := r
 	crashing.Progress = func(_, _ int64) {
 		if early == nil {
-			early = must(os.ReadFile(r.Cursor))(t)
+			early = must.Get(os.ReadFile(r.Cursor))
 		}
 	}
-	must(f.Save(t.Context(), path, crashing))(t)
-	check(t, os.WriteFile(r.Cursor, early, 0o600)) // as a crash leaves it
+	must.Get(f.Save(t.Context(), path, crashing))
+	must.OK(t, os.WriteFile(r.Cursor, early, 0o600)) // as a crash leaves it
 
-	must(f.Save(t.Context(), path, r))(t)
-	if got := string(must(os.ReadFile(rotated))(t)) + string(must(os.ReadFile(path))(t)); got != f.stored() {
+	must.Get(f.Save(t.Context(), path, r))
+	if got := string(must.Get(os.ReadFile(rotated))) + string(must.Get(os.ReadFile(path))); got != f.stored() {
 		t.Errorf("the files have %d lines for %d events", strings.Count(got, "\n"), strings.Count(f.stored(), "\n"))
 	}
 }
@@ -394,7 +391,7 @@ func TestReportCountsOnceAComparisonThatHasItsFieldsName(t *testing.T) {
 	tier := event.Comparison{Name: "tier", Groups: [][]string{{"billing"}, {"crm"}}, Forms: 2, Kinds: []event.Kind{event.Inconsistent}}
 	events := audittest.Released(rand.New(rand.NewPCG(1, 1)))
 	events[2].Agreement = &event.Agreement{Comparisons: []event.Comparison{tier, tier}}
-	check(t, audittest.Append(t.Context(), f.Log.Journal, events))
+	must.OK(t, audittest.Append(t.Context(), f.Log.Journal, events))
 	_, rest, _ := strings.Cut(f.text(export.Request{Format: export.HTML}), "billing and crm")
 	if row, _, _ := strings.Cut(rest, "</tr>"); !strings.Contains(row, ">1<") {
 		t.Errorf("got the row %q", row)

@@ -14,11 +14,8 @@ import (
 	"scrim/audit/audittest"
 	"scrim/audit/event"
 	"scrim/audit/index"
+	"scrim/test/testbed/must"
 )
-
-var check = audittest.Check
-
-func must[T any](v T, err error) func(testing.TB) T { return audittest.Must(v, err) }
 
 // A model answers queries the slow way, from all the events.
 type model struct {
@@ -30,7 +27,7 @@ type model struct {
 func newModel(t *testing.T, log event.Log) *model {
 	m := &model{first: map[string]*event.Event{}, last: map[string]*event.Event{}}
 	for _, line := range audittest.Lines(t, log) {
-		e := must(event.Decode([]byte(line)))(t)
+		e := must.Get(event.Decode([]byte(line)))
 		if m.events = append(m.events, e); m.first[e.Call] == nil {
 			m.first[e.Call] = e
 		}
@@ -66,7 +63,7 @@ func (m *model) checkCalls(t *testing.T, x *index.Index, f index.Filter) {
 	})
 	var got []string
 	for search := (index.Search{Filter: f, Limit: 150}); ; {
-		page := must(x.Calls(t.Context(), search))(t)
+		page := must.Get(x.Calls(t.Context(), search))
 		for _, c := range page.Calls {
 			got = append(got, c.ID)
 		}
@@ -91,9 +88,9 @@ func (m *model) checkEvents(t *testing.T, x *index.Index, f index.Filter, last i
 		want = want[max(0, len(want)-last):]
 	}
 	entries, _, err := x.Search(t.Context(), f, last)
-	check(t, err)
+	must.OK(t, err)
 	for entry, err := range entries {
-		check(t, err)
+		must.OK(t, err)
 		got = append(got, entry.Index)
 	}
 	if !slices.Equal(got, want) {
@@ -143,16 +140,16 @@ func TestQueriesAgreeWithReadingEverything(t *testing.T) {
 		if stage == event.Authorize {
 			e.Principal = "patient"
 		}
-		check(t, log.Journal.Append(ctx, e))
+		must.OK(t, log.Journal.Append(ctx, e))
 	}
 	// Calls that straddle a block's end: one slow, one that goes on though abandoned, one that never ends.
 	for _, call := range []string{"slow", "again", "open"} {
 		stage(call, event.Authorize, event.OK)
 	}
-	check(t, audittest.Fill(ctx, log.Broker, audittest.Options{Events: 2500, Span: 5 * 24 * time.Hour}))
+	must.OK(t, audittest.Fill(ctx, log.Broker, audittest.Options{Events: 2500, Span: 5 * 24 * time.Hour}))
 	stage("again", event.Gateway, event.Abandoned)
-	check(t, audittest.Fill(ctx, log.Broker, audittest.Options{Events: 600, Seed: 1}))
-	must(log.Index.Policies(ctx))(t) // so that the rest is taken in by an index under way
+	must.OK(t, audittest.Fill(ctx, log.Broker, audittest.Options{Events: 600, Seed: 1}))
+	must.Get(log.Index.Policies(ctx)) // so that the rest is taken in by an index under way
 	stage("slow", event.Fetch, event.Refused)
 	stage("again", event.Fetch, event.OK)
 
@@ -171,21 +168,21 @@ func TestQueriesAgreeWithReadingEverything(t *testing.T) {
 	m.checkEvents(t, log.Index, index.Filter{}, 30)
 	m.checkEvents(t, log.Index, index.Filter{Principal: "quality-bot"}, 125)
 	for _, step := range []time.Duration{0, 7 * time.Minute, time.Hour, 24 * time.Hour} {
-		m.checkStats(t, must(log.Index.Stats(ctx, time.Time{}, time.Time{}, step))(t), "")
-		m.checkStats(t, must(log.Index.Stats(ctx, since, until, step))(t), "")
+		m.checkStats(t, must.Get(log.Index.Stats(ctx, time.Time{}, time.Time{}, step)), "")
+		m.checkStats(t, must.Get(log.Index.Stats(ctx, since, until, step)), "")
 	}
-	m.checkStats(t, must(must(log.Index.Select(ctx, index.Filter{Case: ofCase}))(t).Stats(ctx))(t), ofCase)
+	m.checkStats(t, must.Get(must.Get(log.Index.Select(ctx, index.Filter{Case: ofCase})).Stats(ctx)), ofCase)
 
 	// Another process reads the same file, and builds it again when it is damaged.
-	files := must(filepath.Glob(filepath.Join(log.Broker.StateDir(), "index", "*", "*.zip")))(t)
+	files := must.Get(filepath.Glob(filepath.Join(log.Broker.StateDir(), "index", "*", "*.zip")))
 	if len(files) != len(m.events)/256 {
 		t.Fatalf("got %v", files)
 	}
 	other := index.Open(log.Broker, log.Journal.Log).WithBlockSize(256)
 	m.checkEvents(t, other, filters[1], 0)
-	data := must(os.ReadFile(files[0]))(t)
+	data := must.Get(os.ReadFile(files[0]))
 	data[len(data)/2] ^= 1
-	check(t, os.WriteFile(files[0], data[:len(data)-30], 0o600))
+	must.OK(t, os.WriteFile(files[0], data[:len(data)-30], 0o600))
 	m.checkCalls(t, other, filters[0])
 	m.checkCalls(t, log.Index, filters[0])
 }
@@ -193,16 +190,16 @@ func TestQueriesAgreeWithReadingEverything(t *testing.T) {
 func TestPoliciesOutliveAPrune(t *testing.T) {
 	t.Parallel()
 	log, ctx := audittest.Open(t, audittest.Options{Events: 100, Span: 48 * time.Hour}), t.Context()
-	before := must(log.Index.Policies(ctx))(t)
+	before := must.Get(log.Index.Policies(ctx))
 	if len(before) != 1 || before[0].Calls < 10 || before[0].Principal != "operator" || !before[0].FirstUsed.Before(before[0].LastUsed) {
 		t.Fatalf("got %+v", before)
 	}
-	must(log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir(), nil))(t)
+	must.Get(log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir(), nil))
 	want := []index.PolicyUse{{Digest: before[0].Digest, Loaded: before[0].Loaded, Principal: "operator"}}
-	if diff := cmp.Diff(want, must(log.Index.Policies(ctx))(t), cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(want, must.Get(log.Index.Policies(ctx)), cmpopts.EquateEmpty()); diff != "" {
 		t.Error(diff)
 	}
-	if page := must(log.Index.Calls(ctx, index.Search{Actions: true, Limit: 1}))(t); page.Calls[0].Action != event.Pruned {
+	if page := must.Get(log.Index.Calls(ctx, index.Search{Actions: true, Limit: 1})); page.Calls[0].Action != event.Pruned {
 		t.Errorf("got %+v", page)
 	}
 }
@@ -212,14 +209,14 @@ func TestFollowKnowsWhoseCallAnEventIs(t *testing.T) {
 	log := audittest.Open(t, audittest.Options{})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	check(t, log.Journal.Append(ctx, &event.Event{Call: "mine", Stage: event.Authorize, Outcome: event.OK, Case: "C"}))
+	must.OK(t, log.Journal.Append(ctx, &event.Event{Call: "mine", Stage: event.Authorize, Outcome: event.OK, Case: "C"}))
 	_, arriving, err := log.Index.Search(ctx, index.Filter{Case: "C"}, 0)
-	check(t, err)
+	must.OK(t, err)
 	for _, call := range []string{"other", "mine"} {
-		check(t, log.Journal.Append(ctx, &event.Event{Call: call, Stage: event.Fetch, Outcome: event.Refused, Code: event.NotFound}))
+		must.OK(t, log.Journal.Append(ctx, &event.Event{Call: call, Stage: event.Fetch, Outcome: event.Refused, Code: event.NotFound}))
 	}
 	for entry, err := range arriving {
-		if check(t, err); entry.Event.Call != "mine" || entry.Summary() != "NOT_FOUND case=C" {
+		if must.OK(t, err); entry.Event.Call != "mine" || entry.Summary() != "NOT_FOUND case=C" {
 			t.Errorf("got %s: %s", entry.Line, entry.Summary())
 		}
 		cancel()

@@ -12,6 +12,7 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/export"
 	"scrim/audit/receipt"
+	"scrim/test/testbed/must"
 )
 
 const (
@@ -28,10 +29,10 @@ func TestReceipt(t *testing.T) {
 	log, ctx, dir := audittest.Open(t, audittest.Options{Events: 100}), t.Context(), t.TempDir()
 	events := audittest.Released(rand.New(rand.NewPCG(1, 1)))
 	events[4].Release.Digest = event.ReplyDigest("salt", []byte(reply))
-	audittest.Check(t, audittest.Append(ctx, log.Journal, events))
+	must.OK(t, audittest.Append(ctx, log.Journal, events))
 	call := events[0].Call
-	audittest.Must(export.Exporter{Journal: log.Journal, Index: log.Index}.Save(ctx, dir, export.Request{Format: export.Bundle}))(t)
-	b, keys := audittest.Must(bundle.Open(dir))(t), audittest.Must(log.Journal.Keys())(t)
+	must.Get(export.Exporter{Journal: log.Journal, Index: log.Index}.Save(ctx, dir, export.Request{Format: export.Bundle}))
+	b, keys := must.Get(bundle.Open(dir)), must.Get(log.Journal.Keys())
 
 	for source, find := range map[string]func(string) (*receipt.Evidence, error){
 		"log": func(call string) (*receipt.Evidence, error) {
@@ -42,7 +43,7 @@ func TestReceipt(t *testing.T) {
 		if _, err := find("other"); !errors.Is(err, receipt.ErrNoCall) {
 			t.Errorf("%s: an unknown call: got %v", source, err)
 		}
-		evidence := audittest.Must(find(call))(t)
+		evidence := must.Get(find(call))
 		match := func(text string) (*receipt.Release, error) {
 			result, err := receipt.Parse([]byte(text))
 			if err != nil {
