@@ -17,25 +17,8 @@ import (
 	"scrim/broker/envelope"
 	"scrim/broker/keyring"
 	"scrim/pipeline/cases"
+	"scrim/test/testbed/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	ticker, deadline := time.NewTicker(5*time.Millisecond), time.Now().Add(time.Minute)
-	defer ticker.Stop()
-	for !done() {
-		if (<-ticker.C).After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
 
 func wantErr(t *testing.T, err, want error) {
 	t.Helper()
@@ -61,7 +44,7 @@ type process struct {
 
 func start(t testing.TB, state string) process {
 	b := brokertest.Join(t, state)
-	return process{must(cases.NewStore(t.Context(), b)), b}
+	return process{must.Get(cases.NewStore(t.Context(), b)), b}
 }
 
 func TestRacingProcessesAgreeOnOneKey(t *testing.T) {
@@ -73,7 +56,7 @@ func TestRacingProcessesAgreeOnOneKey(t *testing.T) {
 		keys := make([][]byte, 6)
 		var racers sync.WaitGroup
 		for i := range keys {
-			racers.Go(func() { keys[i] = must(processes[i%3].Open(t.Context(), name)).Key() })
+			racers.Go(func() { keys[i] = must.Get(processes[i%3].Open(t.Context(), name)).Key() })
 		}
 		racers.Wait()
 		if keys = slices.CompactFunc(keys, bytes.Equal); len(keys) != 1 || len(keys[0]) != 32 {
@@ -87,7 +70,7 @@ func TestRacingProcessesAgreeOnOneKey(t *testing.T) {
 	for _, p := range slices.Backward(processes) {
 		p.broker.Close()
 	}
-	if !bytes.Equal(must(start(t, state).Lookup(t.Context(), "CASE-1")).Key(), all[0]) {
+	if !bytes.Equal(must.Get(start(t, state).Lookup(t.Context(), "CASE-1")).Key(), all[0]) {
 		t.Error("a restart changed the key")
 	}
 }
@@ -95,11 +78,11 @@ func TestRacingProcessesAgreeOnOneKey(t *testing.T) {
 func TestWarmCaseNeedsNoBroker(t *testing.T) {
 	t.Parallel()
 	p := start(t, t.TempDir())
-	use := func() error { return remember(t.Context(), must(p.Open(t.Context(), "C")), subjects(0, 3)) }
+	use := func() error { return remember(t.Context(), must.Get(p.Open(t.Context(), "C")), subjects(0, 3)) }
 	wantErr(t, use(), nil)
 	p.broker.Close()
 	wantErr(t, use(), nil)
-	wantErr(t, remember(t.Context(), must(p.Open(t.Context(), "C")), subjects(3, 4)), broker.ErrDown)
+	wantErr(t, remember(t.Context(), must.Get(p.Open(t.Context(), "C")), subjects(3, 4)), broker.ErrDown)
 }
 
 func TestLifeOfACaseAsAnotherProcessSeesIt(t *testing.T) {
@@ -113,28 +96,29 @@ func TestLifeOfACaseAsAnotherProcessSeesIt(t *testing.T) {
 	_, err = operator.Erase(ctx, "C")
 	wantErr(t, err, cases.ErrNoCase)
 
-	must(operator.Begin(ctx, "C", cases.Terms{AddMembers: []string{"bo", "al", "bo"}}))
-	key := must(server.Lookup(ctx, "C")).Key()
+	must.Get(operator.Begin(ctx, "C", cases.Terms{AddMembers: []string{"bo", "al", "bo"}}))
+	key := must.Get(server.Lookup(ctx, "C")).Key()
 	sees := func(state cases.State, budget int64, members ...string) {
 		t.Helper()
-		eventually(t, string(state), func() bool {
-			info := must(server.Open(ctx, "C")).Info()
+		must.Happen(t, string(state), func() bool {
+			info := must.Get(server.Open(ctx, "C")).Info()
 			return info.State == state && info.Budget == budget && slices.Equal(info.Members, members)
 		})
+
 	}
 	sees(cases.Open, 0, "al", "bo")
-	info := must(operator.Amend(ctx, "C", cases.Terms{Budget: new(int64(7)), RemoveMembers: []string{"al"}}))
+	info := must.Get(operator.Amend(ctx, "C", cases.Terms{Budget: new(int64(7)), RemoveMembers: []string{"al"}}))
 	if info.HasMember("al") || !info.HasMember("bo") {
 		t.Errorf("members are %v", info.Members)
 	}
 	sees(cases.Open, 7, "bo")
-	must(operator.Close(ctx, "C"))
+	must.Get(operator.Close(ctx, "C"))
 	sees(cases.Closed, 7, "bo")
-	must(operator.Begin(ctx, "C", cases.Terms{Expires: new(time.Now().Add(-time.Second))}))
+	must.Get(operator.Begin(ctx, "C", cases.Terms{Expires: new(time.Now().Add(-time.Second))}))
 	sees(cases.Expired, 7, "bo")
-	must(operator.Amend(ctx, "C", cases.Terms{Expires: new(time.Time)}))
+	must.Get(operator.Amend(ctx, "C", cases.Terms{Expires: new(time.Time)}))
 	sees(cases.Open, 7, "bo")
-	if !bytes.Equal(must(start(t, state).Open(ctx, "C")).Key(), key) {
+	if !bytes.Equal(must.Get(start(t, state).Open(ctx, "C")).Key(), key) {
 		t.Error("the key changed")
 	}
 }
@@ -144,12 +128,12 @@ func TestListAndRotateManyCases(t *testing.T) {
 	ctx, state := t.Context(), t.TempDir()
 	p, keys := start(t, state), map[string][]byte{}
 	for i := range 300 {
-		keys[fmt.Sprint(i)] = must(p.Open(ctx, fmt.Sprint(i))).Key()
+		keys[fmt.Sprint(i)] = must.Get(p.Open(ctx, fmt.Sprint(i))).Key()
 	}
-	must(p.Rotate(ctx))
+	must.Get(p.Rotate(ctx))
 	fresh, listed := start(t, state), 0
 	wantErr(t, fresh.List(ctx, func(info cases.Info) error {
-		if listed++; !bytes.Equal(must(fresh.Lookup(ctx, info.Name)).Key(), keys[info.Name]) {
+		if listed++; !bytes.Equal(must.Get(fresh.Lookup(ctx, info.Name)).Key(), keys[info.Name]) {
 			t.Errorf("case %s was renamed", info.Name)
 		}
 		_, err := p.Close(ctx, info.Name) // moves it to the end of the list being read
@@ -169,19 +153,19 @@ func TestCasesOpenedDuringRotationsKeepTheirKeys(t *testing.T) {
 		operator, server := start(t, state), start(t, state)
 		work.Go(func() {
 			for range 10 {
-				must(operator.Rotate(ctx))
+				must.Get(operator.Rotate(ctx))
 			}
 		})
 		work.Go(func() {
 			for n := range 60 {
-				keys.Store(fmt.Sprint(i, n), must(server.Open(ctx, fmt.Sprint(i, n))).Key())
+				keys.Store(fmt.Sprint(i, n), must.Get(server.Open(ctx, fmt.Sprint(i, n))).Key())
 			}
 		})
 	}
 	work.Wait()
 	fresh := start(t, state)
 	for name, key := range keys.Range {
-		if !bytes.Equal(must(fresh.Lookup(ctx, name.(string))).Key(), key.([]byte)) {
+		if !bytes.Equal(must.Get(fresh.Lookup(ctx, name.(string))).Key(), key.([]byte)) {
 			t.Errorf("case %s was renamed", name)
 		}
 	}
@@ -190,9 +174,9 @@ func TestCasesOpenedDuringRotationsKeepTheirKeys(t *testing.T) {
 func TestSealIsBoundToCaseAndPlace(t *testing.T) {
 	t.Parallel()
 	p := start(t, t.TempDir())
-	a, b := must(p.Open(t.Context(), "A")), must(p.Open(t.Context(), "B"))
-	sealed := must(a.Seal([]byte("job 1"), []byte("page")))
-	if got := must(a.Unseal([]byte("job 1"), sealed)); string(got) != "page" {
+	a, b := must.Get(p.Open(t.Context(), "A")), must.Get(p.Open(t.Context(), "B"))
+	sealed := must.Get(a.Seal([]byte("job 1"), []byte("page")))
+	if got := must.Get(a.Unseal([]byte("job 1"), sealed)); string(got) != "page" {
 		t.Errorf("got %q", got)
 	}
 	_, err := a.Unseal([]byte("job 2"), sealed)
@@ -206,15 +190,15 @@ func TestNodeThatMissedARotationWrapsNothing(t *testing.T) {
 	ctx, state := t.Context(), t.TempDir()
 	operator, copied := start(t, state), filepath.Join(t.TempDir(), "keyring.json")
 	wantErr(t, operator.broker.Keys().WriteCopy(copied), nil)
-	node := must(cases.NewStore(ctx, brokertest.With(t, broker.Options{State: state, Config: broker.Config{Keyring: copied}})))
-	must(operator.Rotate(ctx))
+	node := must.Get(cases.NewStore(ctx, brokertest.With(t, broker.Options{State: state, Config: broker.Config{Keyring: copied}})))
+	must.Get(operator.Rotate(ctx))
 	_, err := node.Open(ctx, "C")
 	wantErr(t, err, keyring.ErrNoKey)
 	_, err = node.Rotate(ctx)
 	wantErr(t, err, keyring.ErrNoKey)
 
-	wantErr(t, os.WriteFile(copied, must(os.ReadFile(operator.broker.Keys().Path())), 0o600), nil)
-	if !bytes.Equal(must(node.Open(ctx, "C")).Key(), must(operator.Open(ctx, "C")).Key()) {
+	wantErr(t, os.WriteFile(copied, must.Get(os.ReadFile(operator.broker.Keys().Path())), 0o600), nil)
+	if !bytes.Equal(must.Get(node.Open(ctx, "C")).Key(), must.Get(operator.Open(ctx, "C")).Key()) {
 		t.Error("the nodes disagree")
 	}
 }

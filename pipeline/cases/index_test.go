@@ -11,6 +11,7 @@ import (
 	"scrim/broker"
 	"scrim/broker/envelope"
 	"scrim/pipeline/cases"
+	"scrim/test/testbed/must"
 )
 
 func subjects(from, to int) (entries []cases.Entry) {
@@ -31,7 +32,7 @@ func TestResolveSeesWhatAnotherProcessRemembered(t *testing.T) {
 	t.Parallel()
 	ctx, state := t.Context(), t.TempDir()
 	p := start(t, state)
-	writer, reader := must(p.Open(ctx, "C")), must(start(t, state).Open(ctx, "C"))
+	writer, reader := must.Get(p.Open(ctx, "C")), must.Get(start(t, state).Open(ctx, "C"))
 	_, err := reader.Resolve(ctx, "H0000001")
 	wantErr(t, err, cases.ErrUnknown)
 
@@ -52,17 +53,17 @@ func TestResolveSeesWhatAnotherProcessRemembered(t *testing.T) {
 	for _, entry := range append(subjects(0, 600), many[0], many[len(many)-1]) {
 		wantEntry(t, reader, entry)
 	}
-	_, err = must(p.Open(ctx, "other")).Resolve(ctx, "H0000001")
+	_, err = must.Get(p.Open(ctx, "other")).Resolve(ctx, "H0000001")
 	wantErr(t, err, cases.ErrUnknown)
 }
 
 func TestExpectedEntriesShareTheNextWrite(t *testing.T) {
 	t.Parallel()
 	ctx, p := t.Context(), start(t, t.TempDir())
-	c, entries := must(p.Open(ctx, "C")), subjects(0, 3)
+	c, entries := must.Get(p.Open(ctx, "C")), subjects(0, 3)
 	wantWrites := func(want uint64) {
 		t.Helper()
-		if got := must(p.broker.JetStream().Stream(ctx, "SCRIM_INDEX")).CachedInfo().State.Msgs; got != want {
+		if got := must.Get(p.broker.JetStream().Stream(ctx, "SCRIM_INDEX")).CachedInfo().State.Msgs; got != want {
 			t.Errorf("%d writes, want %d", got, want)
 		}
 	}
@@ -87,16 +88,16 @@ func TestManyCasesShareOneWriteAndAnErasedOneFailsAlone(t *testing.T) {
 	entries := subjects(0, 600) // more cases than one batch holds
 	var all []*cases.Case
 	for i := range entries {
-		all = append(all, must(p.Open(ctx, fmt.Sprint("C", i))))
+		all = append(all, must.Get(p.Open(ctx, fmt.Sprint("C", i))))
 		all[i].Expect(entries[i : i+1])
 	}
-	must(p.Erase(ctx, "C0"))
+	must.Get(p.Erase(ctx, "C0"))
 	wantErr(t, remember(ctx, all[1], entries[1:2]), nil)
 	wantErr(t, remember(ctx, all[0], entries[:1]), cases.ErrErased)
 
-	index := must(p.broker.JetStream().Stream(ctx, "SCRIM_INDEX"))
+	index := must.Get(p.broker.JetStream().Stream(ctx, "SCRIM_INDEX"))
 	state := index.CachedInfo().State
-	if last := must(index.GetMsg(ctx, state.LastSeq)); state.Msgs != 599 || last.Header.Get("Nats-Batch-Commit") == "" {
+	if last := must.Get(index.GetMsg(ctx, state.LastSeq)); state.Msgs != 599 || last.Header.Get("Nats-Batch-Commit") == "" {
 		t.Errorf("%d messages, the last with %v", state.Msgs, last.Header)
 	}
 	for i := 1; i < len(all); i += 50 {
@@ -109,7 +110,7 @@ func TestManyCasesShareOneWriteAndAnErasedOneFailsAlone(t *testing.T) {
 func TestAHandleStaysWithTheFirstThingStored(t *testing.T) {
 	t.Parallel()
 	ctx, state := t.Context(), t.TempDir()
-	here, there := must(start(t, state).Open(ctx, "C")), must(start(t, state).Open(ctx, "C"))
+	here, there := must.Get(start(t, state).Open(ctx, "C")), must.Get(start(t, state).Open(ctx, "C"))
 	for handle, other := range map[string]cases.Entry{
 		"value":    {Kind: "k", Scope: "ab", Value: "d"},
 		"scope":    {Kind: "k", Scope: "x", Value: "c"},
@@ -132,18 +133,18 @@ func TestRepeatsAndLabelsAreNoCollision(t *testing.T) {
 	labelled := plain
 	labelled.About = "label"
 	for _, batch := range [][]cases.Entry{{plain}, {labelled, plain}, {plain}} {
-		wantErr(t, remember(ctx, must(start(t, state).Open(ctx, "C")), batch), nil)
+		wantErr(t, remember(ctx, must.Get(start(t, state).Open(ctx, "C")), batch), nil)
 	}
-	wantEntry(t, must(start(t, state).Open(ctx, "C")), labelled)
+	wantEntry(t, must.Get(start(t, state).Open(ctx, "C")), labelled)
 }
 
 func TestDamagedIndexAndOversizedEntryAreRefused(t *testing.T) {
 	t.Parallel()
 	ctx, p := t.Context(), start(t, t.TempDir())
-	c := must(p.Open(ctx, "C"))
+	c := must.Get(p.Open(ctx, "C"))
 	wantErr(t, remember(ctx, c, []cases.Entry{{Handle: "H", Value: strings.Repeat("x", 2<<20)}}), broker.ErrTooLarge)
 	wantErr(t, remember(ctx, c, subjects(0, 1)), nil)
-	must(p.broker.JetStream().Publish(ctx, "scrim.index."+c.ID(), []byte("junk")))
+	must.Get(p.broker.JetStream().Publish(ctx, "scrim.index."+c.ID(), []byte("junk")))
 	_, err := c.Resolve(ctx, "H0000000")
 	wantErr(t, err, envelope.ErrBroken)
 }
@@ -151,7 +152,7 @@ func TestDamagedIndexAndOversizedEntryAreRefused(t *testing.T) {
 // BenchmarkMillionEntries times a warm Resolve, and reports what warming up took.
 func BenchmarkMillionEntries(b *testing.B) {
 	ctx, state := b.Context(), b.TempDir()
-	writer := must(start(b, state).Open(ctx, "C"))
+	writer := must.Get(start(b, state).Open(ctx, "C"))
 	for i := 0; i < 1_000_000; i += 100 {
 		if err := remember(ctx, writer, subjects(i, i+100)); err != nil {
 			b.Fatal(err)
@@ -164,11 +165,11 @@ func BenchmarkMillionEntries(b *testing.B) {
 		runtime.ReadMemStats(&stats)
 		return float64(stats.HeapAlloc) / (1 << 20)
 	}
-	reader, before, began := must(start(b, state).Open(ctx, "C")), heap(), time.Now()
-	must(reader.Resolve(ctx, "H0000000"))
+	reader, before, began := must.Get(start(b, state).Open(ctx, "C")), heap(), time.Now()
+	must.Get(reader.Resolve(ctx, "H0000000"))
 	cold, grown := time.Since(began), heap()-before
 	for i := 0; b.Loop(); i++ {
-		must(reader.Resolve(ctx, fmt.Sprintf("H%07d", i*7919%1_000_000)))
+		must.Get(reader.Resolve(ctx, fmt.Sprintf("H%07d", i*7919%1_000_000)))
 	}
 	b.ReportMetric(cold.Seconds(), "cold-s")
 	b.ReportMetric(grown, "MiB")

@@ -9,11 +9,12 @@ import (
 	"scrim/audit/event"
 	"scrim/broker/brokertest"
 	"scrim/pipeline/policy"
+	"scrim/test/testbed/must"
 )
 
 func (s *site) reserve(o *Overseer, limits policy.Limits, n int) *Guesses {
 	call := Call{ID: event.NewID(), Principal: "alice", Case: s.c, Limits: limits}
-	return must[*Guesses](s)(o.ReserveGuesses(s.Context(), call, n))
+	return must.Get(o.ReserveGuesses(s.Context(), call, n))
 }
 
 // guess makes one call under the default limits, and reports whether it was allowed.
@@ -86,7 +87,7 @@ func TestEachGuessCostsARecord(t *testing.T) {
 	expect(t, "over the limit", s.reserve(o, limits, 21).OverLimit, true)
 	expect(t, "over the budget", s.reserve(o, limits, 11).OverBudget, true)
 	expect(t, "refusals cost nothing", s.reserve(o, limits, 10).Granted(), true)
-	expect(t, "records", must[int64](t)(o.Used(t.Context(), s.c)), 10)
+	expect(t, "records", must.Get(o.Used(t.Context(), s.c)), 10)
 }
 
 func TestRightGuessesCostNoRoundTrip(t *testing.T) {

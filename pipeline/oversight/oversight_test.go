@@ -9,6 +9,7 @@ import (
 	"scrim/broker"
 	"scrim/broker/brokertest"
 	"scrim/pipeline/cases"
+	"scrim/test/testbed/must"
 )
 
 // A site is one state folder and a clock that only the test moves.
@@ -23,25 +24,15 @@ type site struct {
 func newSite(t testing.TB) *site {
 	s := &site{TB: t, host: brokertest.Open(t)}
 	s.clock.Store(time.Date(2031, 3, 1, 12, 0, 58, 0, time.UTC).UnixNano())
-	s.cases = must[*cases.Store](t)(cases.NewStore(t.Context(), s.host))
-	s.c = must[*cases.Case](t)(s.cases.Open(t.Context(), "CASE-1"))
+	s.cases = must.Get(cases.NewStore(t.Context(), s.host))
+	s.c = must.Get(s.cases.Open(t.Context(), "CASE-1"))
 	return s
-}
-
-func must[T any](t testing.TB) func(T, error) T {
-	return func(v T, err error) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
 }
 
 func (s *site) pass(d time.Duration) { s.clock.Add(int64(d)) }
 
 func (s *site) open(b *broker.Broker) *Overseer {
-	o := must[*Overseer](s)(Open(s.Context(), b))
+	o := must.Get(Open(s.Context(), b))
 	o.meter.now = func() time.Time { return time.Unix(0, s.clock.Load()) }
 	s.Cleanup(o.Close)
 	return o
@@ -57,7 +48,7 @@ func crash(o *Overseer) {
 
 func (s *site) admitted(o *Overseer, limit, tries int) (n int) {
 	for range tries {
-		if must[bool](s)(o.Admit(s.Context(), "alice", limit)) {
+		if must.Get(o.Admit(s.Context(), "alice", limit)) {
 			n++
 		}
 	}
@@ -66,7 +57,7 @@ func (s *site) admitted(o *Overseer, limit, tries int) (n int) {
 
 func (s *site) charged(o *Overseer, limit, records, tries int) (n int) {
 	for range tries {
-		if must[bool](s)(o.Charge(s.Context(), s.c, limit, records)) {
+		if must.Get(o.Charge(s.Context(), s.c, limit, records)) {
 			n += records
 		}
 	}
@@ -85,12 +76,12 @@ func TestOneProcessGetsExactlyTheLimit(t *testing.T) {
 		s := newSite(t)
 		o := s.open(s.host)
 		expect(t, "calls", s.admitted(o, limit, limit+5), limit)
-		expect(t, "another principal", must[bool](t)(o.Admit(t.Context(), "bob", limit)), true)
+		expect(t, "another principal", must.Get(o.Admit(t.Context(), "bob", limit)), true)
 		expect(t, "records", s.charged(o, limit, 1, limit-1), limit-1)
-		expect(t, "spent with one left", must[bool](t)(o.Spent(t.Context(), s.c, limit)), false)
+		expect(t, "spent with one left", must.Get(o.Spent(t.Context(), s.c, limit)), false)
 		expect(t, "more than is left", s.charged(o, limit, 2, 1), 0)
 		expect(t, "the last record", s.charged(o, limit, 1, 5), 1)
-		expect(t, "spent", must[bool](t)(o.Spent(t.Context(), s.c, limit)), true)
+		expect(t, "spent", must.Get(o.Spent(t.Context(), s.c, limit)), true)
 	}
 }
 
@@ -127,7 +118,7 @@ func TestAnIdleLeaseIsRecalled(t *testing.T) {
 	}
 	expect(t, "all the rest at once", s.charged(busy, 1000, 900, 1), 900)
 	expect(t, "after that", s.charged(idle, 1000, 1, 1), 0)
-	expect(t, "used", must[int64](t)(busy.Used(t.Context(), s.c)), 1000)
+	expect(t, "used", must.Get(busy.Used(t.Context(), s.c)), 1000)
 }
 
 func TestLiveProcessesShareOneLimit(t *testing.T) {
@@ -169,16 +160,16 @@ func TestALeaseThatWasWrittenOffIsNotCountedTwice(t *testing.T) {
 	asleep.meter.stop()
 	s.pass(leaseTerm + leaseGrace + time.Second)
 	s.charged(other, 1000, 1, 1)
-	before := must[int64](t)(other.Used(t.Context(), s.c))
+	before := must.Get(other.Used(t.Context(), s.c))
 	asleep.Close()
-	expect(t, "used", must[int64](t)(other.Used(t.Context(), s.c)), before)
+	expect(t, "used", must.Get(other.Used(t.Context(), s.c)), before)
 }
 
 func TestAChangedBudgetHoldsAtOnce(t *testing.T) {
 	s := newSite(t)
 	o := s.open(s.host)
 	set := func(budget int64) {
-		must[cases.Info](t)(s.cases.Amend(t.Context(), "CASE-1", cases.Terms{Budget: &budget}))
+		must.Get(s.cases.Amend(t.Context(), "CASE-1", cases.Terms{Budget: &budget}))
 	}
 	expect(t, "by default", s.charged(o, 10, 1, 11), 10)
 	set(1000)
@@ -194,7 +185,7 @@ func TestMostCallsCostNoRoundTrip(t *testing.T) {
 	before := b.Conn().Stats().OutMsgs
 	for range 20_000 {
 		s.admitted(o, 100_000, 1)
-		must[bool](t)(o.Spent(t.Context(), s.c, 100_000))
+		must.Get(o.Spent(t.Context(), s.c, 100_000))
 		s.charged(o, 100_000, 1, 1)
 		o.Paused("getRecord", "alice", "CASE-1")
 	}
@@ -208,17 +199,17 @@ func TestPauses(t *testing.T) {
 	b := brokertest.Join(t, s.host.StateDir())
 	admin, server := s.open(s.host), s.open(b)
 	paused := func(tool, principal, caseName string) bool {
-		must[any](t)(nil, b.Conn().Flush()) // as the delivery of a call would
+		must.OK(t, b.Conn().Flush()) // as the delivery of a call would
 		return server.Paused(tool, principal, caseName)
 	}
 	for _, target := range []Target{{}, {Tool: "getRecord"}, {Principal: "alice"}, {Case: "CASE-1"}, {Tool: "getRecord", Case: "CASE-1"}} {
-		must[any](t)(nil, admin.Pause(t.Context(), target, "root"))
-		must[any](t)(nil, admin.Pause(t.Context(), target, "root"))
-		expect(t, "pauses", len(must[[]Pause](t)(server.Pauses(t.Context()))), 1)
+		must.OK(t, admin.Pause(t.Context(), target, "root"))
+		must.OK(t, admin.Pause(t.Context(), target, "root"))
+		expect(t, "pauses", len(must.Get(server.Pauses(t.Context()))), 1)
 		expect(t, "after a restart", s.open(s.host).Paused("getRecord", "alice", "CASE-1"), true)
 		expect(t, "another call", paused("findRecords", "bob", "CASE-2"), target == Target{})
 		expect(t, "the same tool elsewhere", paused("getRecord", "bob", "CASE-2"), target.Principal == "" && target.Case == "")
-		must[any](t)(nil, admin.Resume(t.Context(), target))
+		must.OK(t, admin.Resume(t.Context(), target))
 		expect(t, "resumed", paused("getRecord", "alice", "CASE-1"), false)
 	}
 }

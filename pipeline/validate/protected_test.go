@@ -10,18 +10,12 @@ import (
 	"scrim/pipeline/golden"
 	"scrim/pipeline/policy"
 	"scrim/pipeline/record"
+	"scrim/test/testbed/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // Scrub and validate share the detectors, so a miss of theirs must be caught another way.
 func TestOwnValuesAreCaughtWhenTheDetectorsMissThem(t *testing.T) {
-	p := must(policy.Compile(policy.Spec{
+	p := must.Get(policy.Compile(policy.Spec{
 		Entities: policy.Ordered[policy.EntitySpec]{{Name: "CUSTOMER", Value: policy.EntitySpec{
 			Records: policy.Ordered[policy.RecordSpec]{{Name: "crm", Value: policy.RecordSpec{Key: []string{"id"}, Fields: policy.Ordered[policy.FieldSpec]{
 				{Name: "home", Value: policy.FieldSpec{Class: policy.Address}},
@@ -35,10 +29,11 @@ func TestOwnValuesAreCaughtWhenTheDetectorsMissThem(t *testing.T) {
 			Roles:    policy.Ordered[policy.RoleSpec]{{Name: "agent", Value: policy.RoleSpec{Capabilities: []policy.Capability{policy.ReadRecords}}}},
 		},
 	}))
-	shared := &pipeline.Shared{Policy: p, Scanner: must(detect.New(detect.Config{}))}
+
+	shared := &pipeline.Shared{Policy: p, Scanner: must.Get(detect.New(detect.Config{}))}
 	call := &pipeline.Call{
 		Access: p.Access([]string{"agent"}, "work", policy.ReadRecords),
-		Case:   must(must(cases.NewStore(t.Context(), brokertest.Open(t))).Open(t.Context(), "C")),
+		Case:   must.Get(must.Get(cases.NewStore(t.Context(), brokertest.Open(t))).Open(t.Context(), "C")),
 	}
 	c := newChecker(shared, call) // its searcher has no subjects, and so knows none of this one's values
 
