@@ -10,6 +10,7 @@ import (
 
 	"scrim/adapters/identity"
 	"scrim/pipeline"
+	"scrim/test/testbed/must"
 )
 
 type replier pipeline.Reply
@@ -33,7 +34,7 @@ func BenchmarkCall(b *testing.B) {
 		reply := pipeline.Reply{Receipt: testReceipt, Body: []byte(`{"records":[` + strings.Repeat(row+",", size.rows-1) + row + `]}`)}
 		r := start(b)
 		r.gateway.pipeline = replier(reply)
-		session := headers{versionHeader: "2025-11-25", "Mcp-Session-Id": must(identity.NewVerifier(identity.Config{}, r.keys, nil)).NewSession("alice")}
+		session := headers{versionHeader: "2025-11-25", "Mcp-Session-Id": must.Get(identity.NewVerifier(identity.Config{}, r.keys, nil)).NewSession("alice")}
 		const params = `"name":"getRecord","arguments":{"entity":{"name":"CUSTOMER"},"id":"123"}`
 		for _, way := range []struct {
 			name    string
@@ -62,8 +63,8 @@ func BenchmarkCall(b *testing.B) {
 			go func() { out.CloseWithError(r.gateway.ServeStdio(b.Context(), alice, in, out)) }()
 			lines := bufio.NewReaderSize(answers, MaxRequest)
 			exchange := func(line string) {
-				must(io.WriteString(client, line))
-				must(lines.ReadSlice('\n'))
+				must.Get(io.WriteString(client, line))
+				must.Get(lines.ReadSlice('\n'))
 			}
 			exchange(initialize + "\n")
 			call := rpc(1, "tools/call", "{"+params+"}") + "\n"

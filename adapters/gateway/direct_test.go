@@ -15,6 +15,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
+	"scrim/test/testbed/must"
 )
 
 // plainSDK is the reference: the SDK's own handler, with getRecord as an ordinary tool.
@@ -39,7 +40,7 @@ func TestTheSDKsClientIsServedDirectlyAndSeesNoDifference(t *testing.T) {
 			direct := make(chan bool, 1)
 			sdk := plainSDK(exactReply)
 			reference := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				body := must(io.ReadAll(r.Body))
+				body := must.Get(io.ReadAll(r.Body))
 				if call, ok := readDirect(r.Header, body); call.Method == "tools/call" {
 					direct <- ok
 				}
@@ -50,7 +51,7 @@ func TestTheSDKsClientIsServedDirectlyAndSeesNoDifference(t *testing.T) {
 
 			result := func(transport mcp.Transport) any {
 				call := &mcp.CallToolParams{Name: "getRecord", Arguments: map[string]any{"a": 1}, Meta: mcp.Meta{"progressToken": 7}}
-				return decode[any](t, string(must(json.Marshal(must(connect(t, transport, version).CallTool(t.Context(), call))))))
+				return decode[any](t, string(must.Get(json.Marshal(must.Get(connect(t, transport, version).CallTool(t.Context(), call))))))
 			}
 			equal(t, "result", result(start(t).transport()), result(&mcp.StreamableClientTransport{Endpoint: reference.URL}))
 			equal(t, "served directly", <-direct, true)

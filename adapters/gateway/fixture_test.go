@@ -27,6 +27,7 @@ import (
 	"scrim/pipeline"
 	"scrim/pipeline/policy"
 	"scrim/pipeline/tool"
+	"scrim/test/testbed/must"
 )
 
 // planted stands for personal data. It must come back in no error, event or log line.
@@ -179,7 +180,7 @@ func newGateway(t testing.TB, b *backend) *Gateway {
 
 func newRing(t testing.TB) *keyring.Ring {
 	t.Helper()
-	return must(keyring.OpenOrCreate(filepath.Join(t.TempDir(), "keyring"), func() (bool, error) { return false, nil }))
+	return must.Get(keyring.OpenOrCreate(filepath.Join(t.TempDir(), "keyring"), func() (bool, error) { return false, nil }))
 }
 
 // A rig is a gateway on a loopback port.
@@ -204,7 +205,7 @@ func startWith(t testing.TB, cfg Config, auth identity.Config, keys *keyring.Rin
 	}
 	r := &rig{backend: newBackend(), keys: keys}
 	r.gateway = newGateway(t, r.backend)
-	r.handler = r.gateway.Handler(cfg, must(identity.NewVerifier(auth, keys, nil)), r.ready)
+	r.handler = r.gateway.Handler(cfg, must.Get(identity.NewVerifier(auth, keys, nil)), r.ready)
 	server := httptest.NewServer(r.handler)
 	t.Cleanup(server.Close)
 	r.url, r.token = server.URL, r.issue(alice)
@@ -212,7 +213,7 @@ func startWith(t testing.TB, cfg Config, auth identity.Config, keys *keyring.Rin
 }
 
 func (r *rig) issue(caller policy.Caller) string {
-	return must(identity.Issue(identity.Config{}, r.keys, caller, time.Hour))
+	return must.Get(identity.Issue(identity.Config{}, r.keys, caller, time.Hour))
 }
 
 // headers replace the usual ones of a request. An empty value removes one.
@@ -225,7 +226,7 @@ type answer struct {
 }
 
 func (r *rig) request(method, path, body string, with headers) *http.Request {
-	request := must(http.NewRequest(method, r.url+path, strings.NewReader(body)))
+	request := must.Get(http.NewRequest(method, r.url+path, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+r.token)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json, text/event-stream")
@@ -244,7 +245,7 @@ func send(request *http.Request) answer {
 		return answer{body: err.Error()}
 	}
 	defer response.Body.Close()
-	return answer{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
+	return answer{response.StatusCode, response.Header, string(must.Get(io.ReadAll(response.Body)))}
 }
 
 func (r *rig) post(body string, with headers) answer {
@@ -305,13 +306,6 @@ func decode[T any](t *testing.T, text string) (value T) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(text), &value); err != nil {
 		t.Fatalf("%v in %q", err, text)
-	}
-	return value
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
 	}
 	return value
 }

@@ -16,6 +16,7 @@ import (
 	"scrim/audit/event"
 	"scrim/pipeline"
 	"scrim/pipeline/tool"
+	"scrim/test/testbed/must"
 )
 
 // overStdio connects a transport to the rig's gateway by pipes.
@@ -49,9 +50,9 @@ func TestClientsSeeToolsAndInstructions(t *testing.T) {
 	eachClient(t, func(t *testing.T, _ *rig, session *mcp.ClientSession) {
 		equal(t, "instructions", session.InitializeResult().Instructions, "Be careful.")
 		equal(t, "version", session.InitializeResult().ServerInfo.Version, "1.2.3")
-		tools := must(session.ListTools(t.Context(), nil)).Tools
+		tools := must.Get(session.ListTools(t.Context(), nil)).Tools
 		if len(tools) != 2 || !tools[0].Annotations.ReadOnlyHint || tools[1].Annotations.ReadOnlyHint || tools[1].OutputSchema != nil {
-			t.Fatalf("tools: %s", must(json.Marshal(tools)))
+			t.Fatalf("tools: %s", must.Get(json.Marshal(tools)))
 		}
 		equal(t, "schema", tools[0].InputSchema, decode[any](t, string(testTools[0].Input)))
 	})
@@ -83,15 +84,15 @@ func TestEveryToolCallReachesThePipeline(t *testing.T) {
 func TestResourcesAndPromptsReachThePipeline(t *testing.T) {
 	eachClient(t, func(t *testing.T, r *rig, session *mcp.ClientSession) {
 		ctx := t.Context()
-		equal(t, "resource", must(session.ListResources(ctx, nil)).Resources[0].Name, "guide")
-		read := must(session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "scrim://guide"}))
+		equal(t, "resource", must.Get(session.ListResources(ctx, nil)).Resources[0].Name, "guide")
+		read := must.Get(session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "scrim://guide"}))
 		equal(t, "text", read.Contents[0].Text, "Read me.")
 		equal(t, "receipt", read.Meta[event.ReceiptKey], any(map[string]any{"call": "CALL", "salt": "SALT"}))
-		equal(t, "prompt", must(session.ListPrompts(ctx, nil)).Prompts[0].Name, "review")
-		prompt := must(session.GetPrompt(ctx, &mcp.GetPromptParams{Name: "review", Arguments: map[string]string{"id": "7"}}))
+		equal(t, "prompt", must.Get(session.ListPrompts(ctx, nil)).Prompts[0].Name, "review")
+		prompt := must.Get(session.GetPrompt(ctx, &mcp.GetPromptParams{Name: "review", Arguments: map[string]string{"id": "7"}}))
 		equal(t, "messages", len(prompt.Messages), 1)
 		typed := &mcp.CompleteParams{Ref: &mcp.CompleteReference{Type: "ref/prompt", Name: "review"}, Argument: mcp.CompleteParamsArgument{Name: "id", Value: "7"}}
-		equal(t, "suggestions", must(session.Complete(ctx, typed)).Completion.Values, []string{})
+		equal(t, "suggestions", must.Get(session.Complete(ctx, typed)).Completion.Values, []string{})
 
 		_, err := session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "mailto:" + planted})
 		refusal, ok := errors.AsType[*jsonrpc.Error](err)

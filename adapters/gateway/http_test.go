@@ -20,6 +20,7 @@ import (
 	"scrim/broker/keyring"
 	"scrim/pipeline/policy"
 	"scrim/test/testbed"
+	"scrim/test/testbed/must"
 )
 
 // expect posts a call, and checks its status and that it was either made or recorded as refused.
@@ -44,11 +45,11 @@ func TestTheSDKsClientSignsInWithCodeAndPKCE(t *testing.T) {
 	r := startWith(t, Config{}, identity.Config{Issuer: provider.Issuer, Claims: identity.ClaimNames{Roles: "realm_access.roles"}}, newRing(t))
 
 	var asked url.Values
-	oauth := must(auth.NewAuthorizationCodeHandler(&auth.AuthorizationCodeHandlerConfig{
+	oauth := must.Get(auth.NewAuthorizationCodeHandler(&auth.AuthorizationCodeHandlerConfig{
 		PreregisteredClient: &oauthex.ClientCredentials{ClientID: testbed.OIDCClient},
 		RedirectURL:         "http://127.0.0.1:8765/callback",
 		AuthorizationCodeFetcher: func(_ context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
-			asked = must(url.Parse(args.URL)).Query()
+			asked = must.Get(url.Parse(args.URL)).Query()
 			back, err := provider.Browse(args.URL)
 			if err != nil {
 				return nil, err
@@ -56,8 +57,9 @@ func TestTheSDKsClientSignsInWithCodeAndPKCE(t *testing.T) {
 			return &auth.AuthorizationResult{Code: back.Query().Get("code"), State: back.Query().Get("state"), Iss: back.Query().Get("iss")}, nil
 		},
 	}))
+
 	session := connect(t, &mcp.StreamableClientTransport{Endpoint: r.url + "/mcp", OAuthHandler: oauth}, "")
-	equal(t, "isError", must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: "getRecord"})).IsError, false)
+	equal(t, "isError", must.Get(session.CallTool(t.Context(), &mcp.CallToolParams{Name: "getRecord"})).IsError, false)
 
 	equal(t, "what the client asked for", []string{asked.Get("code_challenge_method"), asked.Get("scope"), asked.Get("resource")}, []string{"S256", "mcp", r.url + "/mcp"})
 	equal(t, "caller", r.calls()[0].Caller, policy.Caller{Principal: "alice", Roles: []string{"investigator"}})
@@ -134,11 +136,11 @@ func TestASessionIsItsUsersOnEveryReplicaAfterRotation(t *testing.T) {
 	if session == "" || session != opened.Get("X-MCP-Session-Id") {
 		t.Fatalf("headers: %v", opened)
 	}
-	old := must(first.keys.Current(keyring.Tokens))
-	must(first.keys.Rotate(keyring.Tokens))
+	old := must.Get(first.keys.Current(keyring.Tokens))
+	must.Get(first.keys.Rotate(keyring.Tokens))
 	equal(t, "destroying the old key", first.keys.Destroy(keyring.Tokens, old.ID), nil)
 
-	replica := startWith(t, Config{}, identity.Config{}, must(keyring.Open(first.keys.Path())))
+	replica := startWith(t, Config{}, identity.Config{}, must.Get(keyring.Open(first.keys.Path())))
 	bob := "Bearer " + replica.issue(policy.Caller{Principal: "bob"})
 	for _, name := range []string{"Mcp-Session-Id", "X-MCP-Session-Id"} {
 		replica.expect(t, headers{name: session}, http.StatusOK, "")

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"scrim/test/testbed/must"
 )
 
 // signalling is a listener that says when it is closed.
@@ -31,7 +33,7 @@ func (s signalling) Close() error {
 
 func TestServeAnswersCallsInProgressBeforeItReturns(t *testing.T) {
 	r := start(t)
-	listener := signalling{must(Listen(Config{Listen: "127.0.0.1:0"})), make(chan struct{})}
+	listener := signalling{must.Get(Listen(Config{Listen: "127.0.0.1:0"})), make(chan struct{})}
 	r.url = "http://" + listener.Addr().String()
 	ctx, stop := context.WithCancel(t.Context())
 	served, answered := make(chan error, 1), make(chan answer)
@@ -50,7 +52,7 @@ func TestServeAnswersCallsInProgressBeforeItReturns(t *testing.T) {
 // serve runs a handler until the test ends, and returns the URL of its /mcp.
 func serve(t *testing.T, cfg Config, handler http.Handler, log zerolog.Logger) string {
 	cfg.Listen = "127.0.0.1:0"
-	listener := must(Listen(cfg))
+	listener := must.Get(Listen(cfg))
 	served := make(chan error)
 	go func() { served <- Serve(t.Context(), listener, handler, log) }()
 	t.Cleanup(func() { equal(t, "error", <-served, nil) })
@@ -61,16 +63,16 @@ func serve(t *testing.T, cfg Config, handler http.Handler, log zerolog.Logger) s
 func writeCertificate(t *testing.T, files TLS, day int) *http.Client {
 	public, private, _ := ed25519.GenerateKey(nil)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	der := must(x509.CreateCertificate(rand.Reader, template, template, public, private))
+	der := must.Get(x509.CreateCertificate(rand.Reader, template, template, public, private))
 	for path, block := range map[string]*pem.Block{
 		files.CertFile: {Type: "CERTIFICATE", Bytes: der},
-		files.KeyFile:  {Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))},
+		files.KeyFile:  {Type: "PRIVATE KEY", Bytes: must.Get(x509.MarshalPKCS8PrivateKey(private))},
 	} {
 		equal(t, "writing", os.WriteFile(path, pem.EncodeToMemory(block), 0o600), nil)
 		equal(t, "dating", os.Chtimes(path, time.Time{}, time.Date(2020, 1, day, 0, 0, 0, 0, time.UTC)), nil)
 	}
 	roots := x509.NewCertPool()
-	roots.AddCert(must(x509.ParseCertificate(der)))
+	roots.AddCert(must.Get(x509.ParseCertificate(der)))
 	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true, DisableKeepAlives: true}}
 }
 
@@ -101,7 +103,7 @@ func TestTLSFollowsARenewedCertificate(t *testing.T) {
 func TestAPanicIsLoggedWithoutItsValue(t *testing.T) {
 	b := newBackend()
 	url := serve(t, Config{}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(planted) }), zerolog.New(b))
-	send(must(http.NewRequest(http.MethodPost, url, nil)))
+	send(must.Get(http.NewRequest(http.MethodPost, url, nil)))
 	b.refused(t) // looks for the planted value
 	equal(t, "the stack is logged", strings.Contains(b.log.String(), t.Name()), true)
 }

@@ -18,19 +18,13 @@ import (
 	"scrim/broker/keyring"
 	"scrim/pipeline/policy"
 	"scrim/test/testbed"
+	"scrim/test/testbed/must"
 )
 
 type claims = map[string]any
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newRing(t *testing.T) *keyring.Ring {
-	return must(keyring.OpenOrCreate(filepath.Join(t.TempDir(), "keyring"), func() (bool, error) { return false, nil }))
+	return must.Get(keyring.OpenOrCreate(filepath.Join(t.TempDir(), "keyring"), func() (bool, error) { return false, nil }))
 }
 
 func expect(t *testing.T, v *identity.Verifier, what, token string, want error) identity.Identity {
@@ -46,7 +40,7 @@ func encode(text string) string { return base64.RawURLEncoding.EncodeToString([]
 
 func TestAProvidersClaimsAreChecked(t *testing.T) {
 	provider := testbed.StartOIDC(t)
-	v := must(identity.NewVerifier(identity.Config{Issuer: provider.Issuer}, newRing(t), nil))
+	v := must.Get(identity.NewVerifier(identity.Config{Issuer: provider.Issuer}, newRing(t), nil))
 	now := time.Now().Unix()
 	for want, cases := range map[error][]claims{
 		nil: {
@@ -70,7 +64,7 @@ func TestAProvidersClaimsAreChecked(t *testing.T) {
 
 func TestOnlyTheIssuersSignatureCounts(t *testing.T) {
 	provider, foreign, keys := testbed.StartOIDC(t), testbed.StartOIDC(t), newRing(t)
-	builtin := must(identity.Issue(identity.Config{}, keys, policy.Caller{Principal: "alice"}, time.Hour))
+	builtin := must.Get(identity.Issue(identity.Config{}, keys, policy.Caller{Principal: "alice"}, time.Hour))
 	for name, c := range map[string]struct {
 		cfg           identity.Config
 		good, another string
@@ -78,21 +72,21 @@ func TestOnlyTheIssuersSignatureCounts(t *testing.T) {
 		"provider": {identity.Config{Issuer: provider.Issuer}, provider.Token("alice", nil), builtin},
 		"built-in": {identity.Config{}, builtin, provider.Token("alice", nil)},
 	} {
-		v := must(identity.NewVerifier(c.cfg, keys, nil))
+		v := must.Get(identity.NewVerifier(c.cfg, keys, nil))
 		expect(t, v, name, c.good, nil)
 		parts := strings.Split(c.good, ".")
-		payload := must(base64.RawURLEncoding.DecodeString(parts[1]))
-		guessed := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.HS256, Key: make([]byte, 32)}, nil))
+		payload := must.Get(base64.RawURLEncoding.DecodeString(parts[1]))
+		guessed := must.Get(jose.NewSigner(jose.SigningKey{Algorithm: jose.HS256, Key: make([]byte, 32)}, nil))
 		for what, token := range map[string]string{
 			"empty":                "",
 			"too long":             strings.Repeat("a", 1<<20),
 			"unsigned":             encode(`{"alg":"none"}`) + "." + parts[1] + ".",
 			"without a signature":  parts[0] + "." + parts[1] + ".",
 			"edited":               parts[0] + "." + encode(strings.ReplaceAll(string(payload), "alice", "admin")) + "." + parts[2],
-			"with another secret":  must(must(guessed.Sign(payload)).CompactSerialize()),
+			"with another secret":  must.Get(must.Get(guessed.Sign(payload)).CompactSerialize()),
 			"the other kind's":     c.another,
 			"a foreign provider's": foreign.Token("alice", claims{"iss": provider.Issuer}),
-			"another keyring's":    must(identity.Issue(identity.Config{}, newRing(t), policy.Caller{Principal: "alice"}, time.Hour)),
+			"another keyring's":    must.Get(identity.Issue(identity.Config{}, newRing(t), policy.Caller{Principal: "alice"}, time.Hour)),
 		} {
 			expect(t, v, name+": "+what, token, identity.ErrInvalid)
 		}
@@ -102,7 +96,7 @@ func TestOnlyTheIssuersSignatureCounts(t *testing.T) {
 func TestAGenuineTokenPassesUpToTheSizeLimit(t *testing.T) {
 	const limit = 32 << 10
 	provider := testbed.StartOIDC(t)
-	v := must(identity.NewVerifier(identity.Config{Issuer: provider.Issuer}, newRing(t), nil))
+	v := must.Get(identity.NewVerifier(identity.Config{Issuer: provider.Issuer}, newRing(t), nil))
 	padded := func(n int) string { return provider.Token("alice", claims{"padding": strings.Repeat("x", n)}) }
 	over := sort.Search(limit, func(n int) bool { return len(padded(n)) > limit })
 	expect(t, v, "the longest that fits", padded(over-1), nil)
@@ -124,7 +118,7 @@ func TestClaimsBecomeACaller(t *testing.T) {
 		"urn:zitadel:roles": {"e", "f"}, "why.not": nil,
 	} {
 		names := identity.ClaimNames{Principal: "preferred_username", Roles: path, Purpose: "why", Case: "ticket.id"}
-		v := must(identity.NewVerifier(identity.Config{Issuer: provider.Issuer, Claims: names}, newRing(t), []string{"region", "sub", "absent"}))
+		v := must.Get(identity.NewVerifier(identity.Config{Issuer: provider.Issuer, Claims: names}, newRing(t), []string{"region", "sub", "absent"}))
 		want := policy.Caller{
 			Principal: "alice", Roles: roles, Purpose: "investigation", Case: "9007199254740993",
 			Claims: map[string][]string{"region": {"EU", "7", "true"}, "sub": {"f81d4fae"}},
@@ -138,7 +132,7 @@ func TestClaimsBecomeACaller(t *testing.T) {
 func TestAProviderMayBeDownAndMayRotateItsKey(t *testing.T) {
 	provider := testbed.StartOIDC(t)
 	provider.Down.Store(true)
-	v := must(identity.NewVerifier(identity.Config{Issuer: provider.Issuer}, newRing(t), nil))
+	v := must.Get(identity.NewVerifier(identity.Config{Issuer: provider.Issuer}, newRing(t), nil))
 	old := provider.Token("alice", nil)
 	expect(t, v, "never reached", old, identity.ErrProviderDown)
 
@@ -158,7 +152,7 @@ func TestAProviderMayBeDownAndMayRotateItsKey(t *testing.T) {
 
 func TestUnknownKeysDoNotFloodTheProvider(t *testing.T) {
 	provider := testbed.StartOIDC(t)
-	v := must(identity.NewVerifier(identity.Config{Issuer: provider.Issuer}, newRing(t), nil))
+	v := must.Get(identity.NewVerifier(identity.Config{Issuer: provider.Issuer}, newRing(t), nil))
 	const tokens = 500
 	for i := range tokens {
 		expect(t, v, "unknown key", encode(fmt.Sprintf(`{"alg":"RS256","kid":"%d"}`, i))+".e30.AAAA", identity.ErrInvalid)
@@ -172,9 +166,9 @@ func TestBuiltInTokensLastUntilTheyExpireOrTheirKeyIsDestroyed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		keys := newRing(t)
 		cfg := identity.Config{Audience: "urn:acme", Scope: "agent", Claims: identity.ClaimNames{Roles: "realm_access.roles", Principal: "name"}}
-		v := must(identity.NewVerifier(cfg, keys, []string{"region"}))
+		v := must.Get(identity.NewVerifier(cfg, keys, []string{"region"}))
 		caller := policy.Caller{Principal: "Zoë", Roles: []string{"a", "b"}, Case: "CASE-1", Claims: map[string][]string{"region": {"EU", "UK"}}}
-		short, long := must(identity.Issue(cfg, keys, caller, time.Minute)), must(identity.Issue(cfg, keys, caller, time.Hour))
+		short, long := must.Get(identity.Issue(cfg, keys, caller, time.Minute)), must.Get(identity.Issue(cfg, keys, caller, time.Hour))
 		if diff := cmp.Diff(caller, expect(t, v, "fresh", short, nil).Caller); diff != "" {
 			t.Errorf("caller (-want +got):\n%s", diff)
 		}
@@ -184,14 +178,14 @@ func TestBuiltInTokensLastUntilTheyExpireOrTheirKeyIsDestroyed(t *testing.T) {
 		time.Sleep(time.Nanosecond)
 		expect(t, v, "expired", short, identity.ErrInvalid)
 
-		old := must(keys.Current(keyring.Tokens))
-		must(keys.Rotate(keyring.Tokens))
+		old := must.Get(keys.Current(keyring.Tokens))
+		must.Get(keys.Rotate(keyring.Tokens))
 		expect(t, v, "after rotation", long, nil)
 		if err := keys.Destroy(keyring.Tokens, old.ID); err != nil {
 			t.Fatal(err)
 		}
 		expect(t, v, "after destruction", long, identity.ErrInvalid)
-		expect(t, v, "under the new key", must(identity.Issue(cfg, keys, caller, time.Hour)), nil)
+		expect(t, v, "under the new key", must.Get(identity.Issue(cfg, keys, caller, time.Hour)), nil)
 	})
 }
 

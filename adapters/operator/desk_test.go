@@ -15,6 +15,7 @@ import (
 	"scrim/pipeline/pseudonym"
 	"scrim/pipeline/record"
 	"scrim/pipeline/task"
+	"scrim/test/testbed/must"
 )
 
 const deskConfig = `
@@ -51,24 +52,17 @@ type desk struct {
 
 func newDesk(t testing.TB) *desk {
 	path := filepath.Join(t.TempDir(), "scrim.yaml")
-	check(t, os.WriteFile(path, []byte(deskConfig), 0o600))
+	must.OK(t, os.WriteFile(path, []byte(deskConfig), 0o600))
 	cfg, err := config.Load(path)
-	check(t, err)
+	must.OK(t, err)
 	return openDesk(t, cfg)
 }
 
 func openDesk(t testing.TB, cfg *config.Config) *desk {
 	n, err := node.Open(t.Context(), cfg, node.Options{})
-	check(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { _ = n.Close() })
 	return &desk{t: t, node: n, Operator: n.Operator()}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func failure[T any](_ T, err error) error { return err }
@@ -76,7 +70,7 @@ func failure[T any](_ T, err error) error { return err }
 // release puts a subject in a case's index, and returns their pseudonyms.
 func (d *desk) release(caseName, entity, id string) pseudonym.Identity {
 	c, err := d.node.Cases.Open(d.t.Context(), caseName)
-	check(d.t, err)
+	must.OK(d.t, err)
 	identity := pseudonym.New(c.Key()).Identity(pseudonym.Person{Entity: entity, ID: id})
 	d.remember(c, cases.Entry{Handle: identity.Handle(), Kind: pseudonym.KindSubject, Scope: entity, Value: id})
 	return identity
@@ -84,18 +78,19 @@ func (d *desk) release(caseName, entity, id string) pseudonym.Identity {
 
 func (d *desk) remember(c *cases.Case, entries ...cases.Entry) {
 	stored, err := c.BeginRemembering(entries)
-	check(d.t, err)
-	check(d.t, stored(d.t.Context()))
+	must.OK(d.t, err)
+	must.OK(d.t, stored(d.t.Context()))
 }
 
 // propose opens a task to change a field of CUSTOMER c-secret, and returns its id.
 func (d *desk) propose(field string) string {
 	d.release("CASE-1", "CUSTOMER", "c-secret")
 	call := event.NewID()
-	check(d.t, d.node.Tasks.Propose(d.t.Context(), task.Proposal{
+	must.OK(d.t, d.node.Tasks.Propose(d.t.Context(), task.Proposal{
 		Call: call, Principal: "agent", Case: "CASE-1", Entity: "CUSTOMER", Subject: record.StringValue("c-secret"), Reason: record.StringValue("a secret reason"),
 		Changes: []task.Change{{Field: field, After: task.Held{Source: "crm", Value: record.StringValue("a secret value")}, Typed: true}},
 	}))
+
 	id, _ := task.IDs(call)
 	return id
 }
@@ -104,13 +99,13 @@ func (d *desk) propose(field string) string {
 func (d *desk) log() (events []*event.Event) {
 	d.t.Helper()
 	for batch, err := range d.node.Journal.Batches(d.t.Context()) {
-		check(d.t, err)
+		must.OK(d.t, err)
 		for _, line := range batch.Lines {
 			if strings.Contains(strings.ToLower(string(line)), "secret") {
 				d.t.Fatalf("the log holds a value: %s", line)
 			}
 			e, err := event.Decode(line)
-			check(d.t, err)
+			must.OK(d.t, err)
 			events = append(events, e)
 		}
 	}

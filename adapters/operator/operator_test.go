@@ -12,6 +12,7 @@ import (
 	"scrim/pipeline/approval"
 	"scrim/pipeline/cases"
 	"scrim/pipeline/oversight"
+	"scrim/test/testbed/must"
 )
 
 // everything returns each action that changes something or shows a value, in an
@@ -20,12 +21,12 @@ func everything(d *desk, who operator.Actor) []func() error {
 	ctx, id := d.t.Context(), d.propose("status")
 	q := operator.Question{Text: d.release("CASE-1", "CUSTOMER", "c-secret").ID(), Reason: "a secret reason"}
 	theirs, err := d.Ask(ctx, person("ann", "asker"), q, time.Hour)
-	check(d.t, err)
+	must.OK(d.t, err)
 	own, err := d.Ask(ctx, root, q, time.Hour)
-	check(d.t, err)
-	check(d.t, failure(d.Decide(ctx, person("olga", "officer"), own.ID, true)))
+	must.OK(d.t, err)
+	must.OK(d.t, failure(d.Decide(ctx, person("olga", "officer"), own.ID, true)))
 	target := oversight.Target{Case: "CASE-1"}
-	check(d.t, failure(d.Pause(ctx, root, target)))
+	must.OK(d.t, failure(d.Pause(ctx, root, target)))
 	return []func() error{
 		func() error { return failure(d.OpenCase(ctx, who, "CASE-2", cases.Terms{})) },
 		func() error { return failure(d.AmendCase(ctx, who, "CASE-1", cases.Terms{Budget: new(int64(5))})) },
@@ -52,7 +53,7 @@ func TestEachActionIsRecordedOnceAndValueFree(t *testing.T) {
 	d := newDesk(t)
 	for i, act := range everything(d, root) {
 		before := len(d.log())
-		check(t, act())
+		must.OK(t, act())
 		if added := d.log()[before:]; len(added) != 1 || added[0].Outcome != event.OK || added[0].Principal != root.Principal {
 			t.Errorf("action %d left %d events", i, len(added))
 		}
@@ -76,20 +77,20 @@ func TestAnAgentsRolesOpenNothing(t *testing.T) {
 func TestNothingHappensWhileTheLogCannotBeWritten(t *testing.T) {
 	d := newDesk(t)
 	ctx, actions := t.Context(), everything(d, root)
-	check(t, d.node.Journal.Close())
+	must.OK(t, d.node.Journal.Close())
 	for i, act := range actions {
 		if err := act(); !errors.Is(err, journal.ErrUnavailable) {
 			t.Errorf("action %d: %v", i, err)
 		}
 	}
 	list, err := d.Cases(ctx, root)
-	check(t, err)
+	must.OK(t, err)
 	keys, err := d.Keys(ctx, root)
-	check(t, err)
+	must.OK(t, err)
 	pauses, err := d.Pauses(ctx, root)
-	check(t, err)
+	must.OK(t, err)
 	requests, err := d.Requests(ctx, root)
-	check(t, err)
+	must.OK(t, err)
 	if len(list) != 1 || list[0].State != cases.Open || list[0].Budget != 0 || len(pauses) != 1 || pauses[0].Case == "" ||
 		d.node.Tasks.Overrides("CUSTOMER") != nil || slices.ContainsFunc(keys, func(k operator.Key) bool { return !k.Current }) ||
 		len(requests) != 2 || requests[0].State == requests[1].State || len(requests[0].History)+len(requests[1].History) != 3 {
@@ -111,9 +112,9 @@ func TestSlipsAreRefusedAndNotLoggedAsTyped(t *testing.T) {
 	d.refused(event.InvalidArguments, failure(d.OpenCase(ctx, root, "secret\n", cases.Terms{})))
 	d.refused(event.InvalidArguments, failure(d.OpenCase(ctx, root, "secret", cases.Terms{Expires: new(time.Unix(1, 0))})))
 	d.refused(operator.WrongState, failure(d.MoveTask(ctx, root, id, "secret", "")))
-	check(t, failure(d.Pause(ctx, root, oversight.Target{Principal: "alice"})))
+	must.OK(t, failure(d.Pause(ctx, root, oversight.Target{Principal: "alice"})))
 	d.refused(event.NotFound, failure(d.Resume(ctx, root, oversight.Target{})))
-	check(t, failure(d.EraseCase(ctx, root, "CASE-1")))
+	must.OK(t, failure(d.EraseCase(ctx, root, "CASE-1")))
 	d.refused(operator.CaseErased, failure(d.OpenCase(ctx, root, "CASE-1", cases.Terms{})))
 }
 
@@ -130,14 +131,14 @@ func TestAStewardSeesOnlyWhatTheirRoleCovers(t *testing.T) {
 	d.refused(event.NotFound, failure(d.ShowTask(ctx, junior, balance)))
 	d.refused(event.NotFound, failure(d.MoveTask(ctx, junior, balance, approval.Approve, "")))
 	d.refused(operator.SecondPerson, failure(d.MoveTask(ctx, person("agent", "steward"), balance, approval.Approve, "")))
-	check(t, failure(d.MoveTask(ctx, root, balance, approval.Approve, "")))
-	check(t, d.Changes(ctx, junior, 0, false, func(operator.Notice) error { return errors.New("a hidden field's change was shown") }))
+	must.OK(t, failure(d.MoveTask(ctx, root, balance, approval.Approve, "")))
+	must.OK(t, d.Changes(ctx, junior, 0, false, func(operator.Notice) error { return errors.New("a hidden field's change was shown") }))
 }
 
 func TestAnExpiredCaseOpensOnlyWithANewExpiry(t *testing.T) {
 	d := newDesk(t)
 	ctx := t.Context()
-	check(t, failure(d.node.Cases.Begin(ctx, "CASE-1", cases.Terms{Expires: new(time.Unix(1, 0))})))
+	must.OK(t, failure(d.node.Cases.Begin(ctx, "CASE-1", cases.Terms{Expires: new(time.Unix(1, 0))})))
 	d.refused(operator.WrongState, failure(d.OpenCase(ctx, root, "CASE-1", cases.Terms{})))
 	if c, err := d.OpenCase(ctx, root, "CASE-1", cases.Terms{Expires: new(time.Time)}); err != nil || c.State != cases.Open {
 		t.Errorf("%+v, %v", c, err)

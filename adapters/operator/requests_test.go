@@ -12,6 +12,7 @@ import (
 	"scrim/audit/event"
 	"scrim/pipeline/cases"
 	"scrim/pipeline/pseudonym"
+	"scrim/test/testbed/must"
 )
 
 func TestARequestNeedsASecondPerson(t *testing.T) {
@@ -20,7 +21,7 @@ func TestARequestNeedsASecondPerson(t *testing.T) {
 	q := operator.Question{Text: d.release("CASE-1", "CUSTOMER", "c-secret").ID(), Reason: "a secret reason"}
 	ask := func(lifetime time.Duration) string {
 		r, err := d.Ask(ctx, ann, q, lifetime)
-		check(t, err)
+		must.OK(t, err)
 		return r.ID
 	}
 	d.refused(operator.SecondPerson, failure(d.Reidentify(ctx, ann, q)))
@@ -34,7 +35,7 @@ func TestARequestNeedsASecondPerson(t *testing.T) {
 	if shown, err := d.ShowRequest(ctx, olga, strings.ToLower(id)); err != nil || shown.Reason != q.Reason || shown.Pseudonyms[0] != q.Text {
 		t.Errorf("the approver sees %+v, %v", shown, err)
 	}
-	check(t, failure(d.Decide(ctx, olga, id, true)))
+	must.OK(t, failure(d.Decide(ctx, olga, id, true)))
 	d.refused(operator.NotPermitted, failure(d.Collect(ctx, olga, id)))
 	if answer, err := d.Collect(ctx, ann, id); err != nil || answer.Identities[0].ID != "c-secret" {
 		t.Errorf("collected %+v, %v", answer, err)
@@ -42,12 +43,12 @@ func TestARequestNeedsASecondPerson(t *testing.T) {
 	d.refused(operator.WrongState, failure(d.Collect(ctx, ann, id)))
 
 	rejected, approved := ask(time.Hour), ask(time.Hour)
-	check(t, failure(d.Decide(ctx, olga, rejected, false)))
+	must.OK(t, failure(d.Decide(ctx, olga, rejected, false)))
 	d.refused(operator.WrongState, failure(d.Collect(ctx, ann, rejected)))
 	d.refused(operator.WrongState, failure(d.Decide(ctx, olga, ask(time.Nanosecond), true)))
 
-	check(t, failure(d.Decide(ctx, olga, approved, true)))
-	check(t, failure(d.EraseCase(ctx, root, "CASE-1")))
+	must.OK(t, failure(d.Decide(ctx, olga, approved, true)))
+	must.OK(t, failure(d.EraseCase(ctx, root, "CASE-1")))
 	d.refused(operator.CaseErased, failure(d.Collect(ctx, ann, approved)))
 	if left, err := d.Requests(ctx, olga); err != nil || len(left) > 0 {
 		t.Errorf("after the erasure: %+v, %v", left, err)
@@ -62,8 +63,8 @@ func TestTwoReplicasUseOneApprovalOnce(t *testing.T) {
 	var answers atomic.Int64
 	for range rounds {
 		r, err := d.Ask(ctx, ann, q, time.Hour)
-		check(t, err)
-		check(t, failure(d.Decide(ctx, root, r.ID, true)))
+		must.OK(t, err)
+		must.OK(t, failure(d.Decide(ctx, root, r.ID, true)))
 		var collecting sync.WaitGroup
 		for i := range 4 {
 			collecting.Go(func() {
@@ -110,21 +111,21 @@ func TestPseudonymsAreFoundAsPeopleBringThem(t *testing.T) {
 	d.refused(event.InvalidArguments, failure(d.Reidentify(ctx, root, operator.Question{Text: "a secret"})))
 
 	long := p.ID() + strings.Repeat(" ", 16<<20-len(p.ID()))
-	check(t, failure(d.Reidentify(ctx, root, operator.Question{Text: long})))
+	must.OK(t, failure(d.Reidentify(ctx, root, operator.Question{Text: long})))
 	d.refused(event.InvalidArguments, failure(d.Reidentify(ctx, root, operator.Question{Text: long + " "})))
 
 	many := p.ID()
 	for i := range 9_999 {
 		many += fmt.Sprintf(" SUBJ-%08d", i)
 	}
-	check(t, failure(d.Reidentify(ctx, root, operator.Question{Text: many})))
+	must.OK(t, failure(d.Reidentify(ctx, root, operator.Question{Text: many})))
 	d.refused(event.InvalidArguments, failure(d.Reidentify(ctx, root, operator.Question{Text: many + " " + elsewhere.ID()})))
 }
 
 func TestWho(t *testing.T) {
 	d := newDesk(t)
 	ctx := t.Context()
-	stage := func(e event.Event) { check(t, d.node.Journal.Append(ctx, &e)) }
+	stage := func(e event.Event) { must.OK(t, d.node.Journal.Append(ctx, &e)) }
 	show := func(principal, caseName string, outcome event.Outcome, subjects ...string) {
 		call := event.NewID()
 		stage(event.Event{Call: call, Stage: event.Authorize, Outcome: event.OK, Principal: principal, Case: caseName})
@@ -142,9 +143,9 @@ func TestWho(t *testing.T) {
 	show("coincidence", "CASE-2", event.OK, first.ID())
 	show("bob", "CASE-2", event.OK, second.ID())
 	show("erased", "CASE-3", event.OK, d.release("CASE-3", "CUSTOMER", uuid).ID())
-	check(t, failure(d.EraseCase(ctx, root, "CASE-3")))
+	must.OK(t, failure(d.EraseCase(ctx, root, "CASE-3")))
 	c, err := d.node.Cases.Lookup(ctx, "CASE-2")
-	check(t, err)
+	must.OK(t, err)
 	d.remember(c, cases.Entry{Handle: second.Handle(), Kind: pseudonym.KindSubject, Scope: "CUSTOMER", Value: "twin"}) // too late to share it
 
 	for _, c := range []struct{ entity, id, want string }{
@@ -187,7 +188,7 @@ func BenchmarkWho(b *testing.B) {
 	}
 	writing.Wait()
 	for b.Loop() {
-		check(b, failure(d.Who(b.Context(), root, "CUSTOMER", "7")))
+		must.OK(b, failure(d.Who(b.Context(), root, "CUSTOMER", "7")))
 	}
 	b.ReportMetric(float64(b.N*writers*calls*len(event.Stages))/b.Elapsed().Seconds(), "events/s")
 }

@@ -13,14 +13,15 @@ import (
 	"scrim/adapters/source"
 	"scrim/adapters/source/spec"
 	"scrim/pipeline/record"
+	"scrim/test/testbed/must"
 )
 
 // File writes a file, dated in the past so that it counts as fully written.
 func File(t testing.TB, name string, content []byte) source.Config {
 	t.Helper()
 	path := tempFile(t, name)
-	must(t, os.WriteFile(path, content, 0o600))
-	must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
+	must.OK(t, os.WriteFile(path, content, 0o600))
+	must.OK(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
 	return source.Config{Type: spec.File, Path: path}
 }
 
@@ -48,28 +49,28 @@ func (d Data) csv(t testing.TB) []byte {
 		lines = append(lines, cells)
 	}
 	var content bytes.Buffer
-	must(t, csv.NewWriter(&content).WriteAll(lines))
+	must.OK(t, csv.NewWriter(&content).WriteAll(lines))
 	return content.Bytes()
 }
 
 func (d Data) workbook(t testing.TB) []byte {
 	const sheet = "Sheet1"
 	book, names := excelize.NewFile(), d.names()
-	must(t, book.SetSheetRow(sheet, "A1", &names))
+	must.OK(t, book.SetSheetRow(sheet, "A1", &names))
 	for i, row := range d.Rows {
 		for j, name := range names {
 			column, _ := excelize.ColumnNumberToName(j + 1)
 			switch cell, v := column+strconv.Itoa(i+2), row.At(name); v.Kind() {
 			case record.Number:
-				must(t, book.SetCellDefault(sheet, cell, v.Reveal()))
+				must.OK(t, book.SetCellDefault(sheet, cell, v.Reveal()))
 			case record.Bool:
-				must(t, book.SetCellBool(sheet, cell, v.Reveal() == "true"))
+				must.OK(t, book.SetCellBool(sheet, cell, v.Reveal() == "true"))
 			case record.String:
-				must(t, book.SetCellStr(sheet, cell, v.Reveal()))
+				must.OK(t, book.SetCellStr(sheet, cell, v.Reveal()))
 			}
 		}
 	}
 	content, err := book.WriteToBuffer()
-	must(t, err)
+	must.OK(t, err)
 	return content.Bytes()
 }

@@ -15,6 +15,7 @@ import (
 	"scrim/adapters/source"
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
+	"scrim/test/testbed/must"
 )
 
 // A Kind is a type of source, or one format of the type "file".
@@ -76,8 +77,8 @@ func Serve(t testing.TB, kind Kind, data Data) (source.Config, source.Location) 
 func Open(t testing.TB, c source.Config) *source.Source {
 	t.Helper()
 	s, err := source.Open("test", c, zerolog.Nop())
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, s.Close()) })
 	return s
 }
 
@@ -87,7 +88,7 @@ func Table(t testing.TB, c source.Config, at source.Location, layout query.Layou
 	t.Helper()
 	c.Timeout = cmp.Or(c.Timeout, time.Minute)
 	table, err := Open(t, c).Table(at, layout)
-	must(t, err)
+	must.OK(t, err)
 	return table
 }
 
@@ -113,18 +114,11 @@ func JSON(rows []record.Value) string { return string(record.AppendJSON(nil, rec
 func Rows(t testing.TB, text string) []record.Value {
 	t.Helper()
 	v, err := record.Parse([]byte(text))
-	must(t, err)
+	must.OK(t, err)
 	return v.Items()
 }
 
 func tempFile(t testing.TB, name string) string { return filepath.Join(t.TempDir(), name) }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // Secret stands for data in tests: Fails checks that no error holds it.
 const Secret = "patrick"

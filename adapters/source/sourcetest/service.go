@@ -18,6 +18,7 @@ import (
 	"scrim/adapters/source/spec"
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
+	"scrim/test/testbed/must"
 )
 
 // pageSize is small, so that a search of a service takes several pages.
@@ -109,14 +110,14 @@ func answer(handle func(func(string) record.Value) []byte, request []byte) []byt
 func Broker(t testing.TB) (source.Config, *nats.Conn) {
 	t.Helper()
 	broker, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true})
-	must(t, err)
+	must.OK(t, err)
 	broker.Start()
 	t.Cleanup(broker.Shutdown)
 	if !broker.ReadyForConnections(time.Minute) {
 		t.Fatal("the NATS server did not start")
 	}
 	conn, err := nats.Connect(broker.ClientURL(), nats.Timeout(time.Minute))
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(conn.Close)
 	return source.Config{Type: spec.NATS, URL: broker.ClientURL()}, conn
 }
@@ -124,9 +125,9 @@ func Broker(t testing.TB) (source.Config, *nats.Conn) {
 func serveNATS(t testing.TB, data Data) (source.Config, source.Location) {
 	c, conn := Broker(t)
 	_, err := conn.Subscribe("records.get", func(m *nats.Msg) { _ = m.Respond(answer(data.get, m.Data)) })
-	must(t, err)
+	must.OK(t, err)
 	_, err = conn.Subscribe("records.list", func(m *nats.Msg) { _ = m.Respond(answer(data.list, m.Data)) })
-	must(t, errors.Join(err, conn.Flush()))
+	must.OK(t, errors.Join(err, conn.Flush()))
 	at := source.Location{Subject: "records.get", Search: data.search()}
 	at.Search.Subject = "records.list"
 	return c, at

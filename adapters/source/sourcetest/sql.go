@@ -13,6 +13,7 @@ import (
 	"scrim/pipeline/query"
 	"scrim/pipeline/record"
 	"scrim/test/testbed"
+	"scrim/test/testbed/must"
 )
 
 // Database makes an empty database, runs statements in it, and returns its
@@ -30,12 +31,12 @@ func Database(t testing.TB, kind Kind, statements ...string) (source.Config, *sq
 		var err error
 		c.Path = tempFile(t, "data.db")
 		db, err = sql.Open("sqlite", c.Path+"?_pragma=synchronous(0)")
-		must(t, err)
+		must.OK(t, err)
 		t.Cleanup(func() { _ = db.Close() })
 	}
 	for _, statement := range statements {
 		_, err := db.Exec(statement)
-		must(t, err)
+		must.OK(t, err)
 	}
 	return c, db
 }
@@ -83,7 +84,7 @@ func serveSQL(t testing.TB, kind Kind, data Data) (source.Config, source.Locatio
 		statements = append(statements, "INSERT INTO records VALUES "+strings.Join(tuples, ", "))
 	}
 	c, db := Database(t, kind, statements...)
-	must(t, db.Close())
+	must.OK(t, db.Close())
 	return c, source.Location{Table: "records"}
 }
 

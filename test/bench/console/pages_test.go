@@ -20,6 +20,7 @@ import (
 	"scrim/adapters/config"
 	"scrim/adapters/node"
 	"scrim/audit/audittest"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -32,26 +33,19 @@ func TestMain(m *testing.M) { product.Main(m) }
 
 const span, repeats = 90 * 24 * time.Hour, 9
 
-func check(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
 func fill(b *testing.B, h *product.Home) {
 	cfg, err := config.Load(h.Path("scrim.yaml"))
-	check(b, err)
+	must.OK(b, err)
 	if _, err := os.Stat(cfg.State); err == nil {
-		check(b, os.RemoveAll(filepath.Join(cfg.State, "index")))
+		must.OK(b, os.RemoveAll(filepath.Join(cfg.State, "index")))
 		return
 	}
 	broker, err := node.Connect(b.Context(), cfg, node.Options{})
-	check(b, err)
+	must.OK(b, err)
 	defer broker.Close()
 	document, err := cfg.Document(broker.Keys().Digest)
-	check(b, err)
-	check(b, audittest.Fill(b.Context(), broker, audittest.Options{Events: *events, Span: span, Policy: document}))
+	must.OK(b, err)
+	must.OK(b, audittest.Fill(b.Context(), broker, audittest.Options{Events: *events, Span: span, Policy: document}))
 }
 
 // A reader is signed in to a server that has just started.
@@ -64,7 +58,7 @@ type reader struct {
 
 func start(b *testing.B, h *product.Home) *reader {
 	jar, err := cookiejar.New(nil)
-	check(b, err)
+	must.OK(b, err)
 	r := &reader{Server: h.Serve(), b: b}
 	r.client = http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	base, link, _ := strings.Cut(strings.TrimSpace(h.Must("console", "--url", r.URL)), "/console/")
@@ -77,7 +71,7 @@ func start(b *testing.B, h *product.Home) *reader {
 func (r *reader) get(path string) (string, float64) {
 	began := time.Now()
 	response, err := r.client.Get(r.base + path)
-	check(r.b, err)
+	must.OK(r.b, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode >= http.StatusBadRequest {
