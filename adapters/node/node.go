@@ -15,6 +15,7 @@ import (
 	"scrim/audit/journal"
 	"scrim/broker"
 	"scrim/pipeline"
+	"scrim/pipeline/allowance"
 	"scrim/pipeline/cases"
 	"scrim/pipeline/job"
 	"scrim/pipeline/oversight"
@@ -52,6 +53,7 @@ type Node struct {
 	Tasks    *task.Store
 	Jobs     *job.Store
 
+	memory    allowance.Allowance
 	reloads   <-chan Reload
 	metrics   *telemetry.Metrics // nil unless configured
 	tracer    *telemetry.Tracer  // likewise

@@ -80,7 +80,7 @@ func (n *Node) Start(ctx context.Context, cfg *config.Config, principal string, 
 	}
 	all := []pipeline.Stage{
 		authorize.Stage{Shared: s.Shared, Overseer: n.Overseer},
-		&fetch.Stage{Shared: s.Shared, Tables: s.Sources.Tables, Budget: n.Overseer, Tasks: n.Tasks, Jobs: n.Jobs},
+		&fetch.Stage{Shared: s.Shared, Tables: s.Sources.Tables, Budget: n.Overseer, Tasks: n.Tasks, Jobs: n.Jobs, Memory: &n.memory},
 		correlate.Stage{Shared: s.Shared},
 		scrub.Stage{Shared: s.Shared},
 		validate.Stage{Shared: s.Shared, Tasks: n.Tasks, Jobs: n.Jobs},

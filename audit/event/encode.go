@@ -57,7 +57,7 @@ func (r *Request) encode(t text) text {
 	t = t.optString("job", r.Job).optStrings("reserved", r.Reserved).optString("defect", r.Defect)
 	t = t.optString("source", r.Source).optString("view", r.View).optStrings("relations", r.Relations)
 	t = optObjects(t, "conditions", r.Conditions, (*Condition).encode)
-	t = t.optStrings("sort", r.Sort).optStrings("fields", r.Fields).flag("unknownPurpose", r.UnknownPurpose).flag("defaultPurpose", r.DefaultPurpose)
+	t = t.optStrings("sort", r.Sort).optStrings("fields", r.Fields).optStrings("realIds", r.RealIDs).flag("unknownPurpose", r.UnknownPurpose).flag("defaultPurpose", r.DefaultPurpose)
 	if s := r.Standing; s != (Standing{}) {
 		t = t.object("standing").flag("paused", s.Paused).flag("overRate", s.OverRate).flag("budgetSpent", s.BudgetSpent)
 		t = t.flag("caseClosed", s.CaseClosed).flag("notMember", s.NotMember).end('}')

@@ -16,6 +16,8 @@ type Request struct {
 	Conditions []Condition `json:"conditions,omitempty"`
 	Sort       []string    `json:"sort,omitempty"`
 	Fields     []string    `json:"fields,omitempty"`
+	// RealIDs lists the entities of which a real id was typed, and not a pseudonym.
+	RealIDs []string `json:"realIds,omitempty"`
 
 	// UnknownPurpose says that the credentials named a purpose that the policy
 	// lacks, which is not recorded.
@@ -54,6 +56,8 @@ const (
 	Failed           Status = "FAILED"
 	CircuitOpen      Status = "CIRCUIT_OPEN"
 	SkippedOverLimit Status = "SKIPPED_OVER_LIMIT"
+	// Stopped is a read that Scrim ended itself, because the call was cancelled or became a job.
+	Stopped Status = "STOPPED"
 )
 
 // Down reports whether the source failed to say what it holds.
@@ -112,6 +116,7 @@ const (
 	Inconsistent         Kind = "INCONSISTENT"
 	MissingInSomeSources Kind = "MISSING_IN_SOME_SOURCES"
 	Overridden           Kind = "OVERRIDDEN"
+	SharedKey            Kind = "SHARED_KEY"
 	SuspectedInstruction Kind = "SUSPECTED_INSTRUCTION_CONTENT"
 )
 

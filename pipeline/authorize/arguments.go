@@ -209,7 +209,15 @@ func (r *reader) readID(v record.Value) defect {
 	}
 	id := record.ID(r.composed(v))
 	r.request.ID = record.StringValue(id)
+	r.noteID(r.entity, id)
 	return unless(id != "" && len(id) <= maxIDBytes && v.Kind() != record.Bool, badID)
+}
+
+// noteID records that a real id of an entity was typed, unless id is a pseudonym.
+func (r *reader) noteID(e *policy.Entity, id string) {
+	if _, isPseudonym := pseudonym.Handle(id); !isPseudonym && !slices.Contains(r.facts.RealIDs, e.Name) {
+		r.facts.RealIDs = append(r.facts.RealIDs, e.Name)
+	}
 }
 
 // composed returns the parts of a composite key as one id, and any other value as it is.

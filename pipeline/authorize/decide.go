@@ -37,8 +37,9 @@ const (
 	badFlag       defect = "flag"
 	badTerm       defect = "query"
 	badChange     defect = "change"
-	// notSearchable is not recorded: it follows from the conditions and the policy.
+	// These two are not recorded: they follow from the other facts and the policy.
 	notSearchable defect = "search"
+	closedKey     defect = "key"
 )
 
 // Decide derives the refusal, or "", from an authorize event's facts and a policy.
@@ -94,6 +95,11 @@ func decide(p *policy.Policy, e *event.Event) (event.Code, defect) {
 	}
 	if grant != nil && !searchable(grant, facts) {
 		return event.FilterNotPermitted, notSearchable
+	}
+	for _, name := range facts.RealIDs {
+		if target := p.Entity(name); target != nil && access.Key(target) == policy.KeyClosed {
+			return event.FilterNotPermitted, closedKey
+		}
 	}
 	return "", ""
 }

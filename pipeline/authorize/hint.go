@@ -56,6 +56,8 @@ func (r *reader) hint(about defect) string {
 	case badChange:
 		return fmt.Sprintf("Propose 1 to %d changes to the masters view. Each names a different field (not a key, a ref or part of an array) and gives either "+
 			"a source that has the field, or a real value; a pseudonym or token is not a value. A value or reason has up to %d bytes.", maxChanges, maxValueBytes)
+	case closedKey:
+		return "The ids of these records are protected, so only a SUBJ-… pseudonym finds one. Get it from findRecords or a relation."
 	case notSearchable:
 		return "any allows every operator, and sorting outside arrays; exact allows EQ and the null tests; partial adds CONTAINS, BEGINS_WITH and ENDS_WITH " +
 			"from three characters; token allows EQ with a TOK-… value. You may search: " + listed(r.fields(r.searchLabel)) + "."

@@ -80,6 +80,9 @@ func (r *reader) condition(v record.Value) (query.Filter, defect) {
 		test.Value = r.composed(test.Value)
 	}
 	operand := test.Value.Reveal()
+	if target := l.Identifies(r.entity); target != nil && test.Operator == query.Eq {
+		r.noteID(target, operand)
+	}
 	if l.Target() != nil {
 		_, fact.Token = pseudonym.Handle(operand)
 	} else {

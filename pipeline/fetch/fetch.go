@@ -10,8 +10,11 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
+	"scrim/pipeline/allowance"
 	"scrim/pipeline/cases"
+	"scrim/pipeline/golden"
 	"scrim/pipeline/job"
+	"scrim/pipeline/oversight"
 	"scrim/pipeline/policy"
 	"scrim/pipeline/query"
 	"scrim/pipeline/task"
@@ -20,17 +23,17 @@ import (
 
 // Limits on one call.
 const (
-	maxRecords    = 10_000    // in a reply, and rows of one subject
-	maxBatchRows  = 500_000   // of one record, for a batch of subjects
-	maxBytes      = 24 << 20  // of values in a reply
-	maxCandidates = 3_000_000 // that a search remembers, where one could come twice
-	hybridWait    = 2 * time.Second
+	maxRecords   = 10_000   // in a reply, and rows of one subject
+	maxBatchRows = 500_000  // of one record, for a batch of subjects
+	maxBytes     = 24 << 20 // of values in a reply
+	hybridWait   = 2 * time.Second
 )
 
 // A Budget counts the records released in each case.
 type Budget interface {
 	// Charge spends all of records, or none.
 	Charge(ctx context.Context, c *cases.Case, byDefault, records int) (bool, error)
+	ReserveGuesses(ctx context.Context, call oversight.Call, n int) (*oversight.Guesses, error)
 }
 
 // Stage is the fetch stage.
@@ -41,6 +44,8 @@ type Stage struct {
 	Budget Budget
 	Tasks  *task.Store
 	Jobs   *job.Store
+	// Memory is shared by all calls of the process.
+	Memory *allowance.Allowance
 }
 
 // Name implements pipeline.Stage.
@@ -49,12 +54,15 @@ func (*Stage) Name() event.Stage { return event.Fetch }
 // Run implements pipeline.Stage.
 func (s *Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
 	r := s.newReader(call)
+	r.memory, r.public = s.Memory.Lease(call.Caller.Principal), golden.Public{Access: call.Access, Scanner: s.Scanner, Minter: call.Minter()}
+	defer r.memory.End()
 	if err := r.observe(ctx); err != nil {
 		return err
 	}
+	r.settleGuesses(ctx)
 	facts := r.finish()
 	code, partial := Decide(facts)
-	if (code == "" || code == event.NotFound) && call.Tool.Charged() && !facts.Deferred {
+	if (code == "" || code == event.NotFound) && call.Tool.Charged() && !facts.Deferred && (facts.Subjects > 0 || facts.Guesses == 0) {
 		if err := r.charge(ctx); err != nil {
 			return err
 		}

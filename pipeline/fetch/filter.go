@@ -38,6 +38,8 @@ func (r *reader) released(text string) (entry cases.Entry, ok bool, err error) {
 func (r *reader) identify(e *policy.Entity, typed record.Value) (string, error) {
 	entry, ok, err := r.released(typed.Reveal())
 	switch {
+	case !ok && r.call.Access.Key(e) == policy.KeyClosed:
+		return "", nil
 	case !ok:
 		return record.ID(typed), nil
 	case entry.Kind != pseudonym.KindSubject || entry.Scope != e.Name || entry.About != "":
@@ -46,35 +48,55 @@ func (r *reader) identify(e *policy.Entity, typed record.Value) (string, error) 
 	return entry.Value, err
 }
 
-// resolve rewrites a caller's dates, ids and tokens in terms of what they stand for.
+// resolve rewrites a caller's dates, ids and tokens in terms of what they stand for, and notes the guesses.
 func (r *reader) resolve(e *policy.Entity, filter *query.Filter) (err error) {
 	filter.Leaves(func(test *query.Filter) {
-		l, operand := leafOf(e, test), test.Value.Reveal()
-		switch test.Value = l.Operand(*test); {
-		case test.Operator.Ranges():
-			r.facts.Incomparable = r.facts.Incomparable || !r.fits(l, test.Value)
-		case test.Operator != query.Eq || err != nil:
-		case pseudonym.IsToken(operand) && l != e.Key && l.Target() == nil:
-			var entry cases.Entry
-			var known bool
-			entry, known, err = r.released(operand)
-			if known && slices.ContainsFunc(l.Fields, func(f *policy.Field) bool { return f.TokenScope() == entry.Scope }) {
-				test.Operator, test.Value = sameToken, record.StringValue(entry.Value)
-			} else if r.call.Access.Grant(e).Search(l) == policy.SearchNone {
-				*test = nothing
-			}
-		case l.IsKey() || l.Target() != nil:
-			target := l.Target()
-			if target == nil {
-				target, test.Field = e, e.Key.Name
-			}
-			var id string
-			id, err = r.identify(target, test.Value)
-			if test.Operator, test.Value = query.Is, record.StringValue(id); id == "" {
-				*test = nothing
-			}
+		if err == nil {
+			err = r.resolveTest(e, test)
 		}
 	})
+	return err
+}
+
+func (r *reader) resolveTest(e *policy.Entity, test *query.Filter) error {
+	l, grant := leafOf(e, test), r.call.Access.Grant(e)
+	test.Value = l.Operand(*test)
+	switch equal := test.Operator == query.Eq; {
+	case test.Operator.Ranges():
+		r.facts.Incomparable = r.facts.Incomparable || !r.fits(l, test.Value)
+	case equal && pseudonym.IsToken(test.Value.Reveal()) && grant.Tokenised(l):
+		entry, known, err := r.released(test.Value.Reveal())
+		test.Operator, test.Value = sameToken, record.StringValue(entry.Value)
+		if !known || !slices.ContainsFunc(l.Fields, func(f *policy.Field) bool { return f.TokenScope() == entry.Scope }) {
+			*test = nothing
+		}
+		return err
+	case equal && (l.IsKey() || l.Target() != nil):
+		return r.resolveID(e, l, test)
+	case equal && l.Identifies(e) != nil && r.call.Access.Key(e) == policy.KeyClosed:
+		*test = nothing
+		return nil
+	}
+	if test.Operator.TakesValue() && grant.Protected(l) {
+		r.guess(test)
+	}
+	return nil
+}
+
+func (r *reader) resolveID(e *policy.Entity, l *policy.Leaf, test *query.Filter) error {
+	target := l.Identifies(e)
+	if l.Target() == nil {
+		test.Field = e.Key.Name
+	}
+	id, err := r.identify(target, test.Value)
+	if id == "" {
+		*test = nothing
+		return err
+	}
+	if id == record.ID(test.Value) {
+		r.guessID(target, test)
+	}
+	test.Operator, test.Value = query.Is, record.StringValue(id)
 	return err
 }
 
@@ -86,18 +108,37 @@ func leafOf(e *policy.Entity, test *query.Filter) *policy.Leaf {
 	return e.Leaf(test.Field)
 }
 
+// A cellTest says whether one test is true of one value.
+type cellTest func(*query.Filter, golden.Cell) bool
+
 // meets reports whether a filter is true of a subject's values in a view.
 func (s *subject) meets(e *policy.Entity, view *policy.View, filter *query.Filter) bool {
+	return s.meetsAs(&s.Subject, e, view, filter, holds)
+}
+
+// passes is meets for the caller's own filter, which sees values as they are released.
+// Where rows share the subject's key, any one of them can pass it.
+func (r *reader) passes(s *subject, e *policy.Entity, view *policy.View, filter *query.Filter) bool {
+	for reading := range s.Readings() {
+		if s.meetsAs(reading, e, view, filter, r.holds) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *subject) meetsAs(reading *golden.Subject, e *policy.Entity, view *policy.View, filter *query.Filter, holds cellTest) bool {
 	return filter.Matches(func(test *query.Filter) bool {
 		l := leafOf(e, test)
 		if l == e.Key {
+			key := golden.Cell{Value: s.ID}
 			if s.key.Scalar() {
-				return test.Holds(s.key)
+				key.Value = s.key
 			}
-			return test.Holds(s.ID)
+			return holds(test, key)
 		}
 		var one [1]golden.Cell
-		cells := s.Cells(one[:0], e, view, l)
+		cells := reading.Cells(one[:0], e, view, l)
 		if len(cells) == 0 {
 			return test.Operator == query.IsNull
 		}
@@ -105,11 +146,31 @@ func (s *subject) meets(e *policy.Entity, view *policy.View, filter *query.Filte
 	})
 }
 
+// holds is the cellTest of a caller's filter.
+func (r *reader) holds(test *query.Filter, c golden.Cell) bool {
+	if c.Field != nil && test.Operator.TakesValue() {
+		raw := c.Value
+		c.Value = r.seen(c, test)
+		switch {
+		case test.Operator == sameToken && r.call.Access.Grant(c.Field.Record.Entity).Action(c.Field) != policy.Tokenise:
+			return false
+		case test.Operator.Compares() && c.Value.Reveal() != raw.Reveal() && isQuantity(test.Value):
+			return test.Operator == query.Ne
+		}
+	}
+	held := holds(test, c)
+	if held != test.Operator.Negative() {
+		delete(r.guesses.open, test)
+	}
+	return held
+}
+
+// holds is the cellTest of a row rule, which sees values as the sources hold them.
 func holds(test *query.Filter, c golden.Cell) bool {
 	switch {
 	case test.Operator == sameToken:
 		return c.Key() == test.Value.Reveal()
-	case test.Operator.Compares():
+	case test.Operator.Compares() && c.Field != nil:
 		return test.Holds(c.Field.Ordinal(c.Value))
 	}
 	return test.Holds(c.Value)

@@ -31,7 +31,10 @@ type finder struct {
 
 	page    []*subject
 	matches int
+	surplus int // rows of the matches that share their key with another
 }
+
+func (f *finder) count(s *subject) { f.matches, f.surplus = f.matches+1, f.surplus+s.Surplus() }
 
 func (r *reader) find() error {
 	e, view, request := r.call.Entity, r.call.View, &r.call.Parsed
@@ -52,6 +55,9 @@ func (r *reader) find() error {
 	if r.facts.Incomparable {
 		return nil
 	}
+	if may, err := r.mayGuess(); !may {
+		return err
+	}
 	r.list(e, view)
 	f.run()
 
@@ -64,6 +70,9 @@ func (r *reader) find() error {
 		}
 		set.Roots = append(set.Roots, node)
 	}
+	if request.Total {
+		set.Surplus = f.surplus
+	}
 	if set.Total = f.matches; f.matches > request.Offset+request.Limit {
 		set.Next = request.Offset + request.Limit
 	}
@@ -71,14 +80,14 @@ func (r *reader) find() error {
 }
 
 func (f *finder) judgeByFilter(s *subject) (rank []record.Value, ok bool) {
-	if !s.meets(f.entity, f.view, &f.narrow) {
+	if !f.passes(s, f.entity, f.view, &f.narrow) {
 		return nil, false
 	}
 	for _, by := range f.order {
 		var one [1]golden.Cell
 		var v record.Value
 		if cells := s.Cells(one[:0], f.entity, f.view, f.entity.Leaf(by.Field)); len(cells) > 0 {
-			v = cells[0].Field.Ordinal(cells[0].Value)
+			v = cells[0].Field.Ordinal(f.seen(cells[0], nil))
 		}
 		rank = append(rank, v)
 	}
@@ -88,7 +97,7 @@ func (f *finder) judgeByFilter(s *subject) (rank []record.Value, ok bool) {
 // clauses returns all that a subject must meet, and whether that is the whole test.
 func (f *finder) clauses() (clauses []clause, whole bool) {
 	if whole = f.literal; !always(f.narrow) {
-		clauses = append(clauses, clause{f.narrow, f.view})
+		clauses = append(clauses, clause{f.narrow, f.view, true})
 	}
 	roles := query.Filter{Operator: query.Or}
 	for _, rules := range f.call.Access.Grant(f.entity).Rows {
@@ -99,7 +108,7 @@ func (f *finder) clauses() (clauses []clause, whole bool) {
 		roles.Conditions = append(roles.Conditions, all)
 	}
 	if len(roles.Conditions) > 0 {
-		clauses = append(clauses, clause{roles, f.entity.Views[0]})
+		clauses = append(clauses, clause{roles, f.entity.Views[0], false})
 	}
 	return clauses, whole
 }
@@ -166,7 +175,7 @@ func (f *finder) open(clauses []clause, whole bool) *merge {
 
 // sortIn restates the page's order for the sources, if they can produce it.
 func (f *finder) sortIn(p plan, alone bool) (sort []query.Sort, ok bool) {
-	if !f.literal || len(f.order) > 0 && !alone {
+	if !f.literal || len(f.order) > 0 && !alone || f.call.Access.Key(f.entity) != policy.KeyOpen {
 		return nil, false
 	}
 	for _, by := range f.order {
@@ -174,6 +183,9 @@ func (f *finder) sortIn(p plan, alone bool) (sort []query.Sort, ok bool) {
 		holders := f.view.Choices[l.Attribute.Index].Records
 		field := l.In(holders[0])
 		if _, searched := p.where[holders[0]]; len(holders) > 1 || !searched || field == nil || field.Layout != "" || field.Path.Column() == "" {
+			return nil, false
+		}
+		if f.call.Access.Grant(f.entity).TestsReleased(field) && !f.unchanged[field] {
 			return nil, false
 		}
 		sort = append(sort, query.Sort{Field: field.Path.Column(), Descending: by.Descending})
@@ -184,29 +196,31 @@ func (f *finder) sortIn(p plan, alone bool) (sort []query.Sort, ok bool) {
 // arrange adds the ids known beforehand, and works out whether merging the
 // streams gives the page's order.
 func (m *merge) arrange(ids []string, sortable, byFields bool) {
-	m.ordered = sortable && len(m.streams) > 0
+	m.inStep = len(m.streams) > 0
 	kind := record.Absent
 	for _, s := range m.streams {
 		if s.failed {
 			continue
 		}
-		m.ordered = m.ordered && s.first.Sorted && (s.first.Unique || !byFields)
+		m.inStep = m.inStep && s.first.Sorted && (s.first.Unique || !byFields)
 		if c := m.head(s); c != nil {
-			m.ordered = m.ordered && (kind == record.Absent || kind == c.key.Kind()) && (c.key.Scalar() || len(ids) == 0)
+			m.inStep = m.inStep && (kind == record.Absent || kind == c.key.Kind()) && (c.key.Scalar() || len(ids) == 0)
 			kind = c.key.Kind()
 		}
 	}
 	if len(ids) > 0 {
-		m.ordered = m.ordered && kind != record.Absent
+		m.inStep = m.inStep && kind != record.Absent
 		m.streams = append(m.streams, &stream{queue: listed(ids, kind)})
 	}
+	m.ordered = m.inStep && sortable
 	if len(m.streams) > 1 || len(m.streams) == 1 && (!m.streams[0].first.Unique || m.streams[0].from.Join != nil) {
-		m.seen = map[string]struct{}{}
+		m.seen = map[fingerprint]struct{}{}
 	}
 }
 
 func (f *finder) run() {
 	clauses, whole := f.clauses()
+	f.settle(clauses)
 	m := f.open(clauses, whole)
 	if f.facts.Unsupported || f.facts.Incomparable {
 		return
@@ -274,55 +288,13 @@ func (f *finder) takeInOrder(m *merge, untested bool) {
 			if start <= f.matches && f.matches < end {
 				f.page = append(f.page, match.subject)
 			}
-			f.matches++
+			f.count(match.subject)
 		}
+	}
+	if untested {
+		f.surplus = m.repeats
 	}
 	if counted {
 		f.matches = m.streams[0].first.Total
-	}
-}
-
-func (f *finder) takeBest(m *merge) {
-	start, end := f.request.Offset, f.request.Offset+f.request.Limit
-	// Far into a result, only ids are kept on the way, and the page is read again.
-	light := end > maxPage
-	var best []ranked
-	trim := func() {
-		slices.SortFunc(best, func(a, b ranked) int {
-			for i, by := range f.order {
-				if order := by.Order(a.rank[i], b.rank[i]); order != 0 {
-					return order
-				}
-			}
-			return byKeyOrder(a.subject, b.subject)
-		})
-		best = slices.Delete(best, min(end, len(best)), len(best))
-	}
-	for !f.stopped() {
-		batch := m.take(maxBatch)
-		if len(batch) == 0 {
-			break
-		}
-		for _, match := range f.matching(batch) {
-			if f.matches++; light {
-				match.Rows, match.links, match.firstRow = nil, nil, [1]golden.Row{}
-			}
-			best = append(best, match)
-		}
-		if len(best) > 2*end+maxBatch {
-			trim()
-		}
-	}
-	trim()
-	best = best[min(start, len(best)):]
-	if light {
-		again := make([]*subject, len(best))
-		for i, match := range best {
-			again[i] = newSubject(f.entity, match.ID.Reveal())
-		}
-		best = f.matching(again)
-	}
-	for _, match := range best {
-		f.page = append(f.page, match.subject)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"scrim/pipeline/golden"
 	"scrim/pipeline/policy"
 	"scrim/pipeline/query"
+	"scrim/pipeline/record"
 	"scrim/pipeline/tool"
 )
 
@@ -14,6 +15,13 @@ func (r *reader) get() error {
 	e, view, request := r.call.Entity, r.call.View, &r.call.Parsed
 	id, err := r.identify(e, request.ID)
 	if err != nil {
+		return err
+	}
+	asked := new(query.Filter)
+	if id == record.ID(request.ID) {
+		r.guessID(e, asked)
+	}
+	if may, err := r.mayGuess(); !may {
 		return err
 	}
 	wanted := r.needs(e, view)
@@ -28,6 +36,7 @@ func (r *reader) get() error {
 	if r.facts.Missing = len(found) == 0; r.facts.Missing {
 		return nil
 	}
+	delete(r.guesses.open, asked)
 	if r.call.Tool.Name == tool.ProposeChange {
 		r.draft(found[0])
 		return nil
@@ -95,11 +104,11 @@ func (w *walk) step(step policy.Step, view *policy.View, level []*subject) (to m
 		}
 		var ids []string
 		for _, s := range level {
-			ids = append(ids, s.refs(step.From, view, step.Leaf)...)
+			ids = append(ids, s.allRefs(step.From, view, step.Leaf)...)
 		}
 		reached = w.reach(step.To, distinct(ids))
 		for _, s := range level {
-			for _, id := range s.refs(step.From, view, step.Leaf) {
+			for _, id := range s.allRefs(step.From, view, step.Leaf) {
 				if other := w.known[identity{step.To, id}]; other != nil {
 					to[s] = append(to[s], other)
 				}
@@ -113,10 +122,10 @@ func (w *walk) step(step policy.Step, view *policy.View, level []*subject) (to m
 		parents[s.ID.Reveal()], ids[i] = s, s.ID.Reveal()
 	}
 	children := w.reach(step.To, w.referring(step, ids))
-	slices.SortFunc(children, byKeyOrder)
+	w.sortByKey(step.To, children)
 	for _, child := range children {
-		// Only the golden value counts, whichever source's led here.
-		for _, id := range child.refs(step.To, step.To.Views[0], step.Leaf) {
+		// A value that lost to another source's does not count, though it led here.
+		for _, id := range child.allRefs(step.To, step.To.Views[0], step.Leaf) {
 			if parent := parents[id]; parent != nil {
 				to[parent], reached = append(to[parent], child), append(reached, child)
 			}
@@ -185,4 +194,16 @@ func once(subjects []*subject) []*subject {
 		seen[s] = true
 		return repeated
 	})
+}
+
+// allRefs is refs for every row that shares the subject's key, each id once.
+func (s *subject) allRefs(e *policy.Entity, view *policy.View, l *policy.Leaf) []string {
+	ids := s.refs(e, view, l)
+	if s.Surplus() == 0 {
+		return ids
+	}
+	for reading := range s.Readings() {
+		ids = append(ids, (&subject{Subject: *reading}).refs(e, view, l)...)
+	}
+	return distinct(ids)
 }

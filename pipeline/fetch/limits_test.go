@@ -55,23 +55,6 @@ func TestBytesOfAReplyAtTheLimitAndOneOver(t *testing.T) {
 	}
 }
 
-func TestCandidatesAtTheLimitAndOneOver(t *testing.T) {
-	r, e := newCall(t)
-	m := &merge{reader: r, entity: e, streams: []*stream{{queue: listed([]string{"last", "over"}, record.String)}}}
-	m.arrange([]string{"7"}, false, false)
-	m.streams[0], m.streams[1] = m.streams[1], m.streams[0] // a repeat comes first, and does not count
-	m.seen = make(map[string]struct{}, 3_000_001)
-	for i := range 2_999_999 {
-		m.seen[strconv.Itoa(i)] = struct{}{}
-	}
-	if taken := m.take(1); len(taken) != 1 || taken[0].ID.Reveal() != "last" {
-		t.Fatalf("took %d subjects, or the wrong one", len(taken))
-	}
-	wantCode(t, r, "at 3,000,000", "")
-	m.take(1)
-	wantCode(t, r, "at one more", event.ResultTooLarge)
-}
-
 // The end-to-end tests show that a HYBRID search whose reads are cancelled becomes a job.
 func TestOnlyAHybridSearchIsCancelledAtTwoSeconds(t *testing.T) {
 	for mode, want := range map[tool.Mode]error{tool.Hybrid: context.Canceled, tool.Sync: nil} {

@@ -15,6 +15,8 @@ import (
 type clause struct {
 	filter query.Filter
 	view   *policy.View
+	// callers says that the filter is the caller's, and so of released values.
+	callers bool
 }
 
 // A plan says where to look for candidates. A golden value is some source's
@@ -79,7 +81,7 @@ func (p *planner) any(c clause) plan {
 	}
 	parts := make([]clause, len(c.filter.Conditions))
 	for i, condition := range c.filter.Conditions {
-		parts[i] = clause{condition, c.view}
+		parts[i] = clause{condition, c.view, c.callers}
 	}
 	if c.filter.Operator != query.Or {
 		return p.all(parts)
@@ -110,7 +112,10 @@ func (p *planner) test(c clause) plan {
 			if test.Operator == query.Eq || test.Operator == query.Is {
 				cost = costIndexed
 			}
-			result.where[from], _ = p.translate(test, f)
+			result.where[from], _ = p.translate(c, f)
+			if result.where[from].Operator == query.IsNotNull {
+				cost = costScan
+			}
 			result.cost += p.costOf(from, cost)
 		}
 	}
@@ -149,17 +154,18 @@ func (p *planner) within(from *policy.Record, clauses []clause) (where query.Fil
 	}
 	exact = true
 	for _, c := range clauses {
-		part, whole := p.local(from, c.filter, c.view)
+		part, whole := p.local(from, c)
 		where, exact = and(where, part), exact && whole
 	}
 	return where, exact
 }
 
-func (p *planner) local(from *policy.Record, filter query.Filter, view *policy.View) (where query.Filter, exact bool) {
+func (p *planner) local(from *policy.Record, c clause) (where query.Filter, exact bool) {
+	filter, view := c.filter, c.view
 	if filter.Group() {
 		where, exact = query.Filter{Operator: filter.Operator}, true
 		for _, condition := range filter.Conditions {
-			part, whole := p.local(from, condition, view)
+			part, whole := p.local(from, clause{condition, view, c.callers})
 			where.Conditions, exact = append(where.Conditions, part), exact && whole
 		}
 		return where, exact
@@ -175,11 +181,15 @@ func (p *planner) local(from *policy.Record, filter query.Filter, view *policy.V
 	if holders := view.Choices[l.Attribute.Index].Records; len(holders) != 1 || holders[0] != from || l.In(from) == nil {
 		return query.Filter{}, false
 	}
-	return p.translate(filter, l.In(from))
+	return p.translate(c, l.In(from))
 }
 
 // translate restates a test for the source of a field, weakening it where it must.
-func (p *planner) translate(test query.Filter, f *policy.Field) (where query.Filter, exact bool) {
+func (p *planner) translate(c clause, f *policy.Field) (where query.Filter, exact bool) {
+	test, agreement := c.filter, agreesEntirely
+	if c.callers {
+		agreement = p.agreement(test, f)
+	}
 	test.Field = f.Path.Column()
 	switch {
 	case test.Field == "":
@@ -200,10 +210,10 @@ func (p *planner) translate(test query.Filter, f *policy.Field) (where query.Fil
 		}
 		p.facts.Undecided = p.facts.Undecided || !ok
 		return where, false
-	case f.Local != nil, f.Layout != "":
+	case f.Local != nil, f.Layout != "", agreement == agreesNot:
 		return query.Filter{Operator: query.IsNotNull, Field: test.Field}, false
 	}
-	return test, true
+	return test, agreement == agreesEntirely
 }
 
 // traces returns what every spelling of a normal form contains, as the operand

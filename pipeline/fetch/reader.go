@@ -8,6 +8,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
+	"scrim/pipeline/allowance"
 	"scrim/pipeline/golden"
 	"scrim/pipeline/policy"
 	"scrim/pipeline/query"
@@ -25,6 +26,12 @@ type reader struct {
 	sources []source   // by place in the policy
 	nodes   int
 	bytes   int
+
+	memory    allowance.Lease
+	guesses   guesses
+	public    golden.Public
+	quoting   map[string]bool        // what public.Quotes said of each operand
+	unchanged map[*policy.Field]bool // what lookThrough found
 }
 
 // A source is what the call has seen of one source.
@@ -69,6 +76,8 @@ func (r *reader) ask(from *policy.Record, read func(query.Table) (rows int, err 
 		r.facts.TooLarge = true
 	case errors.Is(err, record.ErrDuplicateKey):
 		s.Unclassified++ // which of the two values was classified, nobody can say
+	case errors.Is(r.ctx.Err(), context.Canceled):
+		status = event.Stopped
 	default:
 		status = statusOf(err)
 		if r.ctx.Err() == nil && status != event.CircuitOpen {
@@ -134,6 +143,13 @@ func (r *reader) lookupKeys(from *policy.Record, keys []string) (rows []record.V
 		}
 	}
 	return rows, true
+}
+
+// keep counts bytes that the call holds from now on, and waits for room for them.
+func (r *reader) keep(bytes int) {
+	if errors.Is(r.memory.Add(r.ctx, bytes), allowance.ErrTooLarge) {
+		r.facts.TooLarge = true
+	}
 }
 
 // list makes the reply name the sources of a view.

@@ -1,10 +1,9 @@
 package fetch
 
 import (
-	"cmp"
 	"errors"
+	"hash/maphash"
 	"slices"
-	"strings"
 
 	"scrim/pipeline/policy"
 	"scrim/pipeline/query"
@@ -20,6 +19,7 @@ type stream struct {
 	search query.Search
 	first  query.Page // without its rows
 	queue  []candidate
+	last   string // the id of the candidate last taken
 
 	more, failed, unsupported bool
 }
@@ -92,8 +92,12 @@ type merge struct {
 	streams []*stream
 	// ordered says that subjects come in the order of the reply.
 	ordered bool
-	seen    map[string]struct{} // nil where a repeat can only follow at once
-	last    string
+	// inStep says that all streams are in one order, so that a subject's rows come together.
+	inStep bool
+	seen   map[fingerprint]struct{} // nil where a repeat can only follow at once
+	last   string
+	// repeats counts the candidates whose key the one before them in their stream had too.
+	repeats int
 }
 
 // take returns up to n subjects, with whatever rows the streams already gave.
@@ -103,7 +107,7 @@ func (m *merge) take(n int) []*subject {
 		var least *candidate
 		for _, s := range m.streams {
 			if c := m.head(s); c != nil && (least == nil || compareKeys(c.key, least.key) < 0) {
-				if least = c; !m.ordered {
+				if least = c; !m.inStep {
 					break
 				}
 			}
@@ -112,7 +116,7 @@ func (m *merge) take(n int) []*subject {
 			break
 		}
 		id := least.id
-		_, repeated := m.seen[id]
+		repeated := m.remember(id)
 		var next *subject
 		if !repeated && id != m.last {
 			next = newSubject(m.entity, id)
@@ -124,15 +128,32 @@ func (m *merge) take(n int) []*subject {
 					next.attach(s.from, document)
 					next.have.add(s.from)
 				}
-				s.queue = s.queue[1:]
+				if s.last == id {
+					m.repeats++
+				}
+				s.queue, s.last = s.queue[1:], id
 			}
 		}
-		if m.last = id; m.seen != nil {
-			m.seen[strings.Clone(id)] = struct{}{} // a copy, so as not to keep its page alive
-			m.facts.TooLarge = m.facts.TooLarge || len(m.seen) > maxCandidates
-		}
+		m.last = id
 	}
 	return subjects
+}
+
+// A fingerprint stands for an id in less memory. Two ids do not share one by chance.
+type fingerprint [2]uint64
+
+var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+// remember reports whether an id has come before.
+func (m *merge) remember(id string) bool {
+	if m.seen == nil {
+		return false
+	}
+	const bytesEach = 32
+	before := len(m.seen)
+	m.seen[fingerprint{maphash.String(seeds[0], id), maphash.String(seeds[1], id)}] = struct{}{}
+	m.keep(bytesEach * (len(m.seen) - before))
+	return len(m.seen) == before
 }
 
 func compareKeys(a, b record.Value) int {
@@ -140,8 +161,4 @@ func compareKeys(a, b record.Value) int {
 		return slices.CompareFunc(a.Items(), b.Items(), query.Sort{}.Order)
 	}
 	return query.Sort{}.Order(a, b)
-}
-
-func byKeyOrder(a, b *subject) int {
-	return cmp.Or(compareKeys(a.key, b.key), strings.Compare(a.ID.Reveal(), b.ID.Reveal()))
 }

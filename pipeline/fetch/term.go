@@ -33,12 +33,15 @@ const (
 // A term is a search of all of an entity's searchable fields, which goes no
 // further in any of them than its search grant.
 type term struct {
+	*reader
 	entity       *policy.Entity
 	text, folded string
 	words        []string
 	texts        []searched
 	// tests are for the fields that are not searched as text: ids, tokens, numbers and dates.
 	tests []query.Filter
+	// typed stands for the term among the call's guesses.
+	typed query.Filter
 }
 
 type searched struct {
@@ -47,34 +50,57 @@ type searched struct {
 }
 
 func (r *reader) newTerm(e *policy.Entity, text string) (*term, error) {
-	t := &term{entity: e, text: text, folded: normalise.Fold(text)}
-	t.words = strings.Fields(t.folded)
-	grant, types := r.call.Access.Grant(e), r.types(e)
-	_, isPseudonym := pseudonym.Handle(text)
-	_, isDate := query.Instant(text)
-	equals := func(l *policy.Leaf) {
-		t.tests = append(t.tests, query.Filter{Operator: query.Eq, Field: l.Name, Value: record.StringValue(text)})
+	t := &term{reader: r, entity: e, text: text, folded: normalise.Fold(text)}
+	t.words, t.typed = strings.Fields(t.folded), query.Filter{Operator: query.Contains, Value: record.StringValue(text)}
+	_, standsIn, err := r.released(text)
+	if err != nil {
+		return nil, err
 	}
-	equals(e.Key)
+	set, types := &r.call.Set, r.types(e)
+	t.equals(e.Key)
 	for _, l := range e.Leaves {
-		typed := func(kinds ...query.Type) bool {
-			return slices.ContainsFunc(l.Fields, func(f *policy.Field) bool { return slices.Contains(kinds, types[f.Index]) })
-		}
 		switch {
-		case l == e.Key || !grant.Sees(l):
-		case isPseudonym:
-			if l.Target() != nil || grant.Tokenised(l) {
-				equals(l)
-			}
-		case grant.Search(l) == policy.SearchNone, l.Target() != nil:
-		case typed(query.TypeString, ""):
-			t.texts = append(t.texts, searched{l, grant.Search(l)})
-		case l.IsKey():
-		case typed(query.TypeInteger, query.TypeNumber) && record.IsNumber(text), typed(query.TypeDate, query.TypeDateTime) && isDate:
-			equals(l)
+		case l == e.Key || !r.call.Access.Grant(e).Sees(l):
+		case t.lookIn(l, types, standsIn):
+			set.Searched = append(set.Searched, l.Name)
+		default:
+			set.NotSearched = append(set.NotSearched, l.Name)
 		}
 	}
-	return t, r.resolve(e, &query.Filter{Conditions: t.tests})
+	err = r.resolve(e, &query.Filter{Conditions: t.tests})
+	guessed := len(r.guesses.open) > 0 || slices.ContainsFunc(t.texts, func(l searched) bool { return r.call.Access.Grant(e).Protected(l.Leaf) })
+	if clear(r.guesses.open); guessed {
+		r.guess(&t.typed) // one, in however many fields
+	}
+	return t, err
+}
+
+func (t *term) equals(l *policy.Leaf) {
+	t.tests = append(t.tests, query.Filter{Operator: query.Eq, Field: l.Name, Value: record.StringValue(t.text)})
+}
+
+// lookIn adds a field to the search, and reports whether the search then covers it.
+// standsIn says that the term is a pseudonym or token of the case.
+func (t *term) lookIn(l *policy.Leaf, types []query.Type, standsIn bool) bool {
+	grant := t.call.Access.Grant(t.entity)
+	typed := func(kinds ...query.Type) bool {
+		return slices.ContainsFunc(l.Fields, func(f *policy.Field) bool { return slices.Contains(kinds, types[f.Index]) })
+	}
+	_, isDate := query.Instant(t.text)
+	switch {
+	case standsIn && (l.Target() != nil || grant.Tokenised(l) && pseudonym.IsToken(t.text)):
+		t.equals(l)
+	case grant.Search(l) == policy.SearchNone, l.Target() != nil, standsIn && grant.Protected(l):
+		return false
+	case l.Identifies(t.entity) != nil && t.call.Access.Key(t.entity) == policy.KeyClosed:
+		return false
+	case typed(query.TypeString, ""):
+		t.texts = append(t.texts, searched{l, grant.Search(l)})
+	case l.IsKey():
+	case typed(query.TypeInteger, query.TypeNumber) && record.IsNumber(t.text), typed(query.TypeDate, query.TypeDateTime) && isDate:
+		t.equals(l)
+	}
+	return true
 }
 
 // candidates returns a filter that every match passes: some field has the
@@ -88,6 +114,9 @@ func (t *term) candidates() query.Filter {
 			if digits := traces(normalise.Key(t.text, f.Form), f.Namespace); f.Namespace == normalise.Phone && digits != "" {
 				parts = append(parts, digits)
 			}
+		}
+		if t.quotes(t.typed.Value) && slices.ContainsFunc(l.Fields, t.call.Access.Grant(t.entity).TestsReleased) {
+			parts = append(parts, t.text) // which the planner knows that a source may miss
 		}
 		for _, part := range slices.Compact(parts) {
 			filter.Conditions = append(filter.Conditions, query.Filter{Operator: query.Resembles, Field: l.Name, Value: record.StringValue(part)})
@@ -106,7 +135,7 @@ type match struct {
 func (t *term) find(s *subject) (matches []match) {
 	e, masters := t.entity, t.entity.Views[0]
 	for i := range t.tests {
-		if s.meets(e, masters, &t.tests[i]) {
+		if t.passes(s, e, masters, &t.tests[i]) {
 			matches = append(matches, match{field: cmp.Or(t.tests[i].Field, "id"), how: identical})
 		}
 	}
@@ -115,7 +144,14 @@ func (t *term) find(s *subject) (matches []match) {
 	var cells []golden.Cell
 	for _, l := range t.texts {
 		best := match{field: l.Name}
-		cells = s.Cells(cells[:0], e, masters, l.Leaf)
+		cells = cells[:0]
+		for reading := range s.Readings() {
+			from := len(cells)
+			cells = reading.Cells(cells, e, masters, l.Leaf)
+			for i := from; i < len(cells); i++ {
+				cells[i].Value = t.seen(cells[i], &t.typed)
+			}
+		}
 		for _, c := range cells {
 			folded := normalise.Fold(c.Value.Reveal())
 			how := l.closeness(folded, t.folded)
@@ -180,7 +216,15 @@ func (t *term) rank(s *subject) ([]record.Value, bool) {
 	if matches == nil {
 		return nil, false
 	}
+	if slices.ContainsFunc(matches, func(m match) bool { return m.field == t.entity.Key.Name || t.protects(m.field) }) {
+		delete(t.guesses.open, &t.typed)
+	}
 	return []record.Value{record.NumberValue(strconv.Itoa(int(matches[0].how))), record.NumberValue(strconv.Itoa(matches[0].extra))}, true
+}
+
+func (t *term) protects(field string) bool {
+	l := t.entity.Leaf(field)
+	return l != nil && t.call.Access.Grant(t.entity).Protected(l)
 }
 
 func (t *term) matches(s *subject) (matches []golden.Match) {

@@ -22,7 +22,11 @@ type Set struct {
 	// Total counts a search's matches, if that was asked for. Next is the offset
 	// of the next page, and 0 on the last.
 	Total, Next int
-	Types       []Typed
+	// Surplus counts the rows, of the subjects in Total, that share their key with another.
+	Surplus int
+	// Searched and NotSearched divide an entity's fields by whether a term was looked for in them.
+	Searched, NotSearched []string
+	Types                 []Typed
 
 	memory memory
 }
@@ -67,6 +71,8 @@ type Subject struct {
 	// Incomplete says that a source with protected values could not be read, so
 	// they cannot be looked for in the subject's text.
 	Incomplete bool
+
+	whole *Subject // of which this is one of the Readings
 }
 
 // Origin says where a Row came from.
@@ -146,6 +152,9 @@ func (s *Set) Carry(c *wire.Codec) {
 	wire.Bool(c, &s.Partial)
 	wire.Int(c, &s.Total)
 	wire.Int(c, &s.Next)
+	wire.Int(c, &s.Surplus)
+	wire.List(c, &s.Searched, wire.String)
+	wire.List(c, &s.NotSearched, wire.String)
 	wire.List(c, &s.Types, func(c *wire.Codec, t *Typed) {
 		wire.Int(c, &t.Entity)
 		wire.Int(c, &t.Field)

@@ -8,6 +8,7 @@ import (
 	"scrim/pipeline/normalise"
 	"scrim/pipeline/policy"
 	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/query"
 	"scrim/pipeline/record"
 )
 
@@ -39,7 +40,6 @@ type Secret struct {
 // is its subject's place in the Set. They are valid until the next call.
 func (s *Searcher) Find(c Cell, action policy.Action, owner int) []detect.Span {
 	text, level := c.Value.Reveal(), detect.Unmistakable
-	const shortestCard = 12
 	switch {
 	case c.Row.Origin == FromAgent:
 		// Replacing the call's own values here would confirm a guess.
@@ -51,7 +51,7 @@ func (s *Searcher) Find(c Cell, action policy.Action, owner int) []detect.Span {
 		level = detect.Personal
 	case c.Field.Class != policy.Public:
 		return nil // its operator chose to release it as it is
-	case c.Value.Kind() != record.String && (len(text) < shortestCard || strings.ContainsAny(text, ".eE")):
+	case query.Regular(c.Value):
 		return nil
 	}
 	if s.known.Gather == nil {

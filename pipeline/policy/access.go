@@ -18,6 +18,7 @@ type Access struct {
 	SourceNames bool
 
 	grants []*Grant // by entity
+	keys   []KeyUse
 }
 
 // Grant returns the access to an entity, or nil if there is none.
@@ -129,6 +130,15 @@ func (p *Policy) newAccess(roles []string, purposeProfile string, c Capability) 
 		if len(granting) > 0 {
 			a.grants[e.Index] = p.newGrant(e, granting, profilesOf(granting, purposeProfile))
 		}
+	}
+	action := func(f *Field) Action {
+		if g := a.Grant(f.Record.Entity); g != nil {
+			return g.Action(f)
+		}
+		return p.action(f, profilesOf(able, purposeProfile))
+	}
+	for _, e := range p.Entities {
+		a.keys = append(a.keys, keyUse(e, action, nil))
 	}
 	return a
 }

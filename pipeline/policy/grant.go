@@ -18,6 +18,8 @@ type Grant struct {
 	Rows [][]RowRule
 	// Plan is the actions, grouped as the audit log records them.
 	Plan []event.Rule
+	// Secrets says what may be replaced in the entity's PUBLIC text, besides what has a shape.
+	Secrets Secrets
 
 	actions []Action // by field
 	search  []Search // by leaf; "" for one that is not seen
@@ -162,6 +164,9 @@ func (p *Policy) newGrant(e *Entity, roles []RoleSpec, profiles []string) *Grant
 			g.actions[f.Index] = Hide
 		}
 		g.addToPlan(f)
+		if !g.Action(f).Readable() {
+			g.Secrets.add(f)
+		}
 		g.keyShown = g.keyShown || f.IsKey() && g.Action(f).Readable()
 	}
 	for _, l := range e.Leaves {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"scrim/pipeline/wire"
 )
@@ -110,6 +111,18 @@ func (v Value) At(path ...string) Value {
 func (v Value) Equal(w Value) bool {
 	return v.kind == w.kind && v.text == w.text &&
 		slices.Equal(v.Keys(), w.Keys()) && slices.EqualFunc(v.Items(), w.Items(), Value.Equal)
+}
+
+// Clone returns a copy of v that keeps no other value in memory.
+func (v Value) Clone() Value {
+	v.text = strings.Clone(v.text)
+	if v.nested != nil {
+		v.nested = &nested{v.nested.keys, slices.Clone(v.nested.items)}
+		for i, item := range v.nested.items {
+			v.nested.items[i] = item.Clone()
+		}
+	}
+	return v
 }
 
 // Format prints a placeholder, whatever the verb.

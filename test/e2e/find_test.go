@@ -65,13 +65,16 @@ func (d dice) table(share float64, columns ...column) table {
 	return t
 }
 
-// serve returns the YAML of a source with the table in it, and of its record.
-func (tb table) serve(t *testing.T, kind sourcetest.Kind) (source, record string) {
+// serve returns the YAML of a source with the table in it, and of its record. Fields are PUBLIC unless declared otherwise.
+func (tb table) serve(t *testing.T, kind sourcetest.Kind, declared map[string]map[string]any) (source, record string) {
 	data := sourcetest.Data{Layout: query.Layout{Key: []string{"n"}, Columns: []query.Column{{Name: "n", Type: query.TypeInteger}}}}
 	fields := map[string]any{"n": map[string]any{"class": "PUBLIC", "type": "integer"}}
 	for _, c := range tb.columns {
 		data.Layout.Columns = append(data.Layout.Columns, query.Column{Name: c.name, Type: c.kind})
 		fields[c.name] = map[string]any{"class": "PUBLIC", "type": c.kind}
+		if declared[c.name] != nil {
+			fields[c.name] = declared[c.name]
+		}
 	}
 	data.Layout.Lookups = []string{tb.columns[0].name}
 	var rows []string
@@ -224,7 +227,7 @@ func searchAtRandom(t *testing.T, searches int, tables []table, kinds ...sourcet
 	masters := layer{`{"name": "THING"}`, tables, "precedence"}
 	layers := []layer{masters, masters, masters, {`{"name": "THING", "view": "long"}`, tables, "longest"}}
 	for i, tb := range tables {
-		source, record := tb.serve(t, kinds[i])
+		source, record := tb.serve(t, kinds[i], nil)
 		sources, records = append(sources, fmt.Sprintf("s%d: %s", i, source)), append(records, fmt.Sprintf("s%d: %s", i, record))
 		layers = append(layers, layer{fmt.Sprintf(`{"name": "THING", "source": "s%d"}`, i), tables[i : i+1], "precedence"})
 	}

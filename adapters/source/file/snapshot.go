@@ -26,15 +26,17 @@ type snapshot struct {
 	byKey   []uint32 // the rows that have a key, in its order
 	unique  bool
 
-	mu      sync.Mutex
-	indexes map[string]*future[*index]
-	orders  *simplelru.LRU[string, *future[[]uint32]]
+	mu        sync.Mutex
+	indexes   map[string]*future[*index]
+	irregular map[string]*future[[]record.Value]
+	orders    *simplelru.LRU[string, *future[[]uint32]]
 }
 
 func newSnapshot(c *contents, layout query.Layout, stamp os.FileInfo) *snapshot {
 	s := &snapshot{
 		contents: c, version: fmt.Sprint(stamp.Size(), "-", stamp.ModTime().UnixNano()),
 		types: map[string]query.Type{}, indexes: map[string]*future[*index]{}, byKey: c.all(),
+		irregular: map[string]*future[[]record.Value]{},
 	}
 	s.orders, _ = simplelru.NewLRU[string, *future[[]uint32]](8, nil) // it fails only for a size below one
 	for i, declared := range layout.Columns {

@@ -66,6 +66,7 @@ type column struct {
 	bytes  string // the same, compared by code point
 
 	required  bool
+	short     bool     // its type holds no long whole number
 	keys      bool     // it holds ids: its own table's, or those that a relation follows
 	width     int      // of binary data that is padded with zeros
 	narrow    bool     // native cannot be compared with text outside ASCII

@@ -85,6 +85,7 @@ func (db *Database) plan(s survey, layout query.Layout) (*plan, error) {
 		}
 		c := db.dialect.column(s.columns[i], declared)
 		c.name, c.required = declared.Name, s.columns[i].required
+		c.short = shortNumbers.MatchString(s.columns[i].native)
 		c.keys = slices.Contains(layout.Key, c.name) || slices.Contains(layout.Lookups, c.name)
 		if declared.Document {
 			c.class = classDocument
