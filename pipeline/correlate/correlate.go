@@ -33,6 +33,7 @@ func (s Stage) Run(_ context.Context, call *pipeline.Call, e *event.Event) error
 		c.compareAttributes(subject)
 		c.flagOverrides()
 	}
+	c.flagSharedKeys()
 	e.Rules, e.Agreement = Rules, &c.facts
 	return nil
 }

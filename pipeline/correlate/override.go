@@ -1,6 +1,8 @@
 package correlate
 
 import (
+	"fmt"
+
 	"scrim/audit/event"
 	"scrim/pipeline"
 	"scrim/pipeline/golden"
@@ -15,5 +17,15 @@ func (c *correlator) flagOverrides() {
 				Field: a.Name, Namespace: noNamespace, Kind: event.Overridden, Detail: details[event.Overridden], Attributes: []int{a.Index},
 			})
 		}
+	}
+}
+
+// flagSharedKeys reports a total that counts fewer records than the sources have rows.
+func (c *correlator) flagSharedKeys() {
+	if set := &c.call.Set; set.Surplus > 0 {
+		c.call.Findings = append(c.call.Findings, pipeline.Finding{
+			Subject: -1, Field: "id", Namespace: noNamespace, Kind: event.SharedKey,
+			Detail: fmt.Sprintf("rows that share a key make one record, so total leaves out %d more rows; a record lists them all under rows", set.Surplus),
+		})
 	}
 }

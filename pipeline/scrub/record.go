@@ -26,10 +26,27 @@ func (w *writer) records() {
 			}
 		})
 		w.page()
+		w.searched()
 	}
 	w.sources()
 	w.findings(w.call.Findings)
 	w.partial()
+}
+
+func (w *writer) searched() {
+	if w.call.Tool.Name != tool.SearchEntityData {
+		return
+	}
+	for i, names := range [][]string{w.call.Set.Searched, w.call.Set.NotSearched} {
+		w.array([]string{"searched", "notSearched"}[i], func() {
+			for _, name := range names {
+				w.string(name)
+			}
+		})
+	}
+	if len(w.call.Set.NotSearched) > 0 {
+		w.text("hint", tool.NotSearchedHint)
+	}
 }
 
 func (w *writer) page() {
@@ -154,7 +171,7 @@ func (w *writer) finding(f pipeline.Finding) {
 	})
 	w.number("distinctValues", f.Distinct)
 	w.text("detail", f.Detail)
-	if w.call.Tool.Operation == tool.Find || w.call.Tool.Name == tool.GetRecordWithRelation {
+	if f.Subject >= 0 && (w.call.Tool.Operation == tool.Find || w.call.Tool.Name == tool.GetRecordWithRelation) {
 		w.text("record", w.id(w.call.Owner(f.Subject)))
 	}
 }

@@ -9,6 +9,10 @@ func needs(name Name, operation Operation, capabilities ...policy.Capability) To
 	return Tool{Name: name, Operation: operation, Capabilities: capabilities}
 }
 
+// NotSearchedHint tells an agent what to do when a search passed over some fields.
+const NotSearchedHint = "The fields in notSearched are protected and were not searched, so a record may still match. " +
+	"To find a person, ask your user for their id or SUBJ-… pseudonym, or filter on a field that can be searched."
+
 var catalogue = []*Tool{
 	define(needs(GetEntityContext, Get, policy.GetEntityContext), Definition{
 		Title: "Get one subject from every source",
@@ -46,7 +50,10 @@ var catalogue = []*Tool{
 		Description: "Looks for one term in all searchable fields of an entity, ignoring case and accents. " +
 			"Returns golden records, best match first, each saying how it matched. Use findRecords for precise conditions.",
 	}, []property{entityTypeArgument, {"query", text("What to look for, such as a product's name or an e-mail address.")}, {"limit?", integer("1 to 1000; 30 by default.")}},
-		property{"records", array("", recordSchema)}, property{"total", integer("How many matched, shown or not.")}, sourcesResult, findingsResult, partialResult),
+		property{"records", array("", recordSchema)}, property{"total", integer("How many matched, shown or not.")},
+		property{"searched", array("The fields that the term was looked for in.", text(""))},
+		property{"notSearched", array("The fields that may hold it all the same.", text(""))}, property{"hint?", text("")},
+		sourcesResult, findingsResult, partialResult),
 
 	define(needs(ListEntityIDs, Describe, policy.ReadMetadata), Definition{
 		Title:       "List all entities",

@@ -49,7 +49,7 @@ var (
 		property{"field", text("")},
 		property{"namespace", text("")},
 		property{"kind", oneOf("", event.Inconsistent, event.FormattingOnly, event.Abbreviation,
-			event.MissingInSomeSources, event.SuspectedInstruction, event.Overridden, event.Consistent)},
+			event.MissingInSomeSources, event.SuspectedInstruction, event.SharedKey, event.Overridden, event.Consistent)},
 		property{"consistent?", flag("")},
 		property{"agreementGroups", array("The sources, grouped by which hold the same value.", array("", text("")))},
 		property{"distinctValues", integer("")},

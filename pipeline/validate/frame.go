@@ -47,10 +47,11 @@ func (c *checker) vocabulary() map[string]bool {
 			words[text] = true
 		}
 	}
-	add(c.call.Ticket.ID, string(c.call.Ticket.Code))
+	add(tool.NotSearchedHint, c.call.Ticket.ID, string(c.call.Ticket.Code))
 	for _, f := range c.call.Findings {
-		o := c.call.Owner(f.Subject)
-		add(f.Field, f.Namespace, f.Detail, c.minter.Identity(o.Person()).ID())
+		if add(f.Field, f.Namespace, f.Detail); f.Subject >= 0 {
+			add(c.minter.Identity(c.call.Owner(f.Subject).Person()).ID())
+		}
 	}
 	for _, t := range c.call.Tasks {
 		add(t.ID, t.DraftID, t.Type, t.State, t.Assignee, t.Created)

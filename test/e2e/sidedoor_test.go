@@ -180,7 +180,10 @@ entities:
 		}
 	}
 	const search = `{"entityType": "ORDER", "query": %q}`
-	c.Must("search_entity_data", search, "4539148803436467").Want(t, "total", "0")
+	c.Must("search_entity_data", search, "4539148803436467").Want(t, "total", "0", "searched", `["status"]`, "notSearched", `["name"]`)
+	if hint := c.Must("search_entity_data", search, "Ann Byrne").Get("hint"); !strings.Contains(hint, "ask your user") {
+		t.Errorf("a search that passed over the names says %q", hint)
+	}
 	c.Must("search_entity_data", search, "[CARD]").Want(t, "total", "1")
 	c.Must("search_entity_data", search, "Widget (AB123456)").Want(t, "total", "1")
 }
@@ -270,6 +273,6 @@ entities:
 	c.Must("getRecordWithRelation", `{"entity": "PATIENT", "id": 2, "relations": ["shots"]}`).Want(t, "relations.shots.#", "2", "relations.shots.0.rows.shots.#", "2")
 	const total = `{"entity": "SHOT", "filter": [%s], "pagination": {"limit": 1, "offset": 1, "includeTotal": true}}`
 	for _, filter := range []string{"", `{"field": "patient", "operator": "EQ", "value": 2}`} {
-		c.Must("findRecords", total, filter).Want(t, "total", "2")
+		c.Must("findRecords", total, filter).Want(t, "total", "2", "findings.*.kind", `["SHARED_KEY"]`)
 	}
 }
