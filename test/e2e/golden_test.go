@@ -104,7 +104,7 @@ func TestEachToolsReplyAndEvents(t *testing.T) {
 	}
 	for line := range strings.Lines(goldenCalls) {
 		if tool, arguments, ok := strings.Cut(strings.TrimSpace(line), " "); ok {
-			call(tool, arguments)
+			call(tool, "%s", arguments)
 		}
 	}
 	proposed := call("proposeChange", `{"entity": "CUSTOMER", "id": 7, "reason": "moved",
