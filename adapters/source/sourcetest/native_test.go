@@ -89,37 +89,42 @@ var preambles = map[sourcetest.Kind][]string{
 	},
 }
 
+// nativeTable makes a table "t" with a column of each of a database's natives, and returns their names and the rows as released.
+func nativeTable(t *testing.T, r *rand.Rand, kind sourcetest.Kind) (source.Config, []string, []record.Value) {
+	names, columns := []string{"id"}, []string{"id int PRIMARY KEY"}
+	for i, n := range natives[kind] {
+		names, columns = append(names, fmt.Sprint("c", i)), append(columns, fmt.Sprint("c", i, " ", n.declaration))
+	}
+	var tuples []string
+	var rows []record.Value
+	for id := range 40 {
+		stored, released := []string{fmt.Sprint(id)}, []string{fmt.Sprint(id)}
+		for _, n := range natives[kind] {
+			values := append(slices.Clone(n.values), "NULL => null")
+			value := values[id%len(values)]
+			if id > 10 {
+				value = pick(r, values)
+			}
+			in, out, _ := strings.Cut(value, " => ")
+			stored, released = append(stored, in), append(released, out)
+		}
+		tuples = append(tuples, "("+strings.Join(stored, ", ")+")")
+		rows = append(rows, record.ObjectValue(names, sourcetest.Rows(t, "["+strings.Join(released, ",")+"]")))
+	}
+	insert := "INSERT INTO t VALUES " + strings.Join(tuples, ", ")
+	if kind == sourcetest.MySQL {
+		insert = "SET time_zone = '+00:00'; " + insert
+	}
+	c, _ := sourcetest.Database(t, kind, append(slices.Clone(preambles[kind]), "CREATE TABLE t ("+strings.Join(columns, ", ")+")", insert)...)
+	return c, names, rows
+}
+
 // TestNativeTypes holds each database's own types to their released form, as
 // values, as ids and in searches, read from a table and from a declared query.
 func TestNativeTypes(t *testing.T) {
 	eachOf(t, slices.Collect(maps.Keys(natives)), func(t *testing.T, kind sourcetest.Kind) {
 		r := rand.New(rand.NewPCG(3, 3))
-		names, columns := []string{"id"}, []string{"id int PRIMARY KEY"}
-		for i, n := range natives[kind] {
-			names, columns = append(names, fmt.Sprint("c", i)), append(columns, fmt.Sprint("c", i, " ", n.declaration))
-		}
-		var tuples []string
-		var rows []record.Value
-		for id := range 40 {
-			stored, released := []string{fmt.Sprint(id)}, []string{fmt.Sprint(id)}
-			for _, n := range natives[kind] {
-				values := append(slices.Clone(n.values), "NULL => null")
-				value := values[id%len(values)]
-				if id > 10 {
-					value = pick(r, values)
-				}
-				in, out, _ := strings.Cut(value, " => ")
-				stored, released = append(stored, in), append(released, out)
-			}
-			tuples = append(tuples, "("+strings.Join(stored, ", ")+")")
-			rows = append(rows, record.ObjectValue(names, sourcetest.Rows(t, "["+strings.Join(released, ",")+"]")))
-		}
-		insert := "INSERT INTO t VALUES " + strings.Join(tuples, ", ")
-		if kind == sourcetest.MySQL {
-			insert = "SET time_zone = '+00:00'; " + insert
-		}
-		c, _ := sourcetest.Database(t, kind, append(slices.Clone(preambles[kind]), "CREATE TABLE t ("+strings.Join(columns, ", ")+")", insert)...)
-
+		c, names, rows := nativeTable(t, r, kind)
 		table := sourcetest.Table(t, c, source.Location{Table: "t"}, sourcetest.Layout(names...))
 		for _, row := range rows[:10] {
 			sourcetest.Finds(t, table, record.ID(row.At("id")), sourcetest.JSON([]record.Value{row}))

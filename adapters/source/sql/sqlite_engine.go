@@ -35,6 +35,7 @@ func openSQLite(c spec.Config) (*Database, error) {
 
 	files := new(gosqlite.Driver)
 	files.MustRegisterDeterministicScalarFunction("scrim_holds", 6, sqliteHolds)
+	files.MustRegisterDeterministicScalarFunction("scrim_compare", 7, sqliteCompare)
 	files.MustRegisterDeterministicScalarFunction("scrim_id", 3, sqliteID)
 	files.MustRegisterCollationUtf8(sqliteCollation, func(a, b string) int {
 		return query.Sort{}.Order(record.StringValue(a), record.StringValue(b))
@@ -80,6 +81,15 @@ func sqliteHolds(_ *gosqlite.FunctionContext, args []sqldriver.Value) (sqldriver
 	operand, _ := args[5].([]byte) // as bytes it can hold a NUL, and after "=" it is never empty
 	f := query.Filter{Operator: query.Operator(operator), Value: driver.Scalar(record.Kind(kind), strings.TrimPrefix(string(operand), "="))}
 	return err != nil || f.Holds(v), nil //nolint:nilerr // a row that cannot be read then fails with its reason
+}
+
+// sqliteCompare is sqliteHolds with another column as the operand.
+func sqliteCompare(_ *gosqlite.FunctionContext, args []sqldriver.Value) (sqldriver.Value, error) {
+	v, err := sqliteValue(args)
+	operand, otherErr := sqliteValue(args[4:])
+	operator, _ := args[3].(string)
+	f := query.Filter{Operator: query.Operator(operator), Value: operand}
+	return operand.Scalar() && f.Holds(v), cmp.Or(err, otherErr)
 }
 
 func sqliteID(_ *gosqlite.FunctionContext, args []sqldriver.Value) (sqldriver.Value, error) {
