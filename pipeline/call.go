@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"scrim/audit/event"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/wire"
+	"scrim/pipeline/privacy/pseudonym"
+	"scrim/pipeline/state/cases"
 	"scrim/pipeline/tool"
-	"scrim/pipeline/wire"
 )
 
 // wireVersion is the version of Call's and Reply's layouts, and part of the lane.

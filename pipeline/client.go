@@ -7,8 +7,8 @@ import (
 
 	"scrim/audit/event"
 	"scrim/broker"
+	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
-	"scrim/pipeline/wire"
 )
 
 // How long a call may take, from end to end.

@@ -2,9 +2,9 @@ package pipeline
 
 import (
 	"scrim/audit/event"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
-	"scrim/pipeline/wire"
 )
 
 // A Request is one call as a client made it. Name and Arguments are whatever

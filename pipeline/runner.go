@@ -19,11 +19,11 @@ import (
 
 	"scrim/audit/event"
 	"scrim/broker"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/detect"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/wire"
+	"scrim/pipeline/privacy/detect"
+	"scrim/pipeline/state/cases"
 	"scrim/pipeline/tool"
-	"scrim/pipeline/wire"
 )
 
 // A Journal stores events. An event is on disk when Append returns nil.

@@ -3,10 +3,9 @@ package pipeline
 import (
 	"slices"
 
-	"scrim/pipeline/cases"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/privacy/pseudonym"
 )
 
 // Selection returns the view of a reply's top-level records: the one asked for,
@@ -33,8 +32,8 @@ func (call *Call) Minter() *pseudonym.Minter {
 }
 
 // SubjectEntry returns what the case's index must know of a person who is shown.
-func SubjectEntry(p pseudonym.Person, shown pseudonym.Identity) cases.Entry {
-	return cases.Entry{Handle: shown.Handle(), Kind: pseudonym.KindSubject, Scope: p.Entity, Value: p.ID, About: p.About}
+func SubjectEntry(p pseudonym.Person, shown pseudonym.Identity) pseudonym.Entry {
+	return pseudonym.Entry{Handle: shown.Handle(), Kind: pseudonym.KindSubject, Scope: p.Entity, Value: p.ID, About: p.About}
 }
 
 // Names gives sources the names that one caller knows them by.

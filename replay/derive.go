@@ -10,7 +10,7 @@ import (
 	"scrim/pipeline/authorize"
 	"scrim/pipeline/correlate"
 	"scrim/pipeline/fetch"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/scrub"
 	"scrim/pipeline/tool"
 	"scrim/pipeline/validate"

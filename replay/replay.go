@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"scrim/audit/event"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // A Replayer goes through events in the order of the log.

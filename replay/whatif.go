@@ -11,7 +11,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline/authorize"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
 )
 

@@ -16,7 +16,7 @@ import (
 	"scrim/adapters/telemetry"
 	"scrim/audit/journal"
 	"scrim/broker"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // File is the configuration as it is written.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 const sample = `sources:

@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"scrim/pipeline/normalise"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // A decoder fills structs from YAML nodes. The library's own decoding cannot

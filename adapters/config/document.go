@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // passwords finds a password in a URL, a MySQL DSN or a key=value connection string.

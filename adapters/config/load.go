@@ -16,8 +16,8 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"scrim/adapters/source"
-	"scrim/pipeline/detect"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/privacy/detect"
 )
 
 // Load reads and checks a configuration file. Its error has a line for each

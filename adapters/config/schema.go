@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"scrim/pipeline/normalise"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // Schema returns the JSON Schema of the file, for editors. It follows the same

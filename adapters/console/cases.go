@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"scrim/adapters/operator"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/oversight"
+	"scrim/pipeline/state/cases"
+	"scrim/pipeline/state/oversight"
 )
 
 type casesPage struct {

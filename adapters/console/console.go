@@ -18,7 +18,7 @@ import (
 	"scrim/audit/index"
 	"scrim/audit/journal"
 	"scrim/broker"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 const root = "/console/"

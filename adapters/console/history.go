@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"scrim/audit/index"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 type historyPage struct {

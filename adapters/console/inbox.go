@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"scrim/adapters/operator"
-	"scrim/pipeline/approval"
+	"scrim/pipeline/model/approval"
 )
 
 type inboxPage struct {

@@ -11,7 +11,7 @@ import (
 	"scrim/adapters/gateway"
 	"scrim/adapters/identity"
 	"scrim/broker"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // Address returns the console's URL, from that of Scrim's root or MCP endpoint.

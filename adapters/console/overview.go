@@ -8,7 +8,7 @@ import (
 	"scrim/audit/chart"
 	"scrim/audit/index"
 	"scrim/audit/tree"
-	"scrim/pipeline/oversight"
+	"scrim/pipeline/state/oversight"
 )
 
 // A period is a stretch of time up to now, which a page can be asked for.

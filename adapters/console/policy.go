@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"scrim/audit/event"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // A version is a policy as the log stores it, which holds no value, host or secret.

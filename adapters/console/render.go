@@ -18,7 +18,7 @@ import (
 
 	"scrim/adapters/operator"
 	"scrim/audit/chart"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 //go:embed pages assets

@@ -12,7 +12,7 @@ import (
 	"scrim/adapters/identity"
 	"scrim/adapters/operator"
 	"scrim/audit/event"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // maxForm leaves room for an agent's whole answer in a re-identification request.

@@ -13,11 +13,11 @@ import (
 	"scrim/adapters/operator"
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/approval"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/oversight"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/approval"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/state/cases"
+	"scrim/pipeline/state/oversight"
 	"scrim/pipeline/tool"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"scrim/adapters/node"
 	"scrim/audit/event"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
 )
 
 // An agent is an MCP client, joined to Scrim's stdio server by pipes.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"scrim/pipeline/normalise"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // The demo has this many customers, numbered from 1, and tells the story of one.

@@ -11,7 +11,7 @@ import (
 
 	"scrim/adapters/identity"
 	"scrim/audit/event"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 const (

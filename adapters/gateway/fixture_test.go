@@ -25,7 +25,7 @@ import (
 	"scrim/audit/event"
 	"scrim/broker/keyring"
 	"scrim/pipeline"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
 	"scrim/test/testbed/must"
 )

@@ -12,7 +12,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
 )
 

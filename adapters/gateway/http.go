@@ -15,7 +15,7 @@ import (
 
 	"scrim/adapters/identity"
 	"scrim/pipeline"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
 )
 

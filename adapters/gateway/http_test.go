@@ -18,7 +18,7 @@ import (
 
 	"scrim/adapters/identity"
 	"scrim/broker/keyring"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 	"scrim/test/testbed"
 	"scrim/test/testbed/must"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // firstUnbatchedVersion is the protocol that did away with JSON-RPC batches.

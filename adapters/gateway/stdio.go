@@ -18,7 +18,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/broker"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // maxUnanswered is how many requests of a stdio client are worked on at once. More wait in its pipe.

@@ -16,7 +16,7 @@ import (
 
 	"scrim/adapters/identity"
 	"scrim/broker/keyring"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 	"scrim/test/testbed"
 	"scrim/test/testbed/must"
 )

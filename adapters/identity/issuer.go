@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"scrim/broker/keyring"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // Only Scrim verifies the built-in issuer's tokens, so one secret serves both ends.

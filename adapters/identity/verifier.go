@@ -14,7 +14,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"scrim/broker/keyring"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 const (

@@ -15,11 +15,11 @@ import (
 	"scrim/audit/journal"
 	"scrim/broker"
 	"scrim/pipeline"
-	"scrim/pipeline/allowance"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/job"
-	"scrim/pipeline/oversight"
-	"scrim/pipeline/task"
+	"scrim/pipeline/engine/allowance"
+	"scrim/pipeline/state/cases"
+	"scrim/pipeline/state/job"
+	"scrim/pipeline/state/oversight"
+	"scrim/pipeline/state/taskstore"
 )
 
 // version is set when a release is built.
@@ -50,7 +50,7 @@ type Node struct {
 	Journal  *journal.Journal
 	Cases    *cases.Store
 	Overseer *oversight.Overseer
-	Tasks    *task.Store
+	Tasks    *taskstore.Store
 	Jobs     *job.Store
 
 	memory    allowance.Allowance
@@ -79,7 +79,7 @@ func Open(ctx context.Context, cfg *config.Config, options Options) (*Node, erro
 	})
 	opening.Go(func() (err error) { n.Cases, err = cases.NewStore(ctx, b); return err })
 	opening.Go(func() (err error) { n.Overseer, err = oversight.Open(ctx, b); return err })
-	opening.Go(func() (err error) { n.Tasks, err = task.Open(ctx, b); return err })
+	opening.Go(func() (err error) { n.Tasks, err = taskstore.Open(ctx, b); return err })
 	opening.Go(func() (err error) { n.Jobs, err = job.Open(ctx, b); return err })
 	if err = opening.Wait(); err == nil {
 		err = n.observe(ctx)

@@ -7,8 +7,8 @@ import (
 	"scrim/adapters/operator"
 	"scrim/pipeline"
 	"scrim/pipeline/fetch"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/task"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/task"
 )
 
 // Operator returns the actions that people take, under the configuration that the node was opened with.

@@ -10,7 +10,7 @@ import (
 
 	"scrim/adapters/config"
 	"scrim/audit/event"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // Run runs some stages of a configuration for as long as use does.

@@ -22,10 +22,10 @@ import (
 	"scrim/pipeline"
 	"scrim/pipeline/authorize"
 	"scrim/pipeline/correlate"
-	"scrim/pipeline/detect"
 	"scrim/pipeline/fetch"
-	"scrim/pipeline/job"
+	"scrim/pipeline/privacy/detect"
 	"scrim/pipeline/scrub"
+	"scrim/pipeline/state/job"
 	"scrim/pipeline/tool"
 	"scrim/pipeline/validate"
 )

@@ -9,8 +9,8 @@ import (
 
 	"scrim/adapters/config"
 	"scrim/adapters/source"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
 )
 
 // Sources are the open sources of a configuration.

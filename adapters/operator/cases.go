@@ -10,8 +10,8 @@ import (
 
 	"scrim/audit/event"
 	"scrim/audit/timetext"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/oversight"
+	"scrim/pipeline/state/cases"
+	"scrim/pipeline/state/oversight"
 )
 
 // A Case is a case and the state of its budget.

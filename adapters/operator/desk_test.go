@@ -11,10 +11,10 @@ import (
 	"scrim/adapters/node"
 	"scrim/adapters/operator"
 	"scrim/audit/event"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/pseudonym"
-	"scrim/pipeline/record"
-	"scrim/pipeline/task"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/task"
+	"scrim/pipeline/privacy/pseudonym"
+	"scrim/pipeline/state/cases"
 	"scrim/test/testbed/must"
 )
 
@@ -72,11 +72,11 @@ func (d *desk) release(caseName, entity, id string) pseudonym.Identity {
 	c, err := d.node.Cases.Open(d.t.Context(), caseName)
 	must.OK(d.t, err)
 	identity := pseudonym.New(c.Key()).Identity(pseudonym.Person{Entity: entity, ID: id})
-	d.remember(c, cases.Entry{Handle: identity.Handle(), Kind: pseudonym.KindSubject, Scope: entity, Value: id})
+	d.remember(c, pseudonym.Entry{Handle: identity.Handle(), Kind: pseudonym.KindSubject, Scope: entity, Value: id})
 	return identity
 }
 
-func (d *desk) remember(c *cases.Case, entries ...cases.Entry) {
+func (d *desk) remember(c *cases.Case, entries ...pseudonym.Entry) {
 	stored, err := c.BeginRemembering(entries)
 	must.OK(d.t, err)
 	must.OK(d.t, stored(d.t.Context()))

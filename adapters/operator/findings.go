@@ -6,7 +6,7 @@ import (
 	"scrim/audit/export"
 	"scrim/audit/index"
 	"scrim/audit/journal"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // Exporter returns the exporter of a log, whose reports count each disagreement once.

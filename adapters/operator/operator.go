@@ -19,11 +19,12 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/journal"
 	"scrim/broker"
-	"scrim/pipeline/approval"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/oversight"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/task"
+	"scrim/pipeline/model/approval"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/task"
+	"scrim/pipeline/state/cases"
+	"scrim/pipeline/state/oversight"
+	"scrim/pipeline/state/taskstore"
 )
 
 // Parts are the stores that actions work on. Whoever opened them closes them.
@@ -32,7 +33,7 @@ type Parts struct {
 	Journal  *journal.Journal
 	Cases    *cases.Store
 	Overseer *oversight.Overseer
-	Tasks    *task.Store
+	Tasks    *taskstore.Store
 	Policy   func() *policy.Policy // the one in force
 	// Read returns what the sources hold of each subject, or why they cannot be opened.
 	Read func(ctx context.Context, e *policy.Entity, ids []string) ([]task.Reading, error)

@@ -9,9 +9,9 @@ import (
 	"scrim/adapters/operator"
 	"scrim/audit/event"
 	"scrim/audit/journal"
-	"scrim/pipeline/approval"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/oversight"
+	"scrim/pipeline/model/approval"
+	"scrim/pipeline/state/cases"
+	"scrim/pipeline/state/oversight"
 	"scrim/test/testbed/must"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"scrim/audit/event"
-	"scrim/pipeline/oversight"
+	"scrim/pipeline/state/oversight"
 	"scrim/pipeline/tool"
 )
 

@@ -16,9 +16,9 @@ import (
 
 	"scrim/audit/event"
 	"scrim/broker"
-	"scrim/pipeline/approval"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/approval"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/state/cases"
 )
 
 // How long a request has to be approved and collected.

@@ -10,8 +10,7 @@ import (
 
 	"scrim/adapters/operator"
 	"scrim/audit/event"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/privacy/pseudonym"
 	"scrim/test/testbed/must"
 )
 
@@ -146,7 +145,7 @@ func TestWho(t *testing.T) {
 	must.OK(t, failure(d.EraseCase(ctx, root, "CASE-3")))
 	c, err := d.node.Cases.Lookup(ctx, "CASE-2")
 	must.OK(t, err)
-	d.remember(c, cases.Entry{Handle: second.Handle(), Kind: pseudonym.KindSubject, Scope: "CUSTOMER", Value: "twin"}) // too late to share it
+	d.remember(c, pseudonym.Entry{Handle: second.Handle(), Kind: pseudonym.KindSubject, Scope: "CUSTOMER", Value: "twin"}) // too late to share it
 
 	for _, c := range []struct{ entity, id, want string }{
 		{"customer", strings.ToUpper(uuid), "ann:false bob:false "}, {"LINE", `[7, "1"]`, "lines:false "}, {"CUSTOMER", "secret", ""},

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"scrim/audit/event"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/privacy/pseudonym"
+	"scrim/pipeline/state/cases"
 )
 
 // The limits of one re-identification.

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"scrim/pipeline/record"
-	"scrim/pipeline/task"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/task"
 )
 
 // A comparison holds a task against what the sources hold now.

@@ -9,10 +9,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"scrim/audit/event"
-	"scrim/pipeline/approval"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/record"
-	"scrim/pipeline/task"
+	"scrim/pipeline/model/approval"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/task"
+	"scrim/pipeline/state/taskstore"
 )
 
 // A Task is a stewardship task without its values. Of an approved one whose case
@@ -245,7 +246,7 @@ func (o *Operator) Changes(ctx context.Context, who Actor, after uint64, follow 
 		return struct{}{}, a.record(ctx)
 	})
 	for err == nil {
-		err = o.parts.Tasks.Notices(ctx, after, func(n task.Notice) error {
+		err = o.parts.Tasks.Notices(ctx, after, func(n taskstore.Notice) error {
 			if after = n.Sequence; !o.stewards(who, n.Entity, n.Changes) {
 				return nil
 			}

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"scrim/audit/event"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/pseudonym"
+	"scrim/pipeline/state/cases"
 )
 
 // Sightings says who was shown one subject.

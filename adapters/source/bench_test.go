@@ -11,8 +11,8 @@ import (
 
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // large serves n customers, with an index on email, amount and seen.

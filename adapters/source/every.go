@@ -3,8 +3,8 @@ package source
 import (
 	"context"
 
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // Every implements query.Inspector, and says no for a table that does not.

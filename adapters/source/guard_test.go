@@ -12,8 +12,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 func try(ctx context.Context, g *guard, outcome error) error {

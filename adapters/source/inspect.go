@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // ErrNoCatalog is returned for a service (rest, nats, mcp), which cannot say what it holds.

@@ -13,7 +13,7 @@ import (
 	"scrim/adapters/source/rest"
 	"scrim/adapters/source/spec"
 	"scrim/adapters/source/sql"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/query"
 )
 
 // A Source is one configured system. It is safe for concurrent use.

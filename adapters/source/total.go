@@ -3,8 +3,8 @@ package source
 import (
 	"context"
 
-	"scrim/pipeline/query"
-	"scrim/pipeline/total"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/total"
 )
 
 // Total implements total.Table. Links to other files are read under this source's guard alone.

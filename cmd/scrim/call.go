@@ -13,7 +13,7 @@ import (
 	"scrim/adapters/node"
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
 )
 

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"scrim/adapters/operator"
-	"scrim/pipeline/cases"
+	"scrim/pipeline/state/cases"
 )
 
 func caseCommand(a *app) *cobra.Command {

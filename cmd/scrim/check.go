@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"scrim/adapters/survey/check"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 func checkCommand(a *app) *cobra.Command {

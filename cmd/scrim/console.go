@@ -13,7 +13,7 @@ import (
 	"scrim/adapters/identity"
 	"scrim/adapters/operator"
 	"scrim/broker"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 func consoleCommand(a *app) *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"scrim/adapters/operator"
-	"scrim/pipeline/oversight"
+	"scrim/pipeline/state/oversight"
 )
 
 func pauseCommand(a *app) *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/journal"
 	"scrim/broker"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 	"scrim/replay"
 )
 

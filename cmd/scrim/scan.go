@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"scrim/pipeline/detect"
-	"scrim/pipeline/golden"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/privacy/detect"
 )
 
 func scanCommand(a *app) *cobra.Command {

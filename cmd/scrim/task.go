@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"scrim/adapters/operator"
-	"scrim/pipeline/approval"
+	"scrim/pipeline/model/approval"
 )
 
 func taskCommand(a *app) *cobra.Command {

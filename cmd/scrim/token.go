@@ -14,7 +14,7 @@ import (
 	"scrim/adapters/identity"
 	"scrim/adapters/node"
 	"scrim/broker/keyring"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 func tokenCommand(a *app) *cobra.Command {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"scrim/adapters/config"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 func TestOnlyAnAgentsTokenIsSaidToNeedAPurpose(t *testing.T) {

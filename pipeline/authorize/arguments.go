@@ -7,10 +7,10 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/pseudonym"
+	"scrim/pipeline/state/cases"
 	"scrim/pipeline/tool"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
 	"scrim/pipeline/tool"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/state/cases"
 	"scrim/pipeline/tool"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"scrim/audit/event"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
 	"scrim/pipeline/tool"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
 )
 
 // hint says how to mend a defect, from the policy alone: it repeats nothing that

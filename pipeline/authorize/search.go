@@ -6,11 +6,11 @@ import (
 	"unicode/utf8"
 
 	"scrim/audit/event"
-	"scrim/pipeline/normalise"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/normalise"
+	"scrim/pipeline/privacy/pseudonym"
 	"scrim/pipeline/tool"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // structured returns v as an object or array of the given kind, also when the

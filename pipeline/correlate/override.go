@@ -5,7 +5,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/golden"
+	"scrim/pipeline/model/golden"
 )
 
 // flagOverrides reports each released field of the call's subject whose value is a steward's.

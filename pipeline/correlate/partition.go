@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"scrim/pipeline/golden"
-	"scrim/pipeline/normalise"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // A holding is what one row holds of the thing compared: one value, or those of

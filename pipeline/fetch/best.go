@@ -6,9 +6,9 @@ import (
 	"strings"
 	"unsafe"
 
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A place is where a match comes in a page's order. It shares no memory with the match's rows.

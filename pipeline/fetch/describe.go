@@ -3,9 +3,9 @@ package fetch
 import (
 	"cmp"
 
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
 	"scrim/pipeline/tool"
 )
 

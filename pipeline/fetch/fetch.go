@@ -10,14 +10,15 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/allowance"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/job"
-	"scrim/pipeline/oversight"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/task"
+	"scrim/pipeline/engine/allowance"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/privacy/pseudonym"
+	"scrim/pipeline/state/cases"
+	"scrim/pipeline/state/job"
+	"scrim/pipeline/state/oversight"
+	"scrim/pipeline/state/taskstore"
 	"scrim/pipeline/tool"
 )
 
@@ -42,7 +43,7 @@ type Stage struct {
 	// Tables has every record of the policy, and each join's cross-reference table.
 	Tables map[*policy.Record]query.Table
 	Budget Budget
-	Tasks  *task.Store
+	Tasks  *taskstore.Store
 	Jobs   *job.Store
 	// Memory is shared by all calls of the process.
 	Memory *allowance.Allowance
@@ -87,7 +88,7 @@ func (s *Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) er
 
 // expectSubjects lets a small call's index entries share another call's write.
 func expectSubjects(call *pipeline.Call) {
-	var few [8]cases.Entry
+	var few [8]pseudonym.Entry
 	n := len(call.Set.Subjects)
 	if n == 0 || n > len(few) {
 		return

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"slices"
 
-	"scrim/pipeline/cases"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/pseudonym"
+	"scrim/pipeline/state/cases"
 )
 
 // sameToken holds for a value whose normal form is the operand.
@@ -18,7 +18,7 @@ const sameToken query.Operator = "SAME_TOKEN"
 var nothing = query.Filter{Operator: query.Or}
 
 // released looks up what a pseudonym or token stands for in the call's case.
-func (r *reader) released(text string) (entry cases.Entry, ok bool, err error) {
+func (r *reader) released(text string) (entry pseudonym.Entry, ok bool, err error) {
 	handle, ok := pseudonym.Handle(text)
 	if !ok {
 		return entry, false, nil
@@ -26,7 +26,7 @@ func (r *reader) released(text string) (entry cases.Entry, ok bool, err error) {
 	switch entry, err = r.call.Case.Resolve(r.ctx, handle); {
 	case errors.Is(err, cases.ErrAmbiguous):
 		r.facts.Ambiguous = true
-		return cases.Entry{}, true, nil
+		return pseudonym.Entry{}, true, nil
 	case errors.Is(err, cases.ErrUnknown):
 		return entry, false, nil
 	}

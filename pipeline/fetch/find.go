@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
-	"scrim/pipeline/task"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/task"
 	"scrim/pipeline/tool"
 )
 

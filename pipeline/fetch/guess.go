@@ -3,9 +3,9 @@ package fetch
 import (
 	"context"
 
-	"scrim/pipeline/oversight"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/state/oversight"
 )
 
 // guesses are the values that the caller typed to test protected fields. Each costs a

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // records is a set of one entity's records.

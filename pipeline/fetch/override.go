@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"scrim/pipeline"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/task"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/task"
 )
 
 // maxReviews bounds the writes that one batch of subjects causes. An override that is

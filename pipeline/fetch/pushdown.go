@@ -5,10 +5,10 @@ import (
 	"strings"
 	"unicode"
 
-	"scrim/pipeline/normalise"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // A clause is a filter on the values of one view: the caller's, or row rules.

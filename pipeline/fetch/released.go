@@ -1,10 +1,10 @@
 package fetch
 
 import (
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A caller's tests and sorts act on PUBLIC values as they are released, while a source can

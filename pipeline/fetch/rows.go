@@ -3,9 +3,9 @@ package fetch
 import (
 	"slices"
 
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
 )
 
 // needs returns the records that must be read to show a view to the caller. Free

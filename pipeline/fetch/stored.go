@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"scrim/pipeline"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/job"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/record"
-	"scrim/pipeline/task"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/task"
+	"scrim/pipeline/state/job"
 	"scrim/pipeline/tool"
 )
 

@@ -5,9 +5,9 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 const maxPage = 5000

@@ -8,12 +8,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"scrim/pipeline/golden"
-	"scrim/pipeline/normalise"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/normalise"
+	"scrim/pipeline/privacy/pseudonym"
 	"scrim/pipeline/tool"
 )
 

@@ -5,16 +5,15 @@ import (
 	"sync"
 
 	"scrim/pipeline"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/privacy/pseudonym"
 )
 
 // shown collects the pseudonyms and tokens of one reply.
-type shown struct{ entries []cases.Entry }
+type shown struct{ entries []pseudonym.Entry }
 
 var shownPool = sync.Pool{New: func() any { return new(shown) }}
 
-func (s *shown) add(entry cases.Entry) {
+func (s *shown) add(entry pseudonym.Entry) {
 	if n := len(s.entries); n == 0 || s.entries[n-1] != entry {
 		s.entries = append(s.entries, entry)
 	}
@@ -36,7 +35,7 @@ func (w *writer) person(p pseudonym.Person) pseudonym.Identity {
 // token returns a value's token, which is claimed only so that one write stores all of the reply's entries.
 func (w *writer) token(scope, value string) string {
 	token := w.minter.Token(scope, value)
-	w.shown.add(cases.Entry{Handle: token, Kind: pseudonym.KindToken, Scope: scope, Value: value})
+	w.shown.add(pseudonym.Entry{Handle: token, Kind: pseudonym.KindToken, Scope: scope, Value: value})
 	return token
 }
 

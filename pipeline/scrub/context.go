@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"scrim/pipeline"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
 )
 

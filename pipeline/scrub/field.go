@@ -3,11 +3,11 @@ package scrub
 import (
 	"strings"
 
-	"scrim/pipeline/golden"
-	"scrim/pipeline/normalise"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/normalise"
+	"scrim/pipeline/privacy/pseudonym"
 )
 
 func (w *writer) id(o golden.Owner) string { return w.person(o.Person()).ID() }

@@ -3,7 +3,7 @@ package scrub
 import (
 	"strconv"
 
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // An output appends compact JSON, and puts in the commas. It can be cut back to

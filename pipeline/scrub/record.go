@@ -5,8 +5,8 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
 )
 

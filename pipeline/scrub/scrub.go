@@ -9,9 +9,9 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/privacy/pseudonym"
 	"scrim/pipeline/tool"
 )
 

@@ -2,8 +2,8 @@ package scrub
 
 import (
 	"scrim/pipeline"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/record"
 	"scrim/pipeline/tool"
 )
 

@@ -1,8 +1,8 @@
 package tool
 
 import (
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
 )
 
 func needs(name Name, operation Operation, capabilities ...policy.Capability) Tool {

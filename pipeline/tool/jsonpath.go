@@ -10,7 +10,7 @@ import (
 	"github.com/theory/jsonpath"
 	"github.com/theory/jsonpath/spec"
 
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // Limits on a JSONPath, which otherwise could cost a power of the reply's size.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // A scale makes the library's comparisons exact. The library compares float64s,

@@ -1,9 +1,9 @@
 package tool
 
 import (
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
-	"scrim/pipeline/wire"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/wire"
 )
 
 // Mode says whether a search may run as a background job.

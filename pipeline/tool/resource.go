@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"net/url"
 
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // A Resource is a text that agents can read.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // A schema is JSON Schema text. These few constructors can only write the

@@ -2,7 +2,7 @@ package tool
 
 import (
 	"scrim/audit/event"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/query"
 )
 
 // The arguments that several tools take.

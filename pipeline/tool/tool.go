@@ -2,7 +2,7 @@
 // that it needs, and the operation that it is a projection of.
 package tool
 
-import "scrim/pipeline/policy"
+import "scrim/pipeline/model/policy"
 
 // Name is a tool's name, or the Method of a call that has no tool.
 type Name string

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // Some clients refuse a whole server for one schema that uses more than this.

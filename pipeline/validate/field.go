@@ -5,11 +5,10 @@ import (
 	"strings"
 
 	"scrim/pipeline"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/pseudonym"
 )
 
 // fields checks one level of a record. If it is to be whole, no value that the
@@ -100,7 +99,7 @@ func (c *checker) standIn(s golden.Secret) string {
 		}
 		return identity.As(s.Namespace)
 	case policy.Tokenise:
-		entry := cases.Entry{Kind: pseudonym.KindToken, Scope: s.Field.TokenScope(), Value: s.Key()}
+		entry := pseudonym.Entry{Kind: pseudonym.KindToken, Scope: s.Field.TokenScope(), Value: s.Key()}
 		entry.Handle = c.minter.Token(entry.Scope, entry.Value)
 		c.remember(entry)
 		return entry.Handle
@@ -119,7 +118,7 @@ func (c *checker) identity(p pseudonym.Person) pseudonym.Identity {
 }
 
 // remember adds an entry for the index, and reports whether it is new to the call.
-func (c *checker) remember(entry cases.Entry) bool {
+func (c *checker) remember(entry pseudonym.Entry) bool {
 	const few = 8
 	if n := len(c.entries); n > 0 && c.entries[n-1] == entry || n < few && slices.Contains(c.entries, entry) {
 		return false

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"scrim/pipeline"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/record"
 	"scrim/pipeline/tool"
 )
 

@@ -5,9 +5,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"scrim/pipeline/detect"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/privacy/detect"
 )
 
 // protected is a second opinion on text that owes nothing to the detectors' search:

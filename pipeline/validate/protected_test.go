@@ -5,11 +5,11 @@ import (
 
 	"scrim/broker/brokertest"
 	"scrim/pipeline"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/detect"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/detect"
+	"scrim/pipeline/state/cases"
 	"scrim/test/testbed/must"
 )
 

@@ -5,11 +5,10 @@ import (
 	"sync"
 
 	"scrim/pipeline"
-	"scrim/pipeline/cases"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/pseudonym"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/pseudonym"
 	"scrim/pipeline/tool"
 )
 
@@ -34,7 +33,7 @@ type checker struct {
 
 	violations map[string]int
 	subjects   []string
-	entries    []cases.Entry
+	entries    []pseudonym.Entry
 	handles    map[string]int // places in entries; filled once there are many
 	protected  protected      // for free text
 	public     protected

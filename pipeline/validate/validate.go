@@ -12,17 +12,18 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/job"
-	"scrim/pipeline/record"
-	"scrim/pipeline/task"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/task"
+	"scrim/pipeline/state/job"
+	"scrim/pipeline/state/taskstore"
 	"scrim/pipeline/tool"
 )
 
 // Stage is the validate stage.
 type Stage struct {
 	*pipeline.Shared
-	Tasks *task.Store
+	Tasks *taskstore.Store
 	Jobs  *job.Store
 }
 

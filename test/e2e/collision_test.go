@@ -8,7 +8,7 @@ import (
 
 	"scrim/adapters/config"
 	"scrim/adapters/node"
-	"scrim/pipeline/pseudonym"
+	"scrim/pipeline/privacy/pseudonym"
 	"scrim/test/testbed/product"
 )
 

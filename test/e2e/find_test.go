@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/query"
 	"scrim/test/testbed/product"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"scrim/adapters/source/sourcetest"
 	"scrim/audit/event"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/query"
 	"scrim/test/testbed/product"
 )
 

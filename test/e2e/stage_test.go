@@ -14,7 +14,7 @@ import (
 	"scrim/audit/event"
 	"scrim/pipeline"
 	"scrim/pipeline/authorize"
-	"scrim/pipeline/detect"
+	"scrim/pipeline/privacy/detect"
 	"scrim/pipeline/scrub"
 	"scrim/pipeline/tool"
 	"scrim/test/testbed/product"

@@ -17,7 +17,7 @@ import (
 	"scrim/audit/event"
 	"scrim/broker"
 	"scrim/broker/keyring"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 	"scrim/test/testbed/product"
 )
 

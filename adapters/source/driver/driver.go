@@ -6,8 +6,8 @@ import (
 	"context"
 
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A Driver reaches one source. It connects on first use, and again after a failure.

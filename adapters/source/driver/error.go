@@ -10,8 +10,8 @@ import (
 	"net"
 	"syscall"
 
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // An Error holds no value, id, host or credential.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // Field returns the value of a field such as "a.b" or "a[].b" in a row. Below

@@ -8,8 +8,8 @@ import (
 	"hash"
 	"slices"
 
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // rowIDVersion is part of every row's id. Pseudonyms are made from these ids, so their derivation may not change.

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // Forms returns text with each accented letter composed and decomposed: in every

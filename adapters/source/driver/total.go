@@ -1,8 +1,8 @@
 package driver
 
 import (
-	"scrim/pipeline/query"
-	"scrim/pipeline/total"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/total"
 )
 
 // ErrCannot is total.ErrCannot, from a source that is working.

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // maxRows and maxBytes keep positions within 32 bits.

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // contents holds a file by columns, in a few large blocks that the garbage

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 const (

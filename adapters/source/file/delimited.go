@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // checkSize refuses a file that is too large to hold in memory. Any other fault is left to the read.

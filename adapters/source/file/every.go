@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // Every implements query.Inspector. It looks at all rows, once for each version of the file.

@@ -15,8 +15,8 @@ import (
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // settle is how long a file must have been left alone to count as fully written.

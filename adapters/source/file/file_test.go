@@ -13,8 +13,8 @@ import (
 
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 func readAll(t *testing.T, name, content string, layout query.Layout, sort ...query.Sort) (string, error) {

@@ -6,8 +6,8 @@ import (
 	"unicode/utf8"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // maxNames bounds the columns found in documents, whose names may really be data.

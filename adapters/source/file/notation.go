@@ -9,8 +9,8 @@ import (
 
 	textwidth "golang.org/x/text/width"
 
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A notation is one way to write values of a type. It returns a cell's value in

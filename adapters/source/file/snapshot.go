@@ -14,8 +14,8 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A snapshot is one version of a file, with its indexes.

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
-	"scrim/pipeline/total"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/total"
 )
 
 // Total implements total.Table. A link can lead to any file, since all are in memory.

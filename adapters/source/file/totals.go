@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 var totalLabel = regexp.MustCompile(`(?i)^\s*(grand total|totals?|sum|summe|gesamt|totale|totaal):?\s*$`)

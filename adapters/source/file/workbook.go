@@ -16,7 +16,7 @@ import (
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 var errWorkbook = driver.Localf("the file is not a readable .xlsx workbook: it is damaged, encrypted, too large or of another format; save it again as .xlsx")

@@ -15,8 +15,8 @@ import (
 	"scrim/adapters/source/remote"
 	"scrim/adapters/source/spec"
 	"scrim/adapters/source/web"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A Server is one MCP source.

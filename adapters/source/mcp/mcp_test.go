@@ -16,7 +16,7 @@ import (
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // TestMain lets the test binary stand in for a server that is started as a command.

@@ -9,8 +9,8 @@ import (
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/remote"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A schema is a tool's input schema.

@@ -16,7 +16,7 @@ import (
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/web"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 type session struct {

@@ -18,8 +18,8 @@ import (
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/remote"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A Server is one NATS source.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // lookupByList finds rows by a field other than the key: with one listing for

@@ -10,7 +10,7 @@ import (
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // A position is how far a search has got.

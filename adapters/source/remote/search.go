@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // Search sends the equality tests that the service has parameters for. Its

@@ -12,8 +12,8 @@ import (
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A Service carries the requests for one location.

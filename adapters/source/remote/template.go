@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // A Template is text with placeholders for the parts of a key: {id} for a key of

@@ -9,8 +9,8 @@ import (
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 const upperUUID = "0A1B2C3D-0000-4000-8000-00000000000F"

@@ -17,8 +17,8 @@ import (
 	"scrim/adapters/source/remote"
 	"scrim/adapters/source/spec"
 	"scrim/adapters/source/web"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // An API is one REST source.

@@ -16,8 +16,8 @@ import (
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 var byID = source.Location{Path: "/c/{id}"}

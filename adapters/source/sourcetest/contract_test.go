@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 func eachKind(t *testing.T, test func(*testing.T, sourcetest.Kind)) {

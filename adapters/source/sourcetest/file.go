@@ -12,7 +12,7 @@ import (
 
 	"scrim/adapters/source"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 	"scrim/test/testbed/must"
 )
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 var tabular = []sourcetest.Kind{

@@ -12,8 +12,8 @@ import (
 
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A native is a column type of one database, with values as SQL and, after "=>", as released.

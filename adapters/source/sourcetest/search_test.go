@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // awkward lists, as JSON, the values of each column. All of them serve as operands for any column.

@@ -13,8 +13,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"scrim/adapters/source"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 	"scrim/test/testbed/must"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
-	"scrim/pipeline/total"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/total"
 )
 
 // A requester makes random totals of a table whose links lead back to itself, and works them out by brute force.

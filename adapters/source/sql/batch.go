@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // lanes is how many key lookups on one table run at once. Two keep the database

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 )
 
 // A gatedBatcher has its lanes full until the gate opens. The id "bad" fails any read that has it.

@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/query"
 )
 
 // Bytes that are text are released as text, so that they are scanned. Others may

@@ -12,7 +12,7 @@ import (
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/query"
 )
 
 // An engine runs statements on a pool of read-only connections. Its errors are

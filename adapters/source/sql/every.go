@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // shortNumbers matches the types whose values are all query.Regular: small integers, and decimals with a fraction.

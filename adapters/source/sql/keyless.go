@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // laterPage is the least size of a page after the first. Each costs a reading of

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // chunk is the most ids of one field in one statement, well inside every

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/query"
 )
 
 type mysql struct{}

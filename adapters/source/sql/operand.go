@@ -10,8 +10,8 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 var booleans = []cell{{storedInteger, []byte("0")}, {storedInteger, []byte("1")}}

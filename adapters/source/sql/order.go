@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/query"
 )
 
 // ordering is how a search is ordered, which its first page decides.

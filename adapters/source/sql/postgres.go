@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/query"
 )
 
 type postgres struct{}

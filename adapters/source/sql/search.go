@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A cursor continues a search after the last row of a page.

@@ -15,8 +15,8 @@ import (
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/sourcetest"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 func eachDatabase(t *testing.T, test func(*testing.T, sourcetest.Kind)) {

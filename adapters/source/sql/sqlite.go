@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // sqlite lets any column hold any type, so its tests have two parts: a range

@@ -17,8 +17,8 @@ import (
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // sqliteCollation orders text as Sort.Order does.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
-	"scrim/pipeline/total"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/total"
 )
 
 // errInexact says that a database's own figures turned out not to be those of a total.Tally.

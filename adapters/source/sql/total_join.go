@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"scrim/adapters/source/driver"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
-	"scrim/pipeline/total"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/total"
 )
 
 // A totalStatement is a statement over several tables. It keeps its first error, after which its text is of no use.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"scrim/pipeline/record"
-	"scrim/pipeline/total"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/total"
 )
 
 // A totalDialect is that of a database whose arithmetic is decimal, which SQLite's is not.

@@ -3,7 +3,7 @@ package check
 import (
 	"slices"
 
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // An Access is what one role sees, under the purposes that give it the same profile.

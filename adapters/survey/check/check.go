@@ -16,7 +16,7 @@ import (
 	"scrim/adapters/config"
 	"scrim/adapters/node"
 	"scrim/adapters/source"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // DefaultRows is the usual size of a sample.

@@ -10,9 +10,9 @@ import (
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
 	"scrim/adapters/survey/classify"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A recordCheck compares one declared record with what its source holds.

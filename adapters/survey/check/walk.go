@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"scrim/adapters/survey/classify"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
 )
 
 // withheld stands for a key that may itself be data.

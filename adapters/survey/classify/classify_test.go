@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"scrim/pipeline/policy"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
 )
 
 func values(texts ...string) (all []record.Value) {

@@ -3,9 +3,9 @@ package classify
 import (
 	"slices"
 
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 // A Field is a column, or a path to scalars in a document, with a sample.

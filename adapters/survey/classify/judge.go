@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"scrim/pipeline/normalise"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // A Verdict is how a field should be declared.

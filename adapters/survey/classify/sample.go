@@ -8,9 +8,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"scrim/pipeline/detect"
-	"scrim/pipeline/normalise"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/detect"
+	"scrim/pipeline/privacy/normalise"
 )
 
 var scanner = sync.OnceValue(func() *detect.Scanner {

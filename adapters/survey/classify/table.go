@@ -8,7 +8,7 @@ package classify
 import (
 	"slices"
 
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // A subject is what one row, or one object in a document, stands for.

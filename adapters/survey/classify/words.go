@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"scrim/pipeline/normalise"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // A sense is a set of the sections of words.txt.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"scrim/adapters/survey/classify"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // released returns the name by which agents know a field.

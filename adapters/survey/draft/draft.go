@@ -16,7 +16,7 @@ import (
 	"strings"
 
 	"scrim/adapters/config"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // Options say where the configuration goes.

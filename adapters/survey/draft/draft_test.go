@@ -11,8 +11,8 @@ import (
 
 	"scrim/adapters/config"
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/golden"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/record"
 )
 
 func must(t *testing.T, err error) {

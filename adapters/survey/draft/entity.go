@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"scrim/adapters/survey/classify"
-	"scrim/pipeline/normalise"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // mostProbed is how many keys are looked for in another table.

@@ -7,10 +7,10 @@ import (
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
 	"scrim/adapters/survey/classify"
-	"scrim/pipeline/normalise"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // longestKey is the most fields in a guessed key.

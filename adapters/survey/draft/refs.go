@@ -8,7 +8,7 @@ import (
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/survey/classify"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 // findRefs follows foreign keys, and for other fields names and values.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/language/display"
 
 	"scrim/adapters/survey/classify"
-	"scrim/pipeline/normalise"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // regions finds a region by its folded code or name, or by "+" and its calling code.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"scrim/adapters/source"
-	"scrim/pipeline/policy"
+	"scrim/pipeline/model/policy"
 )
 
 const preamble = `# Drafted by scrim init from the sources' definitions and a sample of their rows.

@@ -11,8 +11,8 @@ import (
 
 	"scrim/adapters/source/spec"
 	"scrim/adapters/survey/classify"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
 )
 
 // Schemas that refer to each other would otherwise unfold without end.

@@ -13,9 +13,9 @@ import (
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
 	"scrim/adapters/survey/classify"
-	"scrim/pipeline/policy"
-	"scrim/pipeline/query"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
 )
 
 const sampleRows = 1000

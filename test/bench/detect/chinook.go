@@ -6,8 +6,8 @@ import (
 
 	_ "modernc.org/sqlite"
 
-	"scrim/pipeline/detect"
-	"scrim/pipeline/normalise"
+	"scrim/pipeline/privacy/detect"
+	"scrim/pipeline/privacy/normalise"
 )
 
 // chinook counts false alarms on a music shop's titles, with all its customers' names known.

@@ -4,7 +4,7 @@ import (
 	_ "embed"
 	"strings"
 
-	"scrim/pipeline/detect"
+	"scrim/pipeline/privacy/detect"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"scrim/pipeline/detect"
+	"scrim/pipeline/privacy/detect"
 )
 
 // readAll decodes every JSON file of a data set and passes each to use.

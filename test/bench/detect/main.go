@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"os"
 
-	"scrim/pipeline/detect"
+	"scrim/pipeline/privacy/detect"
 )
 
 // A bench is one run of the measurements.

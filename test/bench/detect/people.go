@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"scrim/pipeline/normalise"
+	"scrim/pipeline/privacy/normalise"
 )
 
 var namespaces = map[string]normalise.Namespace{

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"scrim/pipeline/detect"
-	"scrim/pipeline/normalise"
+	"scrim/pipeline/privacy/detect"
+	"scrim/pipeline/privacy/normalise"
 )
 
 var notes = []string{

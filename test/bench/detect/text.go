@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"scrim/pipeline/detect"
+	"scrim/pipeline/privacy/detect"
 )
 
 // targets gives the least share of each counted type's words that must be gone.

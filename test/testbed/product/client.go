@@ -13,7 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"scrim/audit/event"
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 	"scrim/pipeline/tool"
 )
 

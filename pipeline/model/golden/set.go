@@ -1,0 +1,200 @@
+// Package golden holds the raw records of one call, arranged by the policy's
+// model, and assembles golden records from them.
+package golden
+
+import (
+	"scrim/audit/event"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/wire"
+	"scrim/pipeline/privacy/pseudonym"
+)
+
+// A Set is all that fetch read for a reply. It holds only subjects that the
+// caller may see, each once, however often the reply shows it.
+type Set struct {
+	Sources  []Source
+	Subjects []Subject
+	Roots    []Node
+	// Partial says that a source did not answer.
+	Partial bool
+	// Total counts a search's matches, if that was asked for. Next is the offset
+	// of the next page, and 0 on the last.
+	Total, Next int
+	// Surplus counts the rows, of the subjects in Total, that share their key with another.
+	Surplus int
+	// Searched and NotSearched divide an entity's fields by whether a term was looked for in them.
+	Searched, NotSearched []string
+	Types                 []Typed
+
+	memory memory
+}
+
+// memory is where a Set is read to.
+type memory struct {
+	subjects wire.Slab[Subject]
+	rows     wire.Slab[Row]
+	values   wire.Slab[record.Value]
+	roots    wire.Slab[Node]
+}
+
+// Reset empties the Set and keeps its memory for the next one to be read. None
+// of its subjects, rows or nodes may be in use; their values may.
+func (s *Set) Reset() {
+	m := &s.memory
+	m.subjects.Reset()
+	m.rows.Reset()
+	m.values.Reset()
+	m.roots.Reset()
+	*s = Set{memory: *m}
+}
+
+// Reserve makes room in an empty Set for n subjects, each a root.
+func (s *Set) Reserve(n int) {
+	s.Subjects, s.Roots = s.memory.subjects.Take(n)[:0], s.memory.roots.Take(n)[:0]
+}
+
+// A Source is how a source answered, as the caller is told it.
+type Source struct {
+	Index  int // in policy.Policy.Sources
+	Status event.Status
+}
+
+// A Subject is one person or thing, with its rows in order of precedence.
+type Subject struct {
+	Entity int
+	ID     record.Value // text, in canonical form
+	Rows   []Row
+	// OtherKeys are keys of joined records, and parts of keys, that no field holds.
+	OtherKeys []record.Value
+	// Incomplete says that a source with protected values could not be read, so
+	// they cannot be looked for in the subject's text.
+	Incomplete bool
+
+	whole *Subject // of which this is one of the Readings
+}
+
+// Origin says where a Row came from.
+type Origin uint8
+
+// The origins.
+const (
+	FromSource Origin = iota
+	// FromSteward is an approved change, which outranks every source.
+	FromSteward
+	// FromDraft is a source's value as a draft recorded it, and FromAgent one
+	// that an agent typed into a draft. Neither is part of a golden record.
+	FromDraft
+	FromAgent
+)
+
+// A Row is the values of one record's slots.
+type Row struct {
+	Record  int // in policy.Entity.Records
+	Origin  Origin
+	Values  []record.Value
+	Updated record.Value
+}
+
+// A Node is one appearance of a subject in a reply.
+type Node struct {
+	Subject   int
+	Relations []Related
+	Matches   []Match  // of a search term
+	Changes   []Change // of a draft
+}
+
+// Related is the subjects that one relation led to.
+type Related struct {
+	Name  string
+	Nodes []Node
+}
+
+// A Match says how a search term matched a field.
+type Match struct {
+	Field, How string
+}
+
+// A Change names two of the subject's rows, which hold a field before and after.
+type Change struct {
+	Field         string
+	Before, After int
+}
+
+// Typed is what a source said of a field's type.
+type Typed struct {
+	Entity, Field int
+	Type          query.Type
+}
+
+// Carry is the layout of a Set inside a sealed envelope.
+func (s *Set) Carry(c *wire.Codec) {
+	wire.List(c, &s.Sources, func(c *wire.Codec, s *Source) {
+		wire.Int(c, &s.Index)
+		wire.String(c, &s.Status)
+	})
+	m := &s.memory
+	carryRow := func(c *wire.Codec, r *Row) {
+		wire.Int(c, &r.Record)
+		wire.Int(c, &r.Origin)
+		wire.ListIn(c, &m.values, &r.Values, record.Carry)
+		record.Carry(c, &r.Updated)
+	}
+	wire.ListIn(c, &m.subjects, &s.Subjects, func(c *wire.Codec, s *Subject) {
+		wire.Int(c, &s.Entity)
+		record.Carry(c, &s.ID)
+		wire.ListIn(c, &m.rows, &s.Rows, carryRow)
+		wire.ListIn(c, &m.values, &s.OtherKeys, record.Carry)
+		wire.Bool(c, &s.Incomplete)
+	})
+	wire.ListIn(c, &m.roots, &s.Roots, carryNode)
+	wire.Bool(c, &s.Partial)
+	wire.Int(c, &s.Total)
+	wire.Int(c, &s.Next)
+	wire.Int(c, &s.Surplus)
+	wire.List(c, &s.Searched, wire.String)
+	wire.List(c, &s.NotSearched, wire.String)
+	wire.List(c, &s.Types, func(c *wire.Codec, t *Typed) {
+		wire.Int(c, &t.Entity)
+		wire.Int(c, &t.Field)
+		wire.String(c, &t.Type)
+	})
+}
+
+func carryNode(c *wire.Codec, n *Node) {
+	wire.Int(c, &n.Subject)
+	more := len(n.Relations)+len(n.Matches)+len(n.Changes) > 0
+	if wire.Bool(c, &more); !more {
+		return
+	}
+	wire.List(c, &n.Relations, func(c *wire.Codec, r *Related) {
+		wire.String(c, &r.Name)
+		wire.List(c, &r.Nodes, carryNode)
+	})
+	wire.List(c, &n.Matches, func(c *wire.Codec, m *Match) {
+		wire.String(c, &m.Field)
+		wire.String(c, &m.How)
+	})
+	wire.List(c, &n.Changes, func(c *wire.Codec, change *Change) {
+		wire.String(c, &change.Field)
+		wire.Int(c, &change.Before)
+		wire.Int(c, &change.After)
+	})
+}
+
+// An Owner is a subject of a Set, with what the caller may see of its entity.
+type Owner struct {
+	*Subject
+	Index int
+	Model *policy.Entity
+	Grant *policy.Grant
+}
+
+// Person returns whom the subject's pseudonym stands for.
+func (o Owner) Person() pseudonym.Person { return o.Subject.Person(o.Model) }
+
+// Shows reports whether any part of a holding is released.
+func (o Owner) Shows(h Holding) bool {
+	return h.Row != nil && o.Grant.Shows(o.Model.Records[h.Row.Record], h.Slot)
+}

@@ -1,0 +1,191 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"scrim/pipeline/model/wire"
+)
+
+// MaxDepth is the deepest nesting of arrays and objects that Parse accepts.
+const MaxDepth = 64
+
+// The errors of Parse, which never quote the input.
+var (
+	ErrSyntax       = errors.New("not valid JSON")
+	ErrDuplicateKey = errors.New("a JSON object repeats a key")
+	ErrTooDeep      = errors.New("JSON is nested more than 64 deep")
+)
+
+type parser struct {
+	decoder jsontext.Decoder
+	input   bytes.Buffer
+	keys    []string // stacks, so that each container is allocated once, at its size
+	items   []Value
+	document
+}
+
+// A document is what one parse allocates.
+type document struct {
+	text       string // the input, which strings without escapes are slices of
+	keySlab    wire.Slab[string]
+	itemSlab   wire.Slab[Value]
+	nestedSlab wire.Slab[nested]
+}
+
+var loneSurrogates = jsontext.AllowInvalidUTF8(true)
+
+var parsers = sync.Pool{New: func() any { return new(parser) }}
+
+// Parse reads one JSON value, keeping the order of members and the digits of
+// numbers. An escape of half a surrogate pair, which JavaScript writes when it
+// cuts an emoji, reads as U+FFFD. It does not keep data.
+func Parse(data []byte) (Value, error) { return parse(data, &document{text: string(data)}) }
+
+var documents = sync.Pool{New: func() any { return new(document) }}
+
+// Inspect is Parse for a value that is needed only while use runs. No part of the
+// value may be kept, as it shares its memory with data and with later values.
+func Inspect(data []byte, use func(Value, error)) {
+	d := documents.Get().(*document)
+	d.text = unsafe.String(unsafe.SliceData(data), len(data))
+	use(parse(data, d))
+	d.text = ""
+	d.keySlab.Reset()
+	d.itemSlab.Reset()
+	d.nestedSlab.Reset()
+	documents.Put(d)
+}
+
+func parse(data []byte, into *document) (Value, error) {
+	if !utf8.Valid(data) {
+		return Value{}, ErrSyntax
+	}
+	p := parsers.Get().(*parser)
+	p.input, p.document = *bytes.NewBuffer(data), *into
+	p.decoder.Reset(&p.input, loneSurrogates)
+	v, err := p.value()
+	if err == nil {
+		if _, err = p.decoder.ReadToken(); errors.Is(err, io.EOF) {
+			*into = p.document
+			p.input, p.document = bytes.Buffer{}, document{}
+			p.decoder.Reset(&p.input)
+			parsers.Put(p)
+			return v, nil
+		}
+	}
+	switch {
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return Value{}, ErrDuplicateKey
+	case errors.Is(err, ErrTooDeep):
+		return Value{}, ErrTooDeep
+	}
+	return Value{}, ErrSyntax
+}
+
+func (p *parser) value() (Value, error) {
+	switch p.decoder.PeekKind() {
+	case '{':
+		return p.container(Object, '}')
+	case '[':
+		return p.container(Array, ']')
+	}
+	return p.scalar()
+}
+
+func (p *parser) scalar() (Value, error) {
+	raw, err := p.decoder.ReadValue()
+	if err != nil {
+		return Value{}, err
+	}
+	end := int(p.decoder.InputOffset())
+	switch text := p.text[end-len(raw) : end]; {
+	case text[0] == 'n':
+		return NullValue(), nil
+	case text[0] == 't' || text[0] == 'f':
+		return BoolValue(text[0] == 't'), nil
+	case text[0] != '"':
+		return NumberValue(text), nil
+	case strings.IndexByte(text, '\\') < 0:
+		return StringValue(text[1 : len(text)-1]), nil
+	}
+	unquoted, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw) // all that can still be wrong is a surrogate, which it replaces
+	return StringValue(string(unquoted)), nil
+}
+
+func (p *parser) container(kind Kind, end jsontext.Kind) (Value, error) {
+	if _, err := p.decoder.ReadToken(); err != nil {
+		return Value{}, err
+	}
+	if p.decoder.StackDepth() > MaxDepth {
+		return Value{}, ErrTooDeep
+	}
+	firstKey, firstItem := len(p.keys), len(p.items)
+	for p.decoder.PeekKind() != end {
+		if kind == Object {
+			key, err := p.scalar()
+			if err != nil {
+				return Value{}, err
+			}
+			p.keys = append(p.keys, key.text)
+		}
+		item, err := p.value()
+		if err != nil {
+			return Value{}, err
+		}
+		p.items = append(p.items, item)
+	}
+	_, err := p.decoder.ReadToken()
+	content := &p.nestedSlab.Take(1)[0]
+	content.keys, content.items = pop(&p.keys, firstKey, &p.keySlab), pop(&p.items, firstItem, &p.itemSlab)
+	return Value{kind: kind, nested: content}, err
+}
+
+func pop[T any](stack *[]T, from int, slab *wire.Slab[T]) []T {
+	top := slab.Take(len(*stack) - from)
+	copy(top, (*stack)[from:])
+	clear((*stack)[from:])
+	*stack = (*stack)[:from]
+	return top
+}
+
+// AppendJSON appends v as compact JSON; an absent value is written as null.
+// The result is as raw as v is.
+func AppendJSON(dst []byte, v Value) []byte {
+	switch v.kind {
+	case Absent, Null:
+		return append(dst, "null"...)
+	case Bool, Number:
+		return append(dst, v.text...)
+	case String:
+		return AppendString(dst, v.text)
+	}
+	brackets := "[]"
+	if v.kind == Object {
+		brackets = "{}"
+	}
+	dst = append(dst, brackets[0])
+	for i, item := range v.nested.items {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if v.kind == Object {
+			dst = append(AppendString(dst, v.nested.keys[i]), ':')
+		}
+		dst = AppendJSON(dst, item)
+	}
+	return append(dst, brackets[1])
+}
+
+// AppendString appends text as a JSON string.
+func AppendString(dst []byte, text string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text) // its one error is invalid UTF-8, which it replaces
+	return dst
+}

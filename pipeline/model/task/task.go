@@ -1,0 +1,125 @@
+// Package task defines the changes that agents propose, what stewards decide about
+// them, and when an approved one overrides the sources. Package taskstore keeps them.
+package task
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"errors"
+	"slices"
+	"time"
+
+	"scrim/pipeline/model/approval"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/pseudonym"
+)
+
+// The errors that callers tell apart, with errors.Is, beside those of package approval.
+var (
+	ErrNotFound = errors.New("there is no such task")
+	ErrStandIn  = errors.New("the proposed value holds a pseudonym or token, which must not become real data: reject the task")
+)
+
+// State is where a task stands.
+type State = approval.State
+
+// Proposed is the state of a task that awaits a decision.
+const Proposed = approval.Open
+
+// A Step is one entry in a task's history.
+type Step = approval.Step
+
+var flow = approval.Flow{approval.Assign, approval.Approve, approval.Reject, approval.Withdraw}
+
+// Held is a value, and the source whose field classifies it.
+type Held struct {
+	Source string
+	Value  record.Value
+}
+
+// A Change is one field before and after.
+type Change struct {
+	Field         string
+	Before, After Held
+	Typed         bool // an agent typed After; otherwise it was taken from After.Source
+}
+
+// A Proposal is what an agent asked for.
+type Proposal struct {
+	Call, Principal, Case, Entity string
+
+	Subject record.Value // the canonical id
+	Changes []Change
+	Reason  record.Value
+	Basis   *Basis // of the last approval, once there is one
+}
+
+// A Task is a proposal and what has become of it. It is an immutable snapshot.
+type Task struct {
+	ID, DraftID string
+	// ChangeID names the task in the audit log and to the owning system. Nothing
+	// links it to the other two once the case is erased.
+	ChangeID string
+	Type     string
+	State    State
+	Assignee string
+	Created  time.Time
+	History  []Step
+	Proposal
+
+	Sequence uint64 `json:"-"` // of the last event that made or ended its override
+}
+
+// Steward returns who the task belongs to: its assignee, or else who last approved it.
+func (t *Task) Steward() string {
+	for _, step := range slices.Backward(t.History) {
+		if t.Assignee == "" && step.Action == string(approval.Approve) {
+			return step.By
+		}
+	}
+	return t.Assignee
+}
+
+// Closed reports whether the task has been decided.
+func (t *Task) Closed() bool { return t.State != Proposed }
+
+// Transitions lists what a steward can do next.
+func (t *Task) Transitions() []string {
+	names := []string{}
+	for _, action := range flow.From(t.State) {
+		names = append(names, string(action))
+	}
+	return names
+}
+
+// IDs returns the ids of the task and draft that a call proposes.
+func IDs(call string) (taskID, draftID string) {
+	digest := sha256.Sum256([]byte("scrim task\x00" + call))
+	id := base32.StdEncoding.EncodeToString(digest[:10])
+	return "TASK-" + id, "DRAFT-" + id
+}
+
+// A Move is a steward's step.
+type Move struct {
+	Action   approval.Action
+	By       string
+	Assignee string // for approval.Assign; "" for nobody
+	// For approval.Approve, what the steward saw, if that is not what the task holds.
+	Basis   *Basis
+	Changes []Change
+}
+
+// Allows reports whether a move can be made on the task as it stands.
+func (t *Task) Allows(m Move) error {
+	if err := flow.Check(t.State, m.Action, t.Principal, m.By); err != nil {
+		return err
+	}
+	if m.Action == approval.Approve && slices.ContainsFunc(t.Changes, holdsStandIn) {
+		return ErrStandIn
+	}
+	return nil
+}
+
+func holdsStandIn(c Change) bool {
+	return c.Typed && pseudonym.IsStandIn(string(record.AppendJSON(nil, c.After.Value)))
+}

@@ -1,0 +1,21 @@
+package pseudonym
+
+import "fmt"
+
+// An Entry says what a released handle stands for. Two entries are the same
+// thing when their kind, scope and value are equal.
+type Entry struct {
+	Handle string // such as a discriminator or a token
+	Kind   string // what sort of thing it is, in the caller's terms
+	Scope  string // an entity or a namespace
+	Value  string // the canonical id or the normalised value
+	About  string // an optional label; the last one stored is kept
+}
+
+// Format hides the entry from fmt, and so from logs and errors.
+func (Entry) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte("pseudonym.Entry")) }
+
+// Entry returns what a case's index must know of the person who has this identity.
+func (i Identity) Entry(p Person) Entry {
+	return Entry{Handle: i.Handle(), Kind: KindSubject, Scope: p.Entity, Value: p.ID, About: p.About}
+}
