@@ -2,8 +2,11 @@ package source
 
 import (
 	"context"
+	"iter"
+	"slices"
 
 	"scrim/adapters/source/driver"
+	"scrim/adapters/source/sql"
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
 )
@@ -37,20 +40,53 @@ func (s *Source) Describe(ctx context.Context, at Location) (driver.Description,
 	return description, driver.Explain(err)
 }
 
-// Sample returns up to n rows with all their columns, JSON and arrays parsed. A
-// service needs a search to give any: without one, query.ErrSearchUnsupported.
-func (s *Source) Sample(ctx context.Context, at Location, n int) ([]record.Value, error) {
+// SampleRows is the usual size of a sample.
+const SampleRows = 10_000
+
+// serviceShare makes a service's sample smaller, since each record can cost it a request.
+const serviceShare = 10
+
+// Sample returns rows with the layout's columns or, if it has none, with all of them
+// and their JSON and arrays parsed. A file gives every row, a database about n from all
+// over the table, and a service the first tenth of n in its list: without a search,
+// query.ErrSearchUnsupported.
+func (s *Source) Sample(ctx context.Context, at Location, layout query.Layout, n int) (iter.Seq[record.Value], error) {
 	if catalog, ok := s.driver.(driver.Catalog); ok {
-		rows, err := catalog.Sample(ctx, at, n)
+		rows, err := catalog.Sample(ctx, at, layout, n)
 		return rows, driver.Explain(err)
 	}
 	if at.Search == nil {
 		return nil, query.ErrSearchUnsupported
 	}
-	table, err := s.Table(Location{Search: at.Search}, query.Layout{})
+	if len(layout.Key) == 0 { // the records cannot be read again one by one
+		at = Location{Search: at.Search}
+	}
+	table, err := s.Table(at, layout)
 	if err != nil {
 		return nil, err
 	}
-	page, err := table.Search(query.Patient(ctx), query.Search{Limit: n})
-	return page.Rows[:min(n, len(page.Rows))], err
+	var rows []record.Value
+	search := query.Search{Limit: max(n/serviceShare, 1), AnyKeyOrder: true}
+	for more := true; more && err == nil; {
+		var page query.Page
+		page, err = table.Search(query.Patient(ctx), search)
+		rows, search.After = append(rows, page.Rows...), page.Next
+		more = page.Next != "" && len(rows) < search.Limit
+	}
+	return slices.Values(rows), err
+}
+
+// Identifies reports whether every row at a location, not only those of a sample, has
+// a value of its own in a column. d describes the location.
+func (s *Source) Identifies(ctx context.Context, at Location, d driver.Description, column string) (bool, error) {
+	required := slices.ContainsFunc(d.Columns, func(c driver.Column) bool { return c.Name == column && c.Required })
+	if required && slices.ContainsFunc(d.Unique, func(names []string) bool { return slices.Equal(names, []string{column}) }) {
+		return true, nil
+	}
+	db, ok := s.driver.(*sql.Database)
+	if !ok { // a file's description comes from all its rows
+		return false, nil
+	}
+	unique, err := db.Identifies(ctx, at, column)
+	return unique, driver.Explain(err)
 }

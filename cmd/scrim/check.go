@@ -48,7 +48,7 @@ func checkCommand(a *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringArrayVar(&ids, "id", nil, "also read this subject, as `ENTITY=ID`; a source that cannot search has no other sample")
-	cmd.Flags().IntVar(&options.Rows, "rows", check.DefaultRows, "how many rows of each record to sample")
+	cmd.Flags().IntVar(&options.Rows, "rows", check.DefaultRows, "how many rows of each table to sample; a service gives a tenth as many, and a file all")
 	return cmd
 }
 

@@ -25,7 +25,7 @@ func initCommand(a *app) *cobra.Command {
 	var apiURL string
 	cmd := &cobra.Command{
 		Use: "init SOURCE...", Short: "Draft a configuration from your databases, files and APIs", GroupID: groupStart,
-		Long: "Reads each source's definitions and a sample of its rows, and writes a configuration that works as it is.\n" +
+		Long: "Reads each file, and each table's definition and a sample of its rows, and writes a configuration that works as it is.\n" +
 			"It prints the settings for a desktop MCP client. It never overwrites a file.\n\n" +
 			"A SOURCE is a postgres://, mysql:// or mariadb:// URL, a SQLite database, a .csv, .tsv, .jsonl or .xlsx file,\n" +
 			"or an OpenAPI 3 document, by its file or URL.",

@@ -60,7 +60,7 @@ func TestSurveyDatabases(t *testing.T) {
 			staff := c.Must("findRecords", `{"entity": {"name": "STAFF_MEMBER"}}`)
 			staff.Want(t, "records.1.fields.phone", staff.Get("records.0.fields.phone"), "records.1.fields.boss", staff.Get("records.0.id"))
 			surveyHas(t, staff.Get("records.0.fields.phone"), "TOK-")
-			c.Must("findRecords", `{"entity": {"name": "STUDENT"}, "filter": {"field": "c1", "operator": "EQ", "value": "niamh@example.com"}}`).Want(t, "records.#", "1")
+			c.Must("findRecords", where, "STUDENT", "c1", "EQ", student.Get("fields.c1")).Want(t, "records.#", "1")
 			c.Must("findRecords", `{"entity": {"name": "DONOR"}}`).Want(t, "records.#", "0")
 			product.Absent(t, "the draft and the answers", h.Read("scrim.yaml")+student.Text+staff.Text, surveySchoolValues...)
 
@@ -68,7 +68,7 @@ func TestSurveyDatabases(t *testing.T) {
 				_, err := db.Exec(change)
 				surveyMust(t, err)
 			}
-			h.Edit("c1: {class: CONTACT, namespace: EMAIL, action: tokenise, search: exact}", "c1: PUBLIC")
+			h.Edit("c1: {class: CONTACT, namespace: EMAIL, action: tokenise}", "c1: PUBLIC")
 			surveyFindings(t, h, 1, nil, "fault FIELD_GONE INVOICE.total", "fault LOOKS_PERSONAL STUDENT.c1",
 				"advice UNCLASSIFIED INVOICE.payer_phone", "advice NO_INDEX INVOICE.student_id")
 			product.Absent(t, "the report", h.Run("check").Stdout, surveySchoolValues...)

@@ -54,7 +54,7 @@ func TestSurveyFindsRefsBeyondTheSample(t *testing.T) {
 		"customers.csv": strings.Join(customers, "\n"),
 		"visits.csv":    "customer_id,visit_date,c9\n1400,2024-01-02,x\n1400,2024-01-03,x\n1401,2024-01-03,x\n",
 	}, "customers.csv", "visits.csv")
-	surveyHas(t, h.Read("scrim.yaml"), "customer_id: {ref: CUSTOMER}", "key: [customer_id, visit_date]")
+	surveyHas(t, h.Read("scrim.yaml"), "customer_id: {ref: CUSTOMER}", "each row is a record")
 }
 
 func TestSurveyWorkbook(t *testing.T) {

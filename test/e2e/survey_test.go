@@ -161,7 +161,7 @@ limits: {calls-per-minute: 1200}
 	surveyMust(t, surveyValidate(t, valid))
 	surveyMust(t, surveyValidate(t, product.Demo(t).Read("scrim.yaml")))
 	for right, wrong := range map[string]string{
-		"PUBLIC": "OPEN", "type: rest": "type: soap", "3s": "3", "1200": "many", "search:": "serach:", "key: [a, b]": "", "[READ_RECORDS]": "[READ]",
+		"PUBLIC": "OPEN", "type: rest": "type: soap", "3s": "3", "1200": "many", "search:": "serach:", "[READ_RECORDS]": "[READ]",
 	} {
 		if surveyValidate(t, strings.Replace(valid, right, wrong, 1)) == nil {
 			t.Errorf("the schema takes %q for %q", wrong, right)

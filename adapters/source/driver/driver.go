@@ -4,6 +4,7 @@ package driver
 
 import (
 	"context"
+	"iter"
 
 	"scrim/adapters/source/spec"
 	"scrim/pipeline/model/query"
@@ -23,7 +24,8 @@ type Catalog interface {
 	// Locations lists the tables, views or sheets.
 	Locations(context.Context) ([]spec.Location, error)
 	Describe(context.Context, spec.Location) (Description, error)
-	Sample(ctx context.Context, at spec.Location, rows int) ([]record.Value, error)
+	// Sample reads the layout's columns, or all if it has none. The rows can be gone through more than once.
+	Sample(ctx context.Context, at spec.Location, layout query.Layout, rows int) (iter.Seq[record.Value], error)
 }
 
 // A Description is what a source knows of one table, view, query, file or sheet.

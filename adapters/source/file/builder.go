@@ -13,17 +13,13 @@ import (
 	"scrim/pipeline/model/record"
 )
 
-// maxRows and maxBytes keep positions within 32 bits.
-const (
-	maxRows  = math.MaxInt32
-	maxBytes = math.MaxInt32
-)
+// maxBytes keeps positions within 32 bits.
+const maxBytes = math.MaxInt32
 
 // A builder gathers the rows of any format.
 type builder struct {
 	ctx    context.Context
 	layout query.Layout // with no columns, the format declares all that it finds
-	limit  int
 
 	count     int
 	columns   []*growing
@@ -59,7 +55,7 @@ func (b *builder) declare(c query.Column) {
 }
 
 // full reports whether to stop reading.
-func (b *builder) full() bool { return b.count >= b.limit || b.count%1024 == 0 && b.ctx.Err() != nil }
+func (b *builder) full() bool { return b.count%1024 == 0 && b.ctx.Err() != nil }
 
 // addCells adds a row of a table, in the order of the declared columns. A row
 // without a key, such as one of units or notes, is no record.

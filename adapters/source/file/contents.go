@@ -79,7 +79,9 @@ func (c *column) kind() (all query.Type) {
 func (c *column) distinct() bool {
 	seen := map[string]bool{}
 	for row := range c.kinds {
-		if seen[record.ID(c.value(uint32(row)))] = true; len(seen) <= row {
+		id := strings.TrimSpace(record.ID(c.value(uint32(row)))) // as a key's cells are read
+		seen[id] = true
+		if id == "" || len(seen) <= row {
 			return false
 		}
 	}
@@ -114,12 +116,19 @@ func (c *contents) document(row uint32) record.Value {
 func (c *contents) addRowIDs(layout query.Layout) {
 	var g growing
 	ids := driver.NewRowIDs(layout)
-	for numbers := range slices.Chunk(c.all(), 1024) {
-		for _, row := range c.rows(numbers) {
-			g.add(record.String, ids.Next(row))
-		}
+	for row := range c.each {
+		g.add(record.String, ids.Next(row))
 	}
 	c.names, c.columns, c.rowIDs = append(c.names, query.RowID), append(c.columns, g.finish()), true
+}
+
+// each yields every row.
+func (c *contents) each(yield func(record.Value) bool) {
+	for row := range uint32(c.count) {
+		if !yield(c.rows([]uint32{row})[0]) {
+			return
+		}
+	}
 }
 
 func (c *contents) all() []uint32 {

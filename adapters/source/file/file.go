@@ -6,6 +6,7 @@ package file
 
 import (
 	"context"
+	"iter"
 	"os"
 	"slices"
 	"sync"
@@ -63,9 +64,9 @@ func (f *File) Close() error {
 	return nil
 }
 
-// read parses the declared columns, or all if there are none, of up to limit rows.
-func (f *File) read(ctx context.Context, at spec.Location, layout query.Layout, limit int) (*contents, error) {
-	b := &builder{ctx: ctx, layout: layout, limit: limit}
+// read parses the declared columns, or all if there are none.
+func (f *File) read(ctx context.Context, at spec.Location, layout query.Layout) (*contents, error) {
+	b := &builder{ctx: ctx, layout: layout}
 	var err error
 	switch spec.FormatOf(f.path) {
 	case spec.Workbook:
@@ -92,7 +93,7 @@ func (f *File) Locations(ctx context.Context) ([]spec.Location, error) {
 // Describe implements driver.Catalog. A file has no primary key, so Unique lists
 // the columns that could be one.
 func (f *File) Describe(ctx context.Context, at spec.Location) (d driver.Description, err error) {
-	c, err := f.read(ctx, at, query.Layout{}, maxRows)
+	c, err := f.read(ctx, at, query.Layout{})
 	if err != nil {
 		return d, err
 	}
@@ -108,13 +109,16 @@ func (f *File) Describe(ctx context.Context, at spec.Location) (d driver.Descrip
 	return d, nil
 }
 
-// Sample implements driver.Catalog.
-func (f *File) Sample(ctx context.Context, at spec.Location, n int) ([]record.Value, error) {
-	c, err := f.read(ctx, at, query.Layout{}, n)
+// Sample implements driver.Catalog, with every row.
+func (f *File) Sample(ctx context.Context, at spec.Location, layout query.Layout, _ int) (iter.Seq[record.Value], error) {
+	if layout.Keyless() {
+		layout.Key = nil
+	}
+	c, err := f.read(ctx, at, layout)
 	if err != nil {
 		return nil, err
 	}
-	return c.rows(c.all()), nil
+	return c.each, nil
 }
 
 type table struct {
@@ -160,7 +164,7 @@ func (t *table) readSettled(ctx context.Context, stamp os.FileInfo) (*snapshot, 
 	age := max(began.Sub(stamp.ModTime()), 0)
 	time.Sleep(tick - age)
 	var s *snapshot
-	c, err := t.file.read(ctx, t.at, t.layout, maxRows)
+	c, err := t.file.read(ctx, t.at, t.layout)
 	if err == nil {
 		s = newSnapshot(c, t.layout, stamp)
 		if c.totals != "" {

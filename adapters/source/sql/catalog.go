@@ -8,7 +8,6 @@ import (
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
 	"scrim/pipeline/model/query"
-	"scrim/pipeline/model/record"
 )
 
 // catalogQueries ask a database about itself. All but the first take a schema
@@ -176,22 +175,4 @@ func (db *Database) foreignKeys(ctx context.Context, of relation) ([]driver.Fore
 		}
 	}
 	return keys, err
-}
-
-// Sample implements driver.Catalog.
-func (db *Database) Sample(ctx context.Context, at spec.Location, rows int) ([]record.Value, error) {
-	s, err := db.survey(ctx, at)
-	if err != nil {
-		return nil, err
-	}
-	var layout query.Layout
-	for _, def := range s.columns {
-		layout.Columns = append(layout.Columns, query.Column{Name: def.name, Document: db.dialect.column(def, query.Column{}).nestable})
-	}
-	p, err := db.plan(s, layout)
-	if err != nil {
-		return nil, err
-	}
-	result, err := db.read(ctx, p, p.selection+limitClause(rows), nil, rows)
-	return result.rows, err
 }

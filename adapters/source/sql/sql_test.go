@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -129,7 +130,7 @@ func TestInspection(t *testing.T) {
 		line, errLine := s.Describe(t.Context(), source.Location{Table: "line"})
 		customer, errCustomer := s.Describe(t.Context(), source.Location{Table: "customer"})
 		names, errNames := s.Describe(t.Context(), source.Location{Table: "names"})
-		sample, errSample := s.Sample(t.Context(), source.Location{Table: "names"}, 1)
+		sample, errSample := s.Sample(t.Context(), source.Location{Table: "names"}, query.Layout{}, 100)
 		if err := errors.Join(s.Ping(t.Context()), errLocations, errLine, errCustomer, errNames, errSample); err != nil {
 			t.Fatal(err)
 		}
@@ -137,11 +138,11 @@ func TestInspection(t *testing.T) {
 		for _, c := range customer.Columns[1:3] {
 			columns = append(columns, fmt.Sprintln(c.Name, c.Type, c.Required, c.Indexed))
 		}
-		got := []any{locations, line.PrimaryKey, line.ForeignKeys, columns, len(customer.Unique), names.View, len(sample)}
+		got := []any{locations, line.PrimaryKey, line.ForeignKeys, columns, len(customer.Unique), names.View, len(slices.Collect(sample))}
 		want := []any{
 			[]source.Location{{Table: "customer"}, {Table: "line"}, {Table: "names"}}, []string{"customer_id", "n"},
 			[]driver.ForeignKey{{Columns: []string{"customer_id"}, To: source.Location{Table: "customer"}, References: []string{"id"}}},
-			[]string{"name string true false\n", "email string false true\n"}, 2, true, 1,
+			[]string{"name string true false\n", "email string false true\n"}, 2, true, 2,
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)

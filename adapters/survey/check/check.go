@@ -20,12 +20,12 @@ import (
 )
 
 // DefaultRows is the usual size of a sample.
-const DefaultRows = 1000
+const DefaultRows = source.SampleRows
 
 // How long a source may take to answer at all, and to give one record's sample.
 const (
 	reachTimeout = 10 * time.Second
-	readTimeout  = 2 * time.Minute
+	readTimeout  = 10 * time.Minute
 )
 
 // Options say what is sampled.
@@ -46,6 +46,8 @@ const (
 	Unclassified Kind = "UNCLASSIFIED"
 	WrongShape   Kind = "WRONG_SHAPE"
 	Personal     Kind = "LOOKS_PERSONAL"
+	WeakKey      Kind = "WEAK_KEY"
+	DayNumbers   Kind = "DAY_NUMBERS"
 	NoIndex      Kind = "NO_INDEX"
 	NotSampled   Kind = "NOT_SAMPLED"
 )

@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"scrim/adapters/survey/classify"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
-	"scrim/pipeline/model/record"
 )
 
 // A recordCheck compares one declared record with what its source holds.
@@ -22,8 +20,18 @@ type recordCheck struct {
 	at     source.Location
 	layout query.Layout
 
-	values map[*policy.Shape][]record.Value // the sample, by where it is declared
-	seen   map[string]bool                  // findings, since each row would repeat them
+	cells bool // its rows are those of a CSV file or a workbook
+
+	rows   int
+	places map[*policy.Shape]*place
+	seen   map[string]bool // findings, since each row would repeat them
+}
+
+// A place is what the rows hold where one shape is declared.
+type place struct {
+	present, scalar bool
+	screen          classify.Screen
+	days            classify.DayNumbers
 }
 
 func (c *recordCheck) report(fault bool, kind Kind, path policy.Path, message string) {
@@ -34,24 +42,23 @@ func (c *recordCheck) report(fault bool, kind Kind, path policy.Path, message st
 }
 
 func (c *recordCheck) run(ctx context.Context) error {
-	c.values, c.seen = map[*policy.Shape][]record.Value{}, map[string]bool{}
+	c.places, c.seen = map[*policy.Shape]*place{}, map[string]bool{}
 	settings, _ := c.cfg.Sources.Get(c.Name)
-	columnar := settings.DSN != "" || settings.Type == spec.SQLite || settings.Type == spec.File && spec.FormatOf(settings.Path) != spec.JSONLines
+	c.cells = settings.Type == spec.File && spec.FormatOf(settings.Path) != spec.JSONLines
+	columnar := c.cells || settings.DSN != "" || settings.Type == spec.SQLite
 	if columnar {
 		if err := c.checkColumns(ctx); err != nil || len(c.layout.Key) == 0 {
 			return err
 		}
 	}
-	rows, err := c.sample(ctx)
-	if err != nil {
+	err := c.readRows(ctx)
+	if err != nil || c.rows == 0 {
 		return err
 	}
-	c.Sampled += len(rows)
-	c.walk(c.record.Shape, nil, rows)
-	if len(rows) > 0 {
-		c.checkPresence(columnar)
-	}
+	c.Sampled += c.rows
+	c.checkPresence(columnar)
 	c.checkReleased()
+	c.checkDayNumbers()
 	return nil
 }
 
@@ -99,7 +106,24 @@ func (c *recordCheck) checkColumns(ctx context.Context) error {
 		}
 	}
 	c.reportIndexes(unindexed)
-	return nil
+	return c.checkKey(ctx, at, description, names)
+}
+
+// checkKey tests a key of one column, other than the database's own, against every row.
+func (c *recordCheck) checkKey(ctx context.Context, at source.Location, d driver.Description, names []string) error {
+	if len(c.layout.Key) != 1 || c.layout.Keyless() || c.record.Index < 0 {
+		return nil
+	}
+	i := driver.FindName(names, c.layout.Key[0])
+	if i < 0 || slices.Equal(d.PrimaryKey, names[i:i+1]) {
+		return nil
+	}
+	unique, err := c.source.Identifies(ctx, at, d, names[i])
+	if err == nil && !unique {
+		c.report(false, WeakKey, c.record.Key[0], "is the key, but some rows share it, and are one subject, or lack it, and are left out; "+
+			"to make each row a record, remove key")
+	}
+	return err
 }
 
 // locate finds the sheet of a record that names none: the one with most of its columns.
@@ -154,49 +178,15 @@ func (c *recordCheck) reportIndexes(columns []string) {
 	}
 }
 
-// sample reads rows as calls do.
-func (c *recordCheck) sample(ctx context.Context) (rows []record.Value, _ error) {
-	table, err := c.source.Table(c.at, c.layout)
-	if err != nil {
-		return nil, err
-	}
-	ctx = query.Patient(ctx)
-	ids := c.options.IDs[c.record.Entity.Name]
-	if len(ids) > 0 {
-		if rows, err = table.Lookup(ctx, []query.Match{{Field: c.layout.Key[0], IDs: ids}}, max(c.options.Rows, DefaultRows)); err != nil {
-			return nil, err
-		} else if len(rows) == 0 {
-			c.report(false, NotSampled, nil, "has no record with the id given")
-		}
-	}
-	search := query.Search{Limit: c.options.Rows, AnyKeyOrder: true}
-	for wanted := len(rows) + c.options.Rows; len(rows) < wanted; {
-		page, err := table.Search(ctx, search)
-		if errors.Is(err, query.ErrSearchUnsupported) {
-			if len(ids) == 0 {
-				c.report(false, NotSampled, nil, "cannot be searched, so its fields were not checked; name a subject with --id "+c.record.Entity.Name+"=ID")
-			}
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		rows, search.After = append(rows, page.Rows[:min(len(page.Rows), wanted-len(rows))]...), page.Next
-		if page.Next == "" {
-			break
-		}
-	}
-	return rows, nil
-}
-
 // checkPresence lists the parts of documents that no sampled one has.
 func (c *recordCheck) checkPresence(columnar bool) {
 	for _, key := range c.record.Key {
-		if !slices.ContainsFunc(c.values[shapeAt(c.record.Shape, key)], record.Value.Scalar) {
+		if !c.layout.Keyless() && !c.place(shapeAt(c.record.Shape, key)).scalar {
 			c.report(true, FieldGone, key, "is the key, but no sampled record has it")
 		}
 	}
 	for _, f := range c.record.Fields {
-		if shape := shapeAt(c.record.Shape, f.Path); len(c.values[shape]) == 0 && !f.IsKey() && (!columnar || len(f.Path) > 1) {
+		if !c.place(shapeAt(c.record.Shape, f.Path)).present && !f.IsKey() && (!columnar || len(f.Path) > 1) {
 			c.report(false, FieldGone, f.Path, "is declared, but no sampled record has it; it may be gone, or only rare")
 		}
 	}
@@ -216,15 +206,29 @@ func shapeAt(shape *policy.Shape, path policy.Path) *policy.Shape {
 // checkReleased looks at the fields that are released as they are.
 func (c *recordCheck) checkReleased() {
 	for _, f := range c.record.Fields {
-		if f.Class != policy.Public || f.Action != "" && f.Action != policy.Pass {
+		if !releasedAsItIs(f) {
 			continue
 		}
-		switch what := classify.Personal(c.values[shapeAt(c.record.Shape, f.Path)]); {
+		switch what := c.place(shapeAt(c.record.Shape, f.Path)).screen.Personal(); {
 		case what == "":
 		case f.Action == policy.Pass:
-			c.report(false, Personal, f.Path, "is released on purpose, and its sample seems to hold "+what)
+			c.report(false, Personal, f.Path, "is released on purpose, and some rows seem to hold "+what)
 		default:
-			c.report(true, Personal, f.Path, "is PUBLIC, but its sample seems to hold "+what+"; give it another class or, to release it all the same, add action: pass")
+			c.report(true, Personal, f.Path, "is PUBLIC, but some rows seem to hold "+what+"; give it another class or, to release it all the same, add action: pass")
+		}
+	}
+}
+
+func releasedAsItIs(f *policy.Field) bool {
+	return f.Class == policy.Public && (f.Action == "" || f.Action == policy.Pass)
+}
+
+// checkDayNumbers finds the dates that a spreadsheet wrote as numbers.
+func (c *recordCheck) checkDayNumbers() {
+	for _, f := range c.record.Fields {
+		if c.cells && f.Type == "" && classify.NamesADate(f.Path[0]) && c.place(shapeAt(c.record.Shape, f.Path)).days.Found() {
+			c.report(true, DayNumbers, f.Path,
+				"seems to hold a spreadsheet's day numbers, such as 45322; add type: date to read them as dates, or type: number")
 		}
 	}
 }

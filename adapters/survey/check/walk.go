@@ -11,10 +11,30 @@ import (
 // withheld stands for a key that may itself be data.
 const withheld = "(a key that looks like data)"
 
-// walk compares all the sampled values at one place with the shape declared
+func (c *recordCheck) place(shape *policy.Shape) *place {
+	if c.places[shape] == nil {
+		c.places[shape] = new(place)
+	}
+	return c.places[shape]
+}
+
+// note adds some values to what is known of their place.
+func (c *recordCheck) note(shape *policy.Shape, values []record.Value) {
+	p, screened := c.place(shape), shape.Field != nil && releasedAsItIs(shape.Field)
+	for _, v := range values {
+		p.present, p.scalar = true, p.scalar || v.Scalar()
+		p.days.Add(v)
+		if screened {
+			p.screen.Add(v)
+		}
+	}
+}
+
+// walk compares some values at one place with the shape declared
 // there, by the rules of golden.Bind, which says only whether a document fits.
 func (c *recordCheck) walk(shape *policy.Shape, path policy.Path, values []record.Value) {
-	path, c.values[shape] = slices.Clip(path), values
+	path = slices.Clip(path)
+	c.note(shape, values)
 	declared := "a single value"
 	if shape.Element != nil {
 		declared = "an array"

@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -52,7 +53,7 @@ func TestASampleThatMentionsPeopleIsPersonal(t *testing.T) {
 		"signed by Lee; signed by Brown; signed by Young": true, "open; left with Mrs Oyelaran": true,
 		"paid by card; shipped by DHL; cancelled by Customer; sent to Warehouse": false,
 	} {
-		if got := Personal(values(strings.Split(sample, ";")...)); (got != "") != want {
+		if got := screened(strings.Split(sample, ";")); (got != "") != want {
 			t.Errorf("%s: %q", sample, got)
 		}
 	}
@@ -104,6 +105,39 @@ func TestLayoutIsSetOnlyWhenTheSampleSettlesIt(t *testing.T) {
 	for sample, want := range map[string]string{"01/02/1990 25/12/1980": "DD/MM/YYYY", "01/02/1990 12/25/1980": "MM/DD/YYYY", "01/02/1990": "", "1990-02-01": ""} {
 		if got := layout(values(strings.Fields(sample)...)); got != want {
 			t.Errorf("%s: got %q, want %q", sample, got, want)
+		}
+	}
+}
+
+func screened(texts []string) string {
+	var s Screen
+	for _, v := range values(texts...) {
+		s.Add(v)
+	}
+	return s.Personal()
+}
+
+func TestScreenReadsEveryValue(t *testing.T) {
+	var titles []string
+	for i := range 4500 {
+		titles = append(titles, fmt.Sprintf("Desk Lamp, model A%d", i))
+	}
+	statuses := strings.Fields(strings.Repeat("open closed paid shipped held new returned late ", 600))
+	for name, c := range map[string]struct {
+		clean, odd []string
+	}{
+		"one contact":   {titles, []string{"signed by Siobhan Kelly 087 555 0142 at 12 Main Street"}},
+		"one e-mail":    {titles, []string{"lamp for ann@example.com"}},
+		"one note":      {statuses, []string{"ring 087 555 0142"}},
+		"one signature": {statuses, []string{"signed by Siobhan Kelly"}},
+	} {
+		if screened(c.clean) != "" {
+			t.Errorf("%s: the clean values seem to hold %s", name, screened(c.clean))
+		}
+		for _, at := range []int{0, 2500, len(c.clean)} {
+			if screened(slices.Concat(c.clean[:at], c.odd, c.clean[at:])) == "" {
+				t.Errorf("%s is missed at %d", name, at)
+			}
 		}
 	}
 }

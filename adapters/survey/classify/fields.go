@@ -8,7 +8,7 @@ import (
 	"scrim/pipeline/model/record"
 )
 
-// A Field is a column, or a path to scalars in a document, with a sample.
+// A Field is a column, or a path to scalars in a document, with a sample of its distinct values.
 type Field struct {
 	Path   policy.Path
 	Type   query.Type
@@ -26,38 +26,44 @@ func (f *Field) Name() string {
 	return ""
 }
 
-// A shape is all that was seen at one place in some documents.
-type shape struct {
+// mostMembers is how many different keys an object can have before they are taken for data.
+const mostMembers = 1000
+
+// A Shape is what was seen at one place in any number of documents. The zero value is ready.
+type Shape struct {
 	seen, objects int
-	scalars       []record.Value
-	element       *shape
+	scalars       distinct
+	element       *Shape
 	names         []string
-	members       map[string]*shape
+	members       map[string]*Shape
 }
 
-func (s *shape) add(v record.Value) {
+// Add takes the next value at that place.
+func (s *Shape) Add(v record.Value) {
 	s.seen++
 	switch v.Kind() {
 	case record.Absent, record.Null:
 	case record.Array:
 		if s.element == nil {
-			s.element = new(shape)
+			s.element = new(Shape)
 		}
 		for _, item := range v.Items() {
-			s.element.add(item)
+			s.element.Add(item)
 		}
 	case record.Object:
 		if s.objects++; s.members == nil {
-			s.members = map[string]*shape{}
+			s.members = map[string]*Shape{}
 		}
 		for i, key := range v.Keys() {
-			if s.members[key] == nil {
-				s.names, s.members[key] = append(s.names, key), new(shape)
+			if s.members[key] == nil && len(s.names) > mostMembers {
+				continue
+			} else if s.members[key] == nil {
+				s.names, s.members[key] = append(s.names, key), new(Shape)
 			}
-			s.members[key].add(v.Items()[i])
+			s.members[key].Add(v.Items()[i])
 		}
 	default:
-		s.scalars = append(s.scalars, v)
+		s.scalars.add(v)
 	}
 }
 
@@ -74,8 +80,8 @@ func KeysAreData(keys []string, times func(key string) int, objects int) bool {
 }
 
 // isMap reports whether an object's keys are not the names of fields.
-func (s *shape) isMap() bool {
-	return s.names == nil || slices.ContainsFunc(s.names, func(key string) bool { return !Printable(key) }) ||
+func (s *Shape) isMap() bool {
+	return s.names == nil || len(s.names) > mostMembers || slices.ContainsFunc(s.names, func(key string) bool { return !Printable(key) }) ||
 		KeysAreData(s.names, func(key string) int { return s.members[key].seen }, s.objects)
 }
 
@@ -83,14 +89,19 @@ func (s *shape) isMap() bool {
 // are the places that cannot be declared: those of more than one shape, and
 // objects whose keys are data.
 func Fields(at policy.Path, values []record.Value) (fields []*Field, irregular []policy.Path) {
-	var root shape
+	var root Shape
 	for _, v := range values {
-		root.add(v)
+		root.Add(v)
 	}
-	var walk func(s *shape, path policy.Path)
-	walk = func(s *shape, path policy.Path) {
+	return root.Fields(at)
+}
+
+// Fields is the function Fields, of all the values that were added.
+func (s *Shape) Fields(at policy.Path) (fields []*Field, irregular []policy.Path) {
+	var walk func(s *Shape, path policy.Path)
+	walk = func(s *Shape, path policy.Path) {
 		path = slices.Clip(path)
-		switch mixed := s.scalars != nil && (s.element != nil || s.members != nil) || s.element != nil && s.members != nil; {
+		switch mixed := s.scalars.seen != nil && (s.element != nil || s.members != nil) || s.element != nil && s.members != nil; {
 		case mixed || s.members != nil && s.isMap() || len(path) >= record.MaxDepth-1:
 			irregular = append(irregular, path)
 		case s.element != nil && s.element.seen == 0: // of unknown shape, so a declaration could refuse calls
@@ -102,9 +113,9 @@ func Fields(at policy.Path, values []record.Value) (fields []*Field, irregular [
 				walk(s.members[name], append(path, name))
 			}
 		default:
-			fields = append(fields, &Field{Path: path, Values: s.scalars})
+			fields = append(fields, &Field{Path: path, Values: s.scalars.values})
 		}
 	}
-	walk(&root, at)
+	walk(s, at)
 	return fields, irregular
 }

@@ -86,13 +86,9 @@ func (t *Table) Judge(f *Field) Verdict {
 	case c.words.has(trait):
 		return classed(policy.PII, "")
 	case harmless && c.sample.personal() != "":
-		return classed(policy.Confidential, "its sample seems to hold "+c.sample.personal()+"; write PUBLIC if that is wrong")
+		return Suspect(c.sample.personal())
 	case harmless:
-		v := Verdict{Spec: policy.FieldSpec{Class: policy.Public, Layout: layout(c.Values)}}
-		if c.own.has(moment) && !c.own.has(quantity|price|sum) && c.sample.share(c.sample.numbers, 100) {
-			v.Advice = "holds numbers, which are released as they are; if they are a spreadsheet's dates, add type: date"
-		}
-		return v
+		return Verdict{Spec: policy.FieldSpec{Class: policy.Public, Layout: layout(c.Values)}}
 	case s == aSecret && !c.own.has(id):
 		return classed(policy.Credential, "")
 	case s == aCondition && (!c.own.has(id) || !c.own.has(nouns)):
@@ -107,6 +103,11 @@ func (t *Table) Judge(f *Field) Verdict {
 		return classed(policy.Confidential, "the table is about patients, so this may tell of their health; write PUBLIC if it cannot")
 	}
 	return unsure
+}
+
+// Suspect is the verdict on a field whose name is harmless, but whose values hold some personal data.
+func Suspect(what string) Verdict {
+	return classed(policy.Confidential, "some rows seem to hold "+what+"; write FREE_TEXT to release it with those replaced")
 }
 
 // Opaque is the verdict on the identifier of something that is no entity here.
@@ -182,8 +183,6 @@ func (t *Table) identifier(c *column, s subject) (Verdict, bool) {
 		}
 		v := t.personal(c, s, kind.class, kind.namespace)
 		switch kind.sense {
-		case email:
-			v.Spec.Search = policy.SearchExact
 		case birth:
 			v.Spec.Layout, v.Advice = layout(c.Values), "action: generalise gives the year"
 		case handle:
@@ -206,7 +205,7 @@ func (t *Table) personal(c *column, s subject, class policy.Class, namespace nor
 		v.Spec.About = c.words.without(identifying | state | label | id | value | neutral | moment).String()
 	}
 	if namespace.Person() {
-		v.Spec.Action, v.Advice = "", "add search: exact to let agents find a name that they know"
+		v.Spec.Action = ""
 		if t.subject != aPerson && v.Spec.About == "" {
 			v.Spec.About = cmp.Or(c.words.without(identifying|label|neutral).String(), "person")
 		} else if v.Qualifiers > 0 && v.Spec.About == "" && c.words.has(label|firstName|lastName) && s == aPerson && t.hasOwnName(c) {

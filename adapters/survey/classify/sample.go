@@ -21,10 +21,10 @@ var scanner = sync.OnceValue(func() *detect.Scanner {
 func find(text string) []detect.Span { return scanner().Find(nil, text, detect.Personal, nil, 0) }
 
 const (
-	mostScanned    = 300    // distinct values of one field
-	longestScanned = 2000   // bytes of one value
-	oldDates       = "1990" // few records go back so far, but most people do
-	proseWords     = 8
+	longestScanned  = 2000   // bytes of one value
+	oldDates        = "1990" // few records go back so far, but most people do
+	shortestTelling = 7      // digits of a number that could be a phone's or a card's
+	proseWords      = 8
 )
 
 // evidence counts what the distinct values of a field look like.
@@ -36,6 +36,7 @@ type evidence struct {
 	traits                 int // those with a word such as "married"
 	names, maybeNames      int // with a listed name; of several words that could all be one
 	mentions               int // like "signed by Lee"
+	notes, contacts        int // like "ring 087 555 0142" or "signed by Ann Kelly"; with a name and how to reach it
 	holding, being         map[detect.Kind]int
 }
 
@@ -44,7 +45,7 @@ func examine(values []record.Value) evidence {
 	seen := map[string]bool{"": true}
 	for _, v := range values {
 		text := strings.TrimSpace(v.Reveal())
-		if !seen[text] && e.values < mostScanned {
+		if !seen[text] {
 			seen[text] = true
 			e.add(strings.ToValidUTF8(text[:min(len(text), longestScanned)], ""), v.Kind())
 		}
@@ -54,6 +55,10 @@ func examine(values []record.Value) evidence {
 
 func (e *evidence) add(text string, kind record.Kind) {
 	e.values++
+	if kind == record.Number && (len(text) < shortestTelling || strings.Contains(text, ".")) {
+		e.numbers, e.routine = e.numbers+1, e.routine+1
+		return
+	}
 	// With a layout, 01/02/2024 counts too, whichever day it means.
 	if day, ok := normalise.Date(text, normalise.Form{Layout: dayFirst}); ok && kind == record.String && len(text) < 36 && !record.IsNumber(text) {
 		if e.dates++; day < oldDates {
@@ -74,15 +79,19 @@ func (e *evidence) add(text string, kind record.Kind) {
 	} else if kind != record.String || len(text) != 2 && p.only(statusValue) { // ON and OK may be places
 		e.routine++
 	}
+	e.addFound(text, words)
+}
+
+// addFound counts what the detector finds in a value.
+func (e *evidence) addFound(text string, words []string) {
 	var kinds []detect.Kind
 	named := false
 	for _, span := range find(text) {
-		whole := 2*(span.End-span.Start) > len(text)
 		if !slices.Contains(kinds, span.Kind) {
 			kinds = append(kinds, span.Kind)
 			e.holding[span.Kind]++
 		}
-		if whole {
+		if 2*(span.End-span.Start) > len(text) {
 			e.being[span.Kind]++
 		}
 		if parts := strings.Fields(text[span.Start:span.End]); span.Kind == detect.KindPerson {
@@ -92,11 +101,23 @@ func (e *evidence) add(text string, kind record.Kind) {
 			}
 		}
 	}
+	mentioned := mentionsSomeone(words)
 	if named || len(words) <= 3 && isTitledName(words) {
 		e.names++
-	} else if mentionsSomeone(words) {
+	} else if mentioned {
 		e.mentions++
 	}
+	phoned := slices.Contains(kinds, detect.KindPhone) && slices.ContainsFunc(words, isWord)
+	if phoned || named && mentioned {
+		e.notes++
+	}
+	if named && (phoned || slices.Contains(kinds, detect.KindAddress)) {
+		e.contacts++
+	}
+}
+
+func isWord(text string) bool {
+	return len(text) > 1 && !strings.ContainsFunc(text, unicode.IsDigit) && unicode.IsLetter(rune(text[0]))
 }
 
 // agents are followed by who did something; recipients as often by a place.
@@ -189,15 +210,14 @@ func (e evidence) personal() string {
 			return k.what
 		}
 	}
-	if e.people() || e.share(e.mentions, 25) {
+	switch {
+	case e.people() || e.share(e.mentions, 25):
 		return "people's names"
+	case e.contacts > 0 || e.share(e.notes, 2):
+		return "notes that name people or give their numbers"
 	}
 	return ""
 }
-
-// Personal says what personal data a sample of one field seems to hold, such as
-// "e-mail addresses", or is "".
-func Personal(values []record.Value) string { return examine(values).personal() }
 
 var dataInName = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`@.*\.|\d{5}|\d[-/. ]\d+[-/. ]\d|[[:xdigit:]]{16}|\pC`)

@@ -126,12 +126,6 @@ func NewTable(name string, fields []*Field) *Table {
 // People reports whether the table's rows are people.
 func (t *Table) People() bool { return t.subject == aPerson }
 
-// OpenKey reports whether a key is plainly impersonal, as a product's or an order's number is.
-func (t *Table) OpenKey(f *Field) bool {
-	c := t.columns[f]
-	return (t.subject == aThing || t.subject == aDealing) && c.words.has(id|code) && t.Judge(f).Spec.Class == policy.Public
-}
-
 // A column is a field with its name read and its sample examined.
 type column struct {
 	*Field

@@ -19,6 +19,7 @@ import (
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
 	"scrim/adapters/survey/classify"
+	"scrim/pipeline/model/query"
 )
 
 const maxDocumentBytes = 64 << 20
@@ -64,6 +65,7 @@ func (d *draft) addAPI(ctx context.Context, argument string) error {
 			}
 		}
 		t.classify()
+		t.review(slices.Values(t.rows))
 	}
 	if unsampled != nil {
 		d.note("%s was not sampled (%v), so its classes rest on names alone; run scrim check once it answers", o.name, unsampled)
@@ -71,10 +73,13 @@ func (d *draft) addAPI(ctx context.Context, argument string) error {
 	return ctx.Err()
 }
 
-func (t *table) sampleAPI(ctx context.Context) (err error) {
+func (t *table) sampleAPI(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	t.rows, err = t.origin.source.Sample(ctx, t.at, sampleRows)
+	rows, err := t.origin.source.Sample(ctx, t.at, query.Layout{}, source.SampleRows)
+	if rows != nil {
+		t.rows = slices.Collect(rows)
+	}
 	sampled, _ := classify.Fields(nil, t.rows)
 	for _, f := range t.fields {
 		if i := slices.IndexFunc(sampled, func(s *classify.Field) bool { return slices.Equal(s.Path, f.Path) }); i >= 0 {

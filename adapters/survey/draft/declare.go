@@ -25,7 +25,8 @@ func (e *entity) declare() {
 	people := slices.ContainsFunc(e.tables, func(t *table) bool { return t.judge.People() })
 	var earlier []*field
 	for _, t := range e.tables {
-		if key := t.key[0]; len(t.key) == 1 && key.target == nil && (t.PrimaryKey != nil || classify.IsID(key.Name())) {
+		if len(t.key) == 1 && t.key[0].target == nil {
+			key := t.key[0]
 			// A key that is also an e-mail address or the like stays, as a token.
 			key.unread = (people || !t.judge.OpenKey(key.Field)) && (classify.IsID(key.Name()) || key.Spec.Namespace == "")
 		}

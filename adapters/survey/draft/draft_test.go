@@ -120,7 +120,7 @@ func TestKeysAndRelations(t *testing.T) {
 		"through: FOLLOW, by: follower_id, from: followed_id}", "followers: {to: PERSON, through: FOLLOW, by: followed_id, from: follower_id}",
 		"orders_by_sold_to: {to: ORDER, by: sold_to}", "lines: {to: ORDER_LINE, by: order_no}", "parent: {to: CATEGORY, from: parent_code}",
 		"key: person_id\n        fields:\n          person_id: {ref: PERSON}", "key: email\n        fields:\n          email: {class: CONTACT",
-		"sku: {class: CONFIDENTIAL", "key: [order_no, line_no]", "blanks was left out: no column is filled",
+		"sku: {class: CONFIDENTIAL", "key: [order_no, line_no]", "table: blanks\n        fields:",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is missing", want)

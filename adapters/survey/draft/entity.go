@@ -27,7 +27,8 @@ func (e *entity) in(o *origin) bool {
 
 func (d *draft) formEntities(ctx context.Context) error {
 	for _, t := range d.tables {
-		if t.stem = classify.Stem(t.name); classify.IsID(t.key[0].Name()) {
+		t.stem = classify.Stem(t.name)
+		if len(t.key) > 0 && classify.IsID(t.key[0].Name()) {
 			t.keyStem = classify.Stem(t.key[0].Name())
 		}
 		for _, e := range d.entities {
@@ -77,8 +78,7 @@ func sameSubjects(ctx context.Context, a, b *table) (bool, error) {
 	if !alike && (!a.judge.People() || !b.judge.People()) {
 		return false, nil
 	}
-	ids := b.key[0].ids()
-	ids = ids[:min(len(ids), mostProbed)]
+	ids := b.probeIDs(b.key[0])
 	inA, err := a.find(ctx, ids)
 	if err != nil || len(inA) == 0 {
 		return false, err
@@ -112,7 +112,9 @@ func (t *table) marks(row record.Value) (marks []string) {
 			first = text
 		case namespace == normalise.PersonLastName:
 			last = text
-		case slices.Contains([]normalise.Namespace{normalise.PersonName, normalise.OrganisationName, normalise.Email, normalise.Phone, normalise.Address}, namespace),
+		case namespace == normalise.Phone:
+			add(namespace, subscriber(text))
+		case slices.Contains([]normalise.Namespace{normalise.PersonName, normalise.OrganisationName, normalise.Email, normalise.Address}, namespace),
 			f.Spec.Class == policy.GovernmentID:
 			add(namespace, text)
 		case classify.IsLabel(f.Name()):
@@ -123,4 +125,11 @@ func (t *table) marks(row record.Value) (marks []string) {
 		add(normalise.PersonName, first+" "+last)
 	}
 	return marks
+}
+
+// subscriber returns the last digits of a phone number, which all ways to write it share.
+func subscriber(text string) string {
+	const digits = 7
+	number, _ := normalise.ParsePhone(text, normalise.Form{})
+	return number.National[max(len(number.National)-digits, 0):]
 }

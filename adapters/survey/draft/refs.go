@@ -69,9 +69,12 @@ func (d *draft) guessTarget(ctx context.Context, t *table, f *field) (*entity, e
 		return nil, nil
 	}
 	var near, far []*entity
-	ids := f.ids()
-	ids = ids[:min(len(ids), mostProbed)]
-	for _, to := range d.namedBy(t, f) {
+	named := d.namedBy(t, f)
+	if named == nil {
+		return nil, nil
+	}
+	ids := t.probeIDs(f)
+	for _, to := range named {
 		found, err := to.find(ctx, ids)
 		switch matches := len(ids) > 0 && 10*len(found) >= 7*len(ids); {
 		case err != nil:
@@ -165,11 +168,15 @@ func (e *entity) searchableBy(ref *field) bool {
 	return true
 }
 
-// linkEnds returns the two refs that a link table joins: its key, or all that it has beside one.
+// linkEnds returns the two refs that a link table joins: its key, all that it has beside one,
+// or the first two fields of a table with no key.
 func (e *entity) linkEnds(refs []*field) []*field {
 	t := e.tables[0]
 	if len(t.key) == 2 && slices.Contains(refs, t.key[0]) && slices.Contains(refs, t.key[1]) {
 		return t.key
+	}
+	if len(t.key) == 0 && len(refs) == 2 && slices.Equal(refs, t.fields[:2]) {
+		return refs
 	}
 	if len(refs) == 2 && len(t.fields) <= 3 && len(t.key) == 1 && !slices.Contains(refs, t.key[0]) {
 		return refs

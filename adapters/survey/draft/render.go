@@ -12,7 +12,7 @@ import (
 	"scrim/pipeline/model/policy"
 )
 
-const preamble = `# Drafted by scrim init from the sources' definitions and a sample of their rows.
+const preamble = `# Drafted by scrim init from the sources' definitions and rows.
 # Read it before an agent uses it, and run scrim check after each change.
 #
 #   PUBLIC                         released as it is
@@ -21,10 +21,13 @@ const preamble = `# Drafted by scrim init from the sources' definitions and a sa
 #   CONFIDENTIAL, FINANCIAL        "[REDACTED]"
 #   CREDENTIAL, SPECIAL_CATEGORY   removed
 #   action: tokenise               a token that is equal for equal values of one namespace
-#   search: exact                  agents may filter on a value that they know, which confirms a guess
+#   search: exact                  agents may filter on a value that they know, which confirms a guess; add it only where needed
 #   ref: ENTITY                    that subject's pseudonym
 #
 # A field that is not listed is never released.
+#
+# Pseudonyms are unrelated between cases, but two things can still link one case to another: real ids, since an
+# agent that knows a key may ask for that record, and PUBLIC fields, which read the same in every case.
 `
 
 const security = `
@@ -96,7 +99,7 @@ func (d *draft) render() string {
 	for _, note := range d.notes {
 		p.line(0, "#\n%s", comment(note))
 	}
-	if region := d.region(); region != "" {
+	if region := d.settleRegions(); region != "" {
 		p.line(0, "\nregion: %s  # of phone numbers written without a country code", scalar(region))
 	}
 	p.line(0, "\nsources:")
@@ -138,7 +141,9 @@ func (p *page) record(t *table) {
 	if len(key) > 1 {
 		key = []string{"[" + strings.Join(key, ", ") + "]"}
 	}
-	p.line(4, "key: %s", key[0])
+	if len(key) > 0 {
+		p.line(4, "key: %s", key[0])
+	}
 	if t.documents {
 		p.line(4, "undeclared: drop  # scrim check lists new fields; without this line, one refuses the call")
 	}
@@ -176,7 +181,8 @@ func locationSettings(at source.Location) []setting {
 func fieldText(s policy.FieldSpec) string {
 	rest := []setting{
 		{"ref", literal(s.Ref)}, {"namespace", literal(s.Namespace)}, {"action", literal(s.Action)}, {"search", literal(s.Search)},
-		{"about", literal(s.About)}, {"compare", literal(s.Compare)}, {"type", literal(s.Type)}, {"layout", literal(s.Layout)}, {"as", literal(s.As)},
+		{"about", literal(s.About)}, {"compare", literal(s.Compare)}, {"type", literal(s.Type)}, {"layout", literal(s.Layout)},
+		{"region", literal(s.Region)}, {"as", literal(s.As)},
 	}
 	if flow(rest...) == "" {
 		return string(s.Class)

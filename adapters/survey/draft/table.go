@@ -18,8 +18,6 @@ import (
 	"scrim/pipeline/model/record"
 )
 
-const sampleRows = 1000
-
 // A table is one table, view, sheet, file or API resource: a record in the making.
 type table struct {
 	origin *origin
@@ -28,12 +26,12 @@ type table struct {
 	// documented is an API resource's path as its document has it.
 	documented string
 	driver.Description
-	rows []record.Value
+	rows []record.Value // see keptRows
 
 	fields    []*field
 	judge     *classify.Table
-	key       []*field
-	documents bool // it can hold fields that the sample does not show
+	key       []*field // none, if each row is a subject
+	documents bool     // it can hold fields that the sample does not show
 	remarks   []string
 
 	stem, keyStem string      // of its name and its key's, by which refs are guessed
@@ -108,7 +106,8 @@ func (t *table) read(ctx context.Context) (err error) {
 	if t.Description, err = t.origin.source.Describe(ctx, t.at); err != nil {
 		return err
 	}
-	if t.rows, err = t.origin.source.Sample(ctx, t.at, sampleRows); err != nil {
+	rows, err := t.origin.source.Sample(ctx, t.at, query.Layout{}, source.SampleRows)
+	if err != nil {
 		return err
 	}
 	if len(t.Columns) == 0 {
@@ -120,29 +119,20 @@ func (t *table) read(ctx context.Context) (err error) {
 		return errors.New("its first row looks like data; add a row that names the columns")
 	}
 	lines := t.documents
-	for _, c := range t.Columns {
+	shapes := t.collect(rows)
+	for i, c := range t.Columns {
 		if c.Name == "" || lines && !classify.Printable(c.Name) {
 			t.remark("A field with no name, or with a name that looks like data, is left out.")
 		} else {
-			t.addColumn(c, file)
+			t.addColumn(c, &shapes[i], file)
 		}
+	}
+	if len(t.fields) == 0 {
+		return errors.New("has no field that can be declared")
 	}
 	t.classify()
-	if file && !lines && len(t.rows) < sampleRows {
-		t.typeNumbers()
-	}
-	return t.chooseKey()
-}
-
-// typeNumbers declares the amounts that a workbook holds as text. It must have
-// seen every row, since one misfit would make the file unreadable.
-func (t *table) typeNumbers() {
-	for _, f := range t.fields {
-		numbers := len(f.Values) > 0 && !slices.ContainsFunc(f.Values, func(v record.Value) bool { return !record.IsNumber(v.Reveal()) })
-		if numbers && f.Type == query.TypeString && f.Spec.Class == policy.Public && classify.IsMeasure(f.Name()) {
-			f.Spec.Type = query.TypeNumber
-		}
-	}
+	t.review(rows)
+	return t.chooseKey(ctx)
 }
 
 func columnNames(columns []driver.Column) []string {
@@ -159,12 +149,8 @@ func (t *table) remark(text string) {
 	}
 }
 
-func (t *table) addColumn(c driver.Column, file bool) {
-	values := make([]record.Value, len(t.rows))
-	for i, row := range t.rows {
-		values[i] = row.At(c.Name)
-	}
-	fields, irregular := classify.Fields(policy.Path{c.Name}, values)
+func (t *table) addColumn(c driver.Column, shape *classify.Shape, file bool) {
+	fields, irregular := shape.Fields(policy.Path{c.Name})
 	switch whole := len(fields) == 0 || len(fields[0].Path) == 1; {
 	case c.Document && whole && !file:
 		// A database gives a column's JSON as text when nothing is declared inside it.
@@ -206,17 +192,6 @@ func (t *table) classify() {
 	}
 }
 
-// ids returns a field's distinct sampled values, as keys are compared.
-func (f *field) ids() []string {
-	var ids []string
-	for _, v := range f.Values {
-		if id := record.ID(v); id != "" {
-			ids = append(ids, id)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(ids)))
-}
-
 // find returns the rows that have these keys, by key. The table's key must be one field.
 func (t *table) find(ctx context.Context, ids []string) (map[string]record.Value, error) {
 	key, rows := t.key[0].Path, t.rows
@@ -228,12 +203,12 @@ func (t *table) find(ctx context.Context, ids []string) (map[string]record.Value
 			}
 		}
 	}
-	if index(); len(found) == len(ids) || len(rows) < sampleRows || t.origin.live.Type == spec.REST {
+	if index(); len(found) == len(ids) || len(rows) < keptRows || t.origin.live.Type == spec.REST {
 		return found, nil
 	}
 	err := t.openWhole()
 	if err == nil {
-		rows, err = t.whole.Lookup(query.Patient(ctx), []query.Match{{Field: key.Column(), IDs: ids}}, 100*sampleRows)
+		rows, err = t.whole.Lookup(query.Patient(ctx), []query.Match{{Field: key.Column(), IDs: ids}}, 100*keptRows)
 	}
 	if err != nil && !errors.Is(err, query.ErrTooManyRows) {
 		return nil, fmt.Errorf("%s: %w", t, err)
