@@ -90,7 +90,11 @@ func AppendMatches(ctx context.Context, dst []byte, path Path, document record.V
 	for _, segment := range scaled.Query().Segments() {
 		var next []node
 		for _, n := range nodes {
-			if next = n.step(next, segment, root.plain); len(next) > maxPathNodes || ctx.Err() != nil {
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			next = n.step(next, segment, root.plain)
+			if len(next) > maxPathNodes {
 				return nil, ErrTooManyMatches
 			}
 		}

@@ -2,24 +2,67 @@ package validate
 
 import (
 	"slices"
+	"strconv"
 
+	"scrim/audit/event"
 	"scrim/pipeline"
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/tool"
 )
 
-// frame checks a part of the reply that should hold no data.
-func (c *checker) frame(v record.Value) {
-	if v.Kind() == record.String {
+// frame checks a member of an object that should hold no data. An element of an array has no name.
+func (c *checker) frame(object record.Value, name string, v record.Value) {
+	switch v.Kind() {
+	case record.String:
 		c.word(v.Reveal())
+	case record.Object:
+		c.members(v, func(string, record.Value) bool { return false })
+	case record.Array:
+		for _, item := range v.Items() {
+			c.frame(v, "", item)
+		}
+	case record.Number:
+		n, err := strconv.Atoi(v.Reveal())
+		c.expect(err == nil && c.number(object, name, n), unaccounted)
+	case record.Bool:
+		c.expect(c.flag(object, name, v.Reveal() == "true"), unaccounted)
+	default:
+		c.expect(false, unaccounted)
 	}
-	for _, name := range v.Keys() {
-		c.word(name)
+}
+
+// number reports whether a number outside the records is the count that its name says.
+func (c *checker) number(object record.Value, name string, n int) bool {
+	switch name {
+	case "total":
+		return c.call.Parsed.Total && n == c.call.Set.Total
+	case "nextOffset":
+		return n > 0 && n == c.call.Set.Next
+	case "distinctValues":
+		field, kind := object.At("field").Reveal(), event.Kind(object.At("kind").Reveal())
+		return slices.ContainsFunc(c.call.Findings, func(f pipeline.Finding) bool { return f.Distinct == n && f.Field == field && f.Kind == kind })
 	}
-	for _, item := range v.Items() {
-		c.frame(item)
+	return false
+}
+
+// flag reports whether a boolean outside the records is true to the call.
+func (c *checker) flag(object record.Value, name string, set bool) bool {
+	switch name {
+	case "partial":
+		return set && c.call.Set.Partial
+	case "consistent":
+		kind := event.Kind(object.At("kind").Reveal())
+		return set == (kind == event.Consistent || kind == event.SuspectedInstruction)
 	}
+	return false
+}
+
+// whole checks that a reply which lacks something says so.
+func (c *checker) whole(reply record.Value) {
+	set := &c.call.Set
+	c.expect(!set.Partial || reply.At("partial").Held(), malformed)
+	c.expect(set.Next == 0 || reply.At("nextOffset").Held() || reply.At("total").Held(), malformed)
 }
 
 func (c *checker) word(text string) {

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"slices"
+	"strconv"
 	"sync"
 
 	"scrim/pipeline"
@@ -70,10 +71,15 @@ func (c *checker) expect(ok bool, violation string) bool {
 // check walks the reply, which err says is no JSON.
 func (c *checker) check(reply record.Value, err error) {
 	set, t := &c.call.Set, c.call.Tool
-	switch {
-	case !c.expect(err == nil && reply.Kind() == record.Object, malformed):
-	case t.Operation == tool.Describe:
+	if !c.expect(err == nil && reply.Kind() == record.Object, malformed) {
+		return
+	}
+	if t.Operation == tool.Describe {
 		c.expect(len(set.Subjects) == 0, unaccounted) // so no raw value can be in it
+		return
+	}
+	c.whole(reply)
+	switch {
 	case c.call.Ticket.ID != "":
 		c.members(reply, func(name string, v record.Value) bool {
 			if name == "result" {
@@ -103,7 +109,7 @@ func (c *checker) members(object record.Value, known func(name string, v record.
 	for i, name := range object.Keys() {
 		if v := object.Items()[i]; !known(name, v) {
 			c.word(name)
-			c.frame(v)
+			c.frame(object, name, v)
 		}
 	}
 }
@@ -204,11 +210,21 @@ func (c *checker) task(object record.Value, node golden.Node) {
 }
 
 func (c *checker) change(o golden.Owner, object record.Value, change golden.Change) {
+	a := o.Model.Leaf(change.Field).Attribute
+	before, after := o.Rows[change.Before].Holding(o.Model, a), o.Rows[change.After].Holding(o.Model, a)
 	c.members(object, func(name string, v record.Value) bool {
-		row, ok := map[string]int{"before": change.Before, "after": change.After}[name]
-		if ok {
-			c.holding(o, v, o.Rows[row].Holding(o.Model, o.Model.Leaf(change.Field).Attribute))
+		switch name {
+		case "before":
+			c.holding(o, v, before)
+		case "after":
+			c.holding(o, v, after)
+		case "differs":
+			differs := before.Value.Held() != after.Value.Held() || before.Value.Reveal() != after.Value.Reveal()
+			confirmsGuess := after.Row.Origin == golden.FromAgent && after.Value.Held() && object.At("before").Reveal() != before.Value.Reveal()
+			c.expect(v.Kind() == record.Bool && v.Reveal() == strconv.FormatBool(differs) && !confirmsGuess, unaccounted)
+		default:
+			return false
 		}
-		return ok
+		return true
 	})
 }

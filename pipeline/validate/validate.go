@@ -49,13 +49,17 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 	c := newChecker(s.Shared, call)
 	defer c.release()
 	facts := new(event.Release)
+	var projecting error
 	record.Inspect(call.Reply.Body, func(reply record.Value, err error) {
 		c.check(reply, err)
 		if facts.Violations = c.violations; facts.Violations == nil && call.Parsed.JSONPath.Held() {
-			call.Reply.Body, err = project(ctx, reply, call.Parsed.JSONPath.Reveal())
-			facts.TooLarge = errors.Is(err, tool.ErrTooManyMatches)
+			call.Reply.Body, projecting = project(ctx, reply, call.Parsed.JSONPath.Reveal())
 		}
 	})
+	facts.TooLarge = errors.Is(projecting, tool.ErrTooManyMatches)
+	if projecting != nil && !facts.TooLarge {
+		return projecting
+	}
 	code := Decide(facts)
 	if code == "" {
 		// The index is written while the event is, and the reply waits for both.
