@@ -18,6 +18,8 @@ const wireVersion = "2"
 // A Call is what passes from stage to stage, sealed. Each stage adds its part.
 type Call struct {
 	ID string
+	// Again says that this stage has been given the call before.
+	Again bool
 	// Request is what the client sent. Authorize settles the caller's purpose,
 	// and replaces Name with the catalogue's.
 	Request

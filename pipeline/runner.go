@@ -150,7 +150,7 @@ func (r *runner) run(ctx context.Context, body []byte, e *event.Event, onward *[
 		*call = Call{Set: call.Set, Buffer: call.Buffer[:0], minter: call.minter}
 		calls.Put(call)
 	}()
-	call.ID = e.Call
+	call.ID, call.Again = e.Call, e.Attempt > 1
 	if err := wire.Decode(body, call.carry); err != nil {
 		return nil, err
 	}
@@ -206,7 +206,7 @@ func (s *Shared) refusal(ctx context.Context, call string, err error) *Refusal {
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
 		return &Refusal{Code: event.Cancelled}
-	case ctx.Err() != nil, errors.Is(err, broker.ErrTimeout):
+	case ctx.Err() != nil, errors.Is(err, broker.ErrTimeout), errors.Is(err, context.DeadlineExceeded):
 		return &Refusal{Code: event.TimedOut}
 	case errors.Is(err, cases.ErrErased):
 		return &Refusal{Code: event.CaseClosed}

@@ -6,6 +6,7 @@ import (
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/privacy/pseudonym"
+	"scrim/pipeline/state/oversight"
 )
 
 // Selection returns the view of a reply's top-level records: the one asked for,
@@ -22,6 +23,11 @@ func (call *Call) Owner(index int) golden.Owner {
 // Searcher returns the finder of what must not be in the call's text.
 func (s *Shared) Searcher(call *Call) *golden.Searcher {
 	return &golden.Searcher{Set: &call.Set, Access: call.Access, Scanner: s.Scanner}
+}
+
+// Metered returns what the limits need to know of a call.
+func (s *Shared) Metered(call *Call) oversight.Call {
+	return oversight.Call{ID: call.ID, Principal: call.Caller.Principal, Case: call.Case, Limits: s.Policy.Spec.Limits, Again: call.Again}
 }
 
 // Minter returns the minter of the call's case, for use until the stage returns.

@@ -11,6 +11,7 @@ import (
 	"scrim/pipeline"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/state/cases"
+	"scrim/pipeline/state/oversight"
 	"scrim/pipeline/tool"
 )
 
@@ -18,7 +19,7 @@ import (
 type Overseer interface {
 	Paused(tool, principal, caseName string) bool
 	// Admit counts one call, unless that would pass the principal's rate.
-	Admit(ctx context.Context, principal string, perMinute int) (bool, error)
+	Admit(ctx context.Context, call oversight.Call) (bool, error)
 	// Spent reports whether no record is left in a case's budget.
 	Spent(ctx context.Context, c *cases.Case, byDefault int) (bool, error)
 }
@@ -72,7 +73,7 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 func (s Stage) observeStanding(ctx context.Context, call *pipeline.Call, e *event.Event, standing *event.Standing) (*cases.Case, error) {
 	caller, limits := &call.Caller, s.Policy.Spec.Limits
 	if call.Job == "" {
-		admitted, err := s.Overseer.Admit(ctx, caller.Principal, limits.CallsPerMinute)
+		admitted, err := s.Overseer.Admit(ctx, s.Metered(call))
 		if err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ const (
 // A Budget counts the records released in each case.
 type Budget interface {
 	// Charge spends all of records, or none.
-	Charge(ctx context.Context, c *cases.Case, byDefault, records int) (bool, error)
+	Charge(ctx context.Context, call oversight.Call, records int) (bool, error)
 	ReserveGuesses(ctx context.Context, call oversight.Call, n int) (*oversight.Guesses, error)
 }
 
@@ -155,10 +155,10 @@ var operations = map[tool.Operation]func(*reader) error{
 // charge spends a record for each one released. A miss costs one too, and so
 // does a page that the budget cannot cover, since both tell the caller something.
 func (r *reader) charge(ctx context.Context) error {
-	limit, cost := r.Policy.Spec.Limits.RecordsPerCase, max(1, r.facts.Subjects)
-	ok, err := r.Budget.Charge(ctx, r.call.Case, limit, cost)
+	call, cost := r.Metered(r.call), max(1, r.facts.Subjects)
+	ok, err := r.Budget.Charge(ctx, call, cost)
 	if r.facts.OverBudget = !ok; !ok && err == nil && cost > 1 {
-		_, err = r.Budget.Charge(ctx, r.call.Case, limit, 1)
+		_, err = r.Budget.Charge(ctx, call, 1)
 	}
 	return err
 }

@@ -37,7 +37,7 @@ func (r *reader) mayGuess() (bool, error) {
 	if n == 0 {
 		return true, nil
 	}
-	reserved, err := r.Budget.ReserveGuesses(r.ctx, oversight.Call{ID: r.call.ID, Principal: r.call.Caller.Principal, Case: r.call.Case, Limits: r.Policy.Spec.Limits}, n)
+	reserved, err := r.Budget.ReserveGuesses(r.ctx, r.Metered(r.call), n)
 	if err != nil {
 		return false, err
 	}

@@ -17,6 +17,7 @@ const leaseShare = 8
 type claim struct {
 	limit, need, spend int64
 	at                 time.Time // from which the use counts
+	receipt            receipt
 }
 
 // An account is this process's share of one limit.
@@ -67,6 +68,7 @@ func (m *meter) renew(ctx context.Context, a *account, c claim) (granted bool, r
 		free := c.limit - t.taken(now)
 		if next, granted = (lease{}), c.need > 0 && free >= c.need; granted {
 			t.Used.add(c.spend, c.at, window)
+			t.keep(c.receipt)
 			if size := min(2*(a.demand-1), (free-c.spend)/leaseShare); size > 0 {
 				next = lease{Serial: m.serial.Add(1), Size: size, Until: now.Add(leaseTerm)}
 				t.Leases[m.holder] = next

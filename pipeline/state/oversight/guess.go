@@ -3,18 +3,7 @@ package oversight
 import (
 	"context"
 	"time"
-
-	"scrim/pipeline/model/policy"
-	"scrim/pipeline/state/cases"
 )
-
-// A Call is what the limits need to know of one tool call.
-type Call struct {
-	ID        string
-	Principal string
-	Case      *cases.Case
-	Limits    policy.Limits
-}
 
 // Guesses is the answer to ReserveGuesses. Unless it is Granted, no source may be read.
 type Guesses struct {
@@ -50,7 +39,7 @@ func (o *Overseer) ReserveGuesses(ctx context.Context, call Call, n int) (*Guess
 		return g, nil
 	}
 	g.reserved = c.spend
-	charged, err := o.Charge(ctx, call.Case, call.Limits.RecordsPerCase, n)
+	charged, err := o.charge(ctx, call, "guesses", n)
 	if !charged {
 		g.OverBudget = true
 		g.Settle(ctx, 0)

@@ -6,15 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"scrim/audit/event"
 	"scrim/broker/brokertest"
 	"scrim/pipeline/model/policy"
 	"scrim/test/testbed/must"
 )
 
 func (s *site) reserve(o *Overseer, limits policy.Limits, n int) *Guesses {
-	call := Call{ID: event.NewID(), Principal: "alice", Case: s.c, Limits: limits}
-	return must.Get(o.ReserveGuesses(s.Context(), call, n))
+	return must.Get(o.ReserveGuesses(s.Context(), s.call("alice", limits), n))
 }
 
 // guess makes one call under the default limits, and reports whether it was allowed.

@@ -28,10 +28,11 @@ const (
 // A meter counts this process's use of all limits. It leases blocks of each, and
 // gives one back when its term ends or another process runs short.
 type meter struct {
-	broker *broker.Broker
-	now    func() time.Time
-	holder string // names this process in tallies
-	serial atomic.Uint64
+	broker   *broker.Broker
+	now      func() time.Time
+	holder   string // names this process in tallies
+	serial   atomic.Uint64
+	receipts receipts
 
 	mu       sync.RWMutex
 	accounts map[name]*account
@@ -55,6 +56,11 @@ func (m *meter) start(ctx context.Context) error {
 		cancel()
 		return fmt.Errorf("%w: %w", broker.ErrDown, err)
 	}
+	questions, err := m.broker.Conn().Subscribe(receiptSubject, m.showReceipt)
+	if err != nil {
+		cancel()
+		return fmt.Errorf("%w: %w", broker.ErrDown, errors.Join(err, subscription.Unsubscribe()))
+	}
 	var running sync.WaitGroup
 	running.Go(func() {
 		for {
@@ -67,7 +73,7 @@ func (m *meter) start(ctx context.Context) error {
 		}
 	})
 	m.bucket, m.stop = bucket, func() {
-		_ = subscription.Unsubscribe() // it fails only when the connection is gone
+		_, _ = subscription.Unsubscribe(), questions.Unsubscribe() // they fail only when the connection is gone
 		cancel()
 		running.Wait()
 	}
@@ -138,24 +144,30 @@ func (m *meter) take(ctx context.Context, n name, c claim) (bool, error) {
 	}
 }
 
-func (m *meter) used(ctx context.Context, n name) (int64, error) {
+// read returns a name's stored tally, and its key.
+func (m *meter) read(ctx context.Context, n name) (t *tally, key string, err error) {
 	a, err := m.open(ctx, n)
 	if err != nil {
-		return 0, err
+		return nil, "", err
 	}
+	entry, err := m.bucket.Get(ctx, a.key)
+	if err != nil && !errors.Is(err, broker.ErrNotFound) {
+		return nil, "", err
+	}
+	t, err = decodeTally(entry.Value, m.now(), n.kind.window())
+	return t, a.key, err
+}
+
+func (m *meter) used(ctx context.Context, n name) (int64, error) {
 	for recalled := false; ; recalled = true {
-		entry, err := m.bucket.Get(ctx, a.key)
-		if err != nil && !errors.Is(err, broker.ErrNotFound) {
-			return 0, err
-		}
-		t, err := decodeTally(entry.Value, m.now(), n.kind.window())
+		t, key, err := m.read(ctx, n)
 		if err != nil {
 			return 0, err
 		}
 		if recalled || len(t.Leases) == 0 {
 			return t.taken(m.now()), nil
 		}
-		m.recall(ctx, a.key, t.holders())
+		m.recall(ctx, key, t.holders())
 	}
 }
 

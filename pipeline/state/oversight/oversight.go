@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"scrim/broker"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/state/cases"
 	"scrim/pipeline/state/ledger"
 )
@@ -41,13 +42,23 @@ func (o *Overseer) Close() {
 	o.meter.close()
 }
 
-// Admit counts one call, unless the principal has made perMinute in the last
-// sixty seconds. Zero is no limit.
-func (o *Overseer) Admit(ctx context.Context, principal string, perMinute int) (bool, error) {
-	if perMinute <= 0 {
+// A Call is what the limits need to know of one tool call.
+type Call struct {
+	ID        string
+	Principal string
+	Case      *cases.Case // Admit needs none
+	Limits    policy.Limits
+	// Again says that the call was delivered before, and may have paid then.
+	Again bool
+}
+
+// Admit counts a call, unless its principal has made as many in the last sixty
+// seconds as the limits allow.
+func (o *Overseer) Admit(ctx context.Context, call Call) (bool, error) {
+	if call.Limits.CallsPerMinute <= 0 {
 		return true, nil
 	}
-	return o.meter.take(ctx, name{rate, principal}, claim{limit: int64(perMinute), need: 1, spend: 1, at: o.meter.now()})
+	return o.meter.pay(ctx, call, "call", name{rate, call.Principal}, int64(call.Limits.CallsPerMinute), 1)
 }
 
 // Spent reports whether no record is left in a case's budget.
@@ -60,13 +71,17 @@ func (o *Overseer) Spent(ctx context.Context, c *cases.Case, byDefault int) (boo
 	return !left, err
 }
 
-// Charge takes records from a case's budget: all of them, or none if fewer are left.
-func (o *Overseer) Charge(ctx context.Context, c *cases.Case, byDefault, records int) (bool, error) {
-	limit := Budget(c.Info(), byDefault)
+// Charge takes a call's records from its case's budget: all of them, or none if fewer are left.
+func (o *Overseer) Charge(ctx context.Context, call Call, records int) (bool, error) {
+	return o.charge(ctx, call, "records", records)
+}
+
+func (o *Overseer) charge(ctx context.Context, call Call, item string, records int) (bool, error) {
+	limit := Budget(call.Case.Info(), call.Limits.RecordsPerCase)
 	if limit <= 0 || records <= 0 {
 		return true, nil
 	}
-	return o.meter.take(ctx, name{budget, c.ID()}, claim{limit: limit, need: int64(records), spend: int64(records)})
+	return o.meter.pay(ctx, call, item, name{budget, call.Case.ID()}, limit, int64(records))
 }
 
 // Used returns how many records a case has been charged. It asks the processes

@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"scrim/audit/event"
 	"scrim/broker"
 	"scrim/broker/brokertest"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/state/cases"
 	"scrim/test/testbed/must"
 )
@@ -46,9 +48,13 @@ func crash(o *Overseer) {
 	clear(o.meter.accounts)
 }
 
+func (s *site) call(principal string, limits policy.Limits) Call {
+	return Call{ID: event.NewID(), Principal: principal, Case: s.c, Limits: limits}
+}
+
 func (s *site) admitted(o *Overseer, limit, tries int) (n int) {
 	for range tries {
-		if must.Get(o.Admit(s.Context(), "alice", limit)) {
+		if must.Get(o.Admit(s.Context(), s.call("alice", policy.Limits{CallsPerMinute: limit}))) {
 			n++
 		}
 	}
@@ -57,7 +63,7 @@ func (s *site) admitted(o *Overseer, limit, tries int) (n int) {
 
 func (s *site) charged(o *Overseer, limit, records, tries int) (n int) {
 	for range tries {
-		if must.Get(o.Charge(s.Context(), s.c, limit, records)) {
+		if must.Get(o.Charge(s.Context(), s.call("alice", policy.Limits{RecordsPerCase: limit}), records)) {
 			n += records
 		}
 	}
@@ -76,7 +82,7 @@ func TestOneProcessGetsExactlyTheLimit(t *testing.T) {
 		s := newSite(t)
 		o := s.open(s.host)
 		expect(t, "calls", s.admitted(o, limit, limit+5), limit)
-		expect(t, "another principal", must.Get(o.Admit(t.Context(), "bob", limit)), true)
+		expect(t, "another principal", must.Get(o.Admit(t.Context(), s.call("bob", policy.Limits{CallsPerMinute: limit}))), true)
 		expect(t, "records", s.charged(o, limit, 1, limit-1), limit-1)
 		expect(t, "spent with one left", must.Get(o.Spent(t.Context(), s.c, limit)), false)
 		expect(t, "more than is left", s.charged(o, limit, 2, 1), 0)
@@ -222,9 +228,10 @@ func BenchmarkCall(b *testing.B) {
 			o.meter.now = time.Now
 			b.ReportAllocs()
 			for b.Loop() {
-				admitted, _ := o.Admit(ctx, "alice", limit)
+				call := s.call("alice", policy.Limits{CallsPerMinute: limit, RecordsPerCase: limit})
+				admitted, _ := o.Admit(ctx, call)
 				spent, _ := o.Spent(ctx, s.c, limit)
-				charged, _ := o.Charge(ctx, s.c, limit, 1)
+				charged, _ := o.Charge(ctx, call, 1)
 				if !admitted || spent || !charged || o.Paused("getRecord", "alice", "CASE-1") {
 					b.Fatal("refused")
 				}

@@ -53,6 +53,14 @@ type tally struct {
 	Version int              `json:"v"`
 	Used    uses             `json:"used"`
 	Leases  map[string]lease `json:"leases"` // by process
+	// Receipts are those of the latest payments that were not drawn on a lease.
+	Receipts []receipt `json:"receipts,omitempty"`
+}
+
+func (t *tally) keep(r receipt) {
+	if r.Paid > 0 {
+		t.Receipts = append(t.Receipts[max(0, len(t.Receipts)+1-storedReceipts):], r)
+	}
 }
 
 // decodeTally reads a tally, or starts one, and brings it up to now.
