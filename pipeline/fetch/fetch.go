@@ -15,7 +15,6 @@ import (
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/privacy/pseudonym"
-	"scrim/pipeline/state/cases"
 	"scrim/pipeline/state/job"
 	"scrim/pipeline/state/oversight"
 	"scrim/pipeline/state/taskstore"

@@ -69,6 +69,11 @@ func (r *reader) tasks() error {
 	who := r.identityOf(t)
 	var changes []golden.Change
 	if isDraft {
+		// Row rules and the scan of text go by the record as it is now, which says nothing of an earlier holder of its id.
+		if about[who].reading(who.entity).Judge(t.Basis, t.Changes) == task.OtherPerson {
+			r.facts.Missing = true
+			return nil
+		}
 		changes = r.attachChanges(who.entity, about[who], t.Changes)
 	}
 	r.releaseTask(t, who.entity, about[who], changes)

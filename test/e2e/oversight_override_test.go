@@ -121,6 +121,8 @@ func TestAnOutageEndsNoOverride(t *testing.T) {
 	d.want("VERIFIED", "APPROVED")
 	d.edit("crm.csv", "Orla Quillfeather", "Ivo Brandt") // the proposal noted who she was
 	d.want("ACTIVE", "OPEN")
+	draft := d.call("getTask", `{"taskId": "`+d.task+`"}`).Get("draftId")
+	product.Answer{Text: d.Run("call", "getDraft", `{"draftId": "`+draft+`"}`).Stdout}.Want(t, "content.0.text", "NOT_FOUND") // it has her values
 }
 
 func TestApprovalWarnsOfAChangeSinceTheProposal(t *testing.T) {
