@@ -52,6 +52,27 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestAKeylessFileHasARecordForEachRowOfData(t *testing.T) {
+	const header, rows = "item,weight,total\n", "Lamp,2,10\nLamp,2,10\n,3,5\n"
+	layout := sourcetest.Layout("total", "weight", "item")
+	layout.Key = []string{query.RowID}
+	clean, err := readAll(t, "a.csv", header+rows, layout)
+	if strings.Count(clean, "row-") != 3 {
+		t.Fatal(clean, err)
+	}
+	for name, content := range map[string]string{
+		"units": header + ",kg,EUR\n" + rows, "dashes": header + ", -, -\n" + rows, "totals": header + rows + "Total,7,25\n",
+		"another order": "total;item;weight\n5;;3\n10;Lamp;2\n10;Lamp;2\n",
+	} {
+		if got, err := readAll(t, "a.csv", content, layout); got != clean {
+			t.Errorf("%s: %s, %v", name, got, err)
+		}
+	}
+	if got, err := readAll(t, "a.csv", header+",3,5\nLamp,2,10\nLamp,2,10\n", layout); got != clean {
+		t.Errorf("a first row with no item: %s, %v", got, err)
+	}
+}
+
 func TestColumnsAreReadInOneNotation(t *testing.T) {
 	for _, c := range []struct {
 		declared         query.Type

@@ -33,6 +33,7 @@ func width(cells []string) int {
 // A header is the line that names the columns.
 type header struct {
 	line
+	units   []string // the line below it, if that gives the columns' units
 	missing []string // declared columns that it lacks
 	score   int      // how well it fits, against other separators or sheets
 }
@@ -61,7 +62,7 @@ func findHeader(lines []line, declared []query.Column) (best header) {
 		}
 		usual := slices.Sorted(slices.Values(widths))[len(widths)/2]
 		i := slices.IndexFunc(widths, func(w int) bool { return w >= usual })
-		best.line = lines[i]
+		best.line, best.units = lines[i], unitsIn(lines[i+1:])
 		for _, l := range lines[i:] {
 			if usual > 1 && len(l.cells) == len(best.cells) {
 				best.score += 1000
@@ -70,7 +71,7 @@ func findHeader(lines []line, declared []query.Column) (best header) {
 		best.score += widths[i]
 		return best
 	}
-	for _, l := range lines {
+	for i, l := range lines {
 		h, names := header{line: l}, l.names()
 		for _, c := range declared {
 			if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, tidy(c.Name)) }) {
@@ -81,9 +82,25 @@ func findHeader(lines []line, declared []query.Column) (best header) {
 		}
 		if h.score > best.score {
 			best = h
+			best.units = unitsIn(lines[i+1:])
 		}
 	}
 	return best
+}
+
+// unitsIn returns the first of a table's lines if it is like ",,kg,EUR": it has no
+// first cell and no digit, and words only where the next line has numbers or dates.
+func unitsIn(lines []line) []string {
+	if len(lines) < 2 || strings.TrimSpace(lines[0].cells[0]) != "" || width(lines[0].cells) > len(lines[1].cells) {
+		return nil
+	}
+	for i, name := range lines[0].names() {
+		_, isTime := query.Instant(lines[1].cells[i])
+		if name != "" && (strings.ContainsAny(name, "0123456789") || !isTime && !isAmount(lines[1].cells[i])) {
+			return nil
+		}
+	}
+	return lines[0].names()
 }
 
 // bind declares the builder's columns, and returns where each is in a row.
@@ -119,7 +136,8 @@ func (h header) bind(b *builder) (positions []int, err error) {
 	return positions, nil
 }
 
-// skips reports whether a row is empty, or is the header again, as where two exports were joined.
+// skips reports whether a row is empty, gives the units, or is the header again, as where two exports were joined.
 func (h header) skips(cells []string) bool {
-	return width(cells) == 0 || len(cells) > 1 && slices.Equal(cells, h.cells)
+	return width(cells) == 0 || len(cells) > 1 && slices.Equal(cells, h.cells) ||
+		h.units != nil && strings.TrimSpace(cells[0]) == "" && slices.Equal(line{cells: cells}.names(), h.units)
 }

@@ -109,13 +109,13 @@ func (c *recordCheck) checkColumns(ctx context.Context) error {
 	return c.checkKey(ctx, at, description, names)
 }
 
-// checkKey tests a key of one column, other than the database's own, against every row.
+// checkKey tests a key of one column against every row.
 func (c *recordCheck) checkKey(ctx context.Context, at source.Location, d driver.Description, names []string) error {
 	if len(c.layout.Key) != 1 || c.layout.Keyless() || c.record.Index < 0 {
 		return nil
 	}
 	i := driver.FindName(names, c.layout.Key[0])
-	if i < 0 || slices.Equal(d.PrimaryKey, names[i:i+1]) {
+	if i < 0 {
 		return nil
 	}
 	unique, err := c.source.Identifies(ctx, at, d, names[i])
