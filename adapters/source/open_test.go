@@ -51,7 +51,7 @@ func TestBadLocations(t *testing.T) {
 		{rest, `{path: /customers}`, "hold {id}"},
 		{rest, `{path: "/customers/{name}"}`, "path: has a placeholder that is not the key"},
 		{rest, `{search: {path: /c, paging: cursor}}`, "search.next: is missing"},
-		{rest, `{search: {path: /c, next: more}}`, "search.paging: is missing"},
+		{rest, `{search: {path: /c, page-parameter: p}}`, "search.paging: is missing"},
 		{nats, `{subject: "c.{id}"}`, "subject: must be a plain"},
 		{nats, `{subject: c, arguments: {id: "1"}}`, "arguments: none holds the key"},
 		{nats, `{search: {subject: c, paging: link}}`, "only a rest source"},

@@ -58,26 +58,26 @@ type service struct {
 }
 
 func (s *service) Get(ctx context.Context, key []string) (record.Value, error) {
-	return s.server.call(ctx, s.at.Tool, s.arguments.Get(key), s.at.NotFound)
+	reply, err := s.server.call(ctx, s.at.Tool, s.arguments.Get(key), s.at.NotFound)
+	return reply.Body, err
 }
 
 func (s *service) List(ctx context.Context, r remote.Request) (remote.Reply, error) {
-	body, err := s.server.call(ctx, s.at.Search.Tool, s.arguments.List(r), "")
-	return remote.Reply{Body: body}, err
+	return s.server.call(ctx, s.at.Search.Tool, s.arguments.List(r), "")
 }
 
 // call runs a tool. A failure whose text holds notFound, if that is set, is no data.
-func (s *Server) call(ctx context.Context, tool string, arguments []remote.Parameter, notFound string) (record.Value, error) {
+func (s *Server) call(ctx context.Context, tool string, arguments []remote.Parameter, notFound string) (remote.Reply, error) {
 	session, err := s.Get(ctx)
 	if err != nil {
-		return record.Value{}, err
+		return remote.Reply{}, err
 	}
 	schema, ok := session.tools[tool]
 	if !ok {
-		return record.Value{}, driver.Localf("the MCP server has no tool %q", tool)
+		return remote.Reply{}, driver.Localf("the MCP server has no tool %q", tool)
 	}
 	if possible, err := schema.fit(tool, arguments); !possible {
-		return record.NullValue(), err
+		return remote.Reply{Body: record.NullValue()}, err
 	}
 	params := &sdk.CallToolParams{Name: tool, Arguments: jsontext.Value(remote.Object(arguments))}
 	result, err := session.call(ctx, params)
@@ -87,8 +87,12 @@ func (s *Server) call(ctx context.Context, tool string, arguments []remote.Param
 		}
 	}
 	if err != nil {
-		return record.Value{}, explain(err)
+		return remote.Reply{}, explain(err)
 	}
+	return s.read(tool, result, notFound)
+}
+
+func (s *Server) read(tool string, result *sdk.CallToolResult, notFound string) (reply remote.Reply, err error) {
 	var texts []string
 	for _, content := range result.Content {
 		if text, ok := content.(*sdk.TextContent); ok {
@@ -99,15 +103,18 @@ func (s *Server) call(ctx context.Context, tool string, arguments []remote.Param
 	saysNotFound := notFound != "" && strings.Contains(strings.ToLower(text), strings.ToLower(notFound))
 	switch structured, ok := result.StructuredContent.(string); {
 	case saysNotFound && (result.IsError || !jsontext.Value("["+text+"]").IsValid()):
-		return record.Value{}, nil
+		return reply, nil
 	case result.IsError:
-		return record.Value{}, driver.Localf("the tool %q reported an error; if that is how it says that there is no such record, set not-found", tool)
+		return reply, driver.Localf("the tool %q reported an error; if that is how it says that there is no such record, set not-found", tool)
 	case ok:
 		text = structured
-	case len(texts) != 1: // a list comes as one block for each item
+	case len(texts) == 1: // a list can come as one block for each item
+		reply.OrItem = true
+	default:
 		text = "[" + text + "]"
 	}
-	return remote.Parse([]byte(text), s.config.MaxReplyBytes)
+	reply.Body, err = remote.Parse([]byte(text), s.config.MaxReplyBytes)
+	return reply, err
 }
 
 func explain(err error) error {
@@ -118,7 +125,7 @@ func explain(err error) error {
 		return driver.Downf("the MCP server closed the connection, or its command exited")
 	}
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeInvalidParams {
-		return driver.Localf("the MCP server refused the tool's arguments; check arguments")
+		return driver.Localf("%w for the tool's arguments; check arguments", remote.ErrRefused)
 	} else if ok {
 		return driver.Downf("the MCP server answered with JSON-RPC error %d", refusal.Code)
 	}

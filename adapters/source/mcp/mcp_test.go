@@ -49,6 +49,8 @@ func customers() *sdk.Server {
 			return &sdk.CallToolResult{IsError: true, Content: text("Customer Not Found")}, nil
 		case `{"customer":5}`:
 			return &sdk.CallToolResult{Content: text(fmt.Sprintf(`{"id":5,"secret":%q}`, os.Getenv("OTHER_SECRET")))}, nil
+		case `{"customer":7}`:
+			return &sdk.CallToolResult{Content: text(`{"id":7}`)}, nil
 		case `{"customer":6}`:
 			os.Exit(0)
 		}
@@ -87,7 +89,10 @@ func TestADeclaredArgumentOfTheWrongTypeIsNotNoData(t *testing.T) {
 		sourcetest.Fails(t, err, `another type for the argument "customer"`)
 	}
 	byID := source.Location{Search: &spec.Search{Tool: "get", Parameters: map[string]string{"id": "customer"}}}
-	sourcetest.Finds(t, sourcetest.Table(t, c, byID, sourcetest.Layout("id")), "abc", "[]")
+	listed := sourcetest.Table(t, c, byID, sourcetest.Layout("id"))
+	sourcetest.Finds(t, listed, "abc", "[]")
+	sourcetest.Finds(t, listed, "2", `[{"id":2},{"id":2,"n":1}]`)
+	sourcetest.Finds(t, listed, "7", `[{"id":7}]`) // a list of one block
 }
 
 func TestOverHTTP(t *testing.T) {

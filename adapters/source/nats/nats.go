@@ -61,6 +61,8 @@ func (s *Server) Table(at spec.Location, layout query.Layout) (query.Table, erro
 	return remote.NewTable(&service{s, at, arguments}, at, layout, s.slots), err
 }
 
+var errNotFound = driver.Localf("%w with code 404", remote.ErrRefused)
+
 func (s *Server) request(ctx context.Context, subject string, arguments []remote.Parameter) (record.Value, error) {
 	conn, err := s.Get(ctx)
 	if err != nil {
@@ -73,8 +75,10 @@ func (s *Server) request(ctx context.Context, subject string, arguments []remote
 	code, _ := strconv.Atoi(reply.Header.Get(micro.ErrorCodeHeader))
 	switch {
 	case code == http.StatusNotFound:
-		return record.Value{}, nil
-	case code >= http.StatusBadRequest && code < http.StatusInternalServerError:
+		return record.Value{}, errNotFound
+	case code == http.StatusBadRequest:
+		return record.Value{}, driver.Localf("%w with code %d", remote.ErrRefused, code)
+	case code > http.StatusBadRequest && code < http.StatusInternalServerError:
 		return record.Value{}, driver.Localf("the service refused the request with code %d", code)
 	case code >= http.StatusInternalServerError && code < 600:
 		return record.Value{}, driver.Downf("the service failed with code %d", code)
@@ -108,10 +112,17 @@ type service struct {
 }
 
 func (s *service) Get(ctx context.Context, key []string) (record.Value, error) {
-	return s.server.request(ctx, s.at.Subject, s.arguments.Get(key))
+	body, err := s.server.request(ctx, s.at.Subject, s.arguments.Get(key))
+	if errors.Is(err, errNotFound) {
+		return record.Value{}, nil
+	}
+	return body, err
 }
 
 func (s *service) List(ctx context.Context, r remote.Request) (remote.Reply, error) {
 	body, err := s.server.request(ctx, s.at.Search.Subject, s.arguments.List(r))
+	if err == nil && body.Kind() == record.Absent {
+		err = driver.Localf("the reply is empty; a list with no records is [] or null")
+	}
 	return remote.Reply{Body: body}, err
 }

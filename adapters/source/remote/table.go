@@ -5,13 +5,16 @@ package remote
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
 )
@@ -20,9 +23,13 @@ import (
 type Service interface {
 	// Get asks for the record whose key has these parts. No data is an absent value.
 	Get(ctx context.Context, key []string) (record.Value, error)
-	// List asks for a page of records.
+	// List asks for a page of records. Its error matches ErrRefused if the
+	// service says that there is no such page.
 	List(ctx context.Context, request Request) (Reply, error)
 }
+
+// ErrRefused marks the answers that services give to a request past their last page.
+var ErrRefused = errors.New("the service refused the request")
 
 // A Request asks for a page by its parameters or, after the first, by a link.
 type Request struct {
@@ -43,6 +50,10 @@ type Reply struct {
 	Body record.Value
 	// Link is the next page as the transport has it, and Self is the address of this one.
 	Link, Self string
+	// Header is an object of what the transport says beside the body.
+	Header record.Value
+	// OrItem says that the transport gives a list of one record as that record.
+	OrItem bool
 }
 
 // fanOut is the most requests that one lookup has under way.
@@ -53,11 +64,19 @@ type table struct {
 	at      spec.Location
 	layout  query.Layout
 	slots   driver.Slots
+
+	paging         spec.Paging
+	knownFirstPage atomic.Pointer[int]
 }
 
 // NewTable returns the records at a location. Each caller must hold one of slots.
 func NewTable(service Service, at spec.Location, layout query.Layout, slots driver.Slots) query.Table {
-	return &table{service, at, layout, slots}
+	t := &table{service: service, at: at, layout: layout, slots: slots}
+	if at.Search != nil {
+		t.paging = at.Search.EffectivePaging()
+		t.knownFirstPage.Store(at.Search.FirstPage)
+	}
+	return t
 }
 
 func (*table) Types(context.Context) (map[string]query.Type, error) { return nil, nil }
@@ -182,9 +201,26 @@ func (t *table) ask(ctx context.Context, key []string) ([]record.Value, error) {
 	return unwrap(body, t.at.Envelope, "envelope")
 }
 
+// find returns what a reply has at a path from the configuration, in which "\." is a dot inside a name.
+func find(v record.Value, path string) record.Value {
+	if !strings.Contains(path, `\`) {
+		return driver.Field(v, path)
+	}
+	steps, err := policy.ParsePath(path)
+	if err != nil {
+		return record.Value{}
+	}
+	for _, step := range steps {
+		if step != policy.Each {
+			v = driver.Field(v, step)
+		}
+	}
+	return v
+}
+
 // unwrap returns the record or records inside a reply.
 func unwrap(body record.Value, envelope, setting string) ([]record.Value, error) {
-	inner := driver.Field(body, envelope)
+	inner := find(body, envelope)
 	switch inner.Kind() {
 	case record.Absent:
 		return nil, driver.Localf("the reply has nothing at %q; check %s", envelope, setting)

@@ -37,13 +37,23 @@ func ParseTemplate(setting, text string, key []string) (t Template, err error) {
 	}
 }
 
-// Expand fills in a key, passing each part through escape.
+// Expand fills in a key, passing each part through escape. Between single
+// quotes, as in OData's Customers('{id}'), a quote in the key is written twice.
 func (t Template) Expand(key []string, escape func(string) string) string {
 	text := t.literals[0]
 	for i, part := range t.parts {
-		text += escape(key[part]) + t.literals[i+1]
+		id := key[part]
+		if strings.Contains(id, "'") && quotes(t.literals[:i+1])%2 == 1 && quotes(t.literals[i+1:]) > 0 {
+			id = strings.ReplaceAll(id, "'", "''")
+		}
+		text += escape(id) + t.literals[i+1]
 	}
 	return text
+}
+
+func quotes(literals []string) int {
+	text := strings.Join(literals, " ")
+	return strings.Count(text, "'") + strings.Count(text, "%27")
 }
 
 // Arguments builds the requests of a service that takes a JSON object.

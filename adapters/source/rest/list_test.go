@@ -68,7 +68,7 @@ func TestASearchKeepsRowsFoundUnderAnotherSpelling(t *testing.T) {
 func TestANextPageThatCannotBeAskedForIsAFailure(t *testing.T) {
 	for next, last := range map[string]bool{
 		`null`: true, `""`: true, `false`: true, `{}`: true, `[]`: true, `{"href":null}`: true,
-		`true`: false, `{"href":"/c?after=patrick"}`: false, `["patrick",7]`: false,
+		`true`: false, `{"after":"patrick"}`: false, `["patrick",7]`: false,
 	} {
 		c := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = fmt.Fprintf(w, `{"items":[{"id":1}],"next":%s}`, next)

@@ -113,7 +113,7 @@ func (r *resource) Get(ctx context.Context, key []string) (record.Value, error) 
 	if slices.ContainsFunc(key, climbs) {
 		return record.Value{}, nil
 	}
-	response, err := r.api.client.Get(ctx, r.url(r.path.Expand(key, url.PathEscape), r.query.Expand(key, url.QueryEscape)))
+	response, err := r.api.client.Get(ctx, r.url(r.path.Expand(key, url.PathEscape), r.query.Expand(key, escapeQuery)))
 	if err != nil {
 		return record.Value{}, err
 	}
@@ -124,6 +124,11 @@ func (r *resource) Get(ctx context.Context, key []string) (record.Value, error) 
 	}
 	return r.api.read(response)
 }
+
+// escapeQuery writes a space as %20, which every server reads as one; OData takes + for a plus.
+func escapeQuery(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+
+var unsafeInQuery = regexp.MustCompile(`[^!-~]|["<>]`)
 
 var nextLink = regexp.MustCompile(`(?i)<([^>]*)>[^<]*;\s*rel\s*=\s*(?:next\b|"(?:[^"]*\s)?next[\s"])`)
 
@@ -137,6 +142,7 @@ func (r *resource) List(ctx context.Context, request remote.Request) (reply remo
 		if u, err = url.Parse(request.Link); err != nil {
 			return reply, err
 		}
+		u.RawQuery = unsafeInQuery.ReplaceAllStringFunc(u.RawQuery, escapeQuery)
 	}
 	response, err := r.api.client.Get(ctx, u)
 	if err != nil {
@@ -146,8 +152,27 @@ func (r *resource) List(ctx context.Context, request remote.Request) (reply remo
 	if link := nextLink.FindStringSubmatch(strings.Join(response.Header.Values("Link"), ",")); link != nil {
 		reply.Link = link[1]
 	}
-	reply.Body, err = r.api.read(response)
+	reply.Header = headerOf(response)
+	switch response.StatusCode {
+	case http.StatusNoContent:
+		web.Discard(response)
+	case http.StatusBadRequest, http.StatusNotFound, http.StatusRequestedRangeNotSatisfiable, http.StatusUnprocessableEntity:
+		web.Discard(response)
+		err = driver.Localf("%w with %w", remote.ErrRefused, web.StatusError(response.StatusCode))
+	default:
+		reply.Body, err = r.api.read(response)
+	}
 	return reply, err
+}
+
+// headerOf returns a response's headers, with the length from a Content-Range such as 0-9/25 as "total".
+func headerOf(response *http.Response) record.Value {
+	_, total, _ := strings.Cut(response.Header.Get("Content-Range"), "/")
+	names, values := []string{"total"}, []record.Value{record.StringValue(total)}
+	for name := range response.Header {
+		names, values = append(names, name), append(values, record.StringValue(response.Header.Get(name)))
+	}
+	return record.ObjectValue(names, values)
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

@@ -28,11 +28,13 @@ type Search struct {
 	Parameters map[string]string `yaml:"parameters,omitempty" doc:"For each field that the source can test for equality, the name of its parameter."`
 	Complete   bool              `yaml:"complete,omitempty" doc:"The list gives each record whole and no key twice, so records need not be read again one by one."`
 
-	Paging        Paging `yaml:"paging,omitempty" enum:"none,offset,page,cursor,link" doc:"How to get the next page: offset, page, cursor, link (the default for REST) or none."`
-	PageParameter string `yaml:"page-parameter,omitempty" doc:"The parameter that takes the offset, page number or cursor (default: offset, page or cursor)."`
+	Paging        Paging `yaml:"paging,omitempty" enum:"none,offset,page,cursor,after,link" doc:"How to get the next page: offset, page, cursor, after, link (the default for REST) or none."`
+	PageParameter string `yaml:"page-parameter,omitempty" doc:"The parameter that takes the offset, page number, cursor or last key (default: offset, page, cursor or starting_after)."`
+	FirstPage     *int   `yaml:"first-page,omitempty" doc:"The number of the first page; by default Scrim finds out whether it is 0 or 1."`
 	SizeParameter string `yaml:"size-parameter,omitempty" doc:"The parameter that takes the size of a page, such as limit."`
 	PageSize      int    `yaml:"page-size,omitempty" doc:"The size of page to ask for (default 100)."`
-	Next          string `yaml:"next,omitempty" doc:"Where in the reply the next cursor or link is; a link is otherwise read from the Link header."`
+	Next          string `yaml:"next,omitempty" doc:"Where in the reply the next cursor or link is; with paging after, the field of the last record to send (default: the key)."`
+	Total         string `yaml:"total,omitempty" doc:"Where in the reply the length of the whole list is, if its name is unusual; none if the reply counts something else."`
 }
 
 // Paging is a way to ask for the page after this one.
@@ -44,5 +46,27 @@ const (
 	PagingOffset Paging = "offset"
 	PagingPage   Paging = "page"
 	PagingCursor Paging = "cursor"
+	PagingAfter  Paging = "after"
 	PagingLink   Paging = "link"
 )
+
+// Parameter is the default name of the parameter that asks for a page.
+func (p Paging) Parameter() string {
+	if p == PagingAfter {
+		return "starting_after"
+	}
+	return string(p)
+}
+
+// EffectivePaging is the declared way of paging, or else the one that the other settings imply.
+func (s Search) EffectivePaging() Paging {
+	switch {
+	case s.Paging != "":
+		return s.Paging
+	case s.Next != "" && (s.PageParameter != "" || s.Subject+s.Tool != ""):
+		return PagingCursor
+	case s.Subject+s.Tool != "":
+		return PagingNone
+	}
+	return PagingLink
+}

@@ -179,17 +179,19 @@ func (s Search) validate(kind Kind, key string) error {
 		return err
 	}
 	switch s.Paging {
-	case "", PagingNone, PagingOffset, PagingPage, PagingCursor, PagingLink:
+	case "", PagingNone, PagingOffset, PagingPage, PagingCursor, PagingAfter, PagingLink:
 	default:
-		return errors.New("search.paging: must be offset, page, cursor, link or none")
+		return errors.New("search.paging: must be offset, page, cursor, after, link or none")
 	}
 	switch {
 	case s.Paging == PagingLink && kind != REST:
-		return errors.New("search.paging: only a rest source has links; use cursor, offset or page")
+		return errors.New("search.paging: only a rest source has links; use cursor, after, offset or page")
 	case s.Paging == PagingCursor && s.Next == "":
 		return errors.New("search.next: is missing; say where in the reply the next cursor is, such as meta.next_cursor")
-	case s.Paging == "" && (s.PageParameter != "" || s.Next != "" || s.SizeParameter != ""):
-		return errors.New("search.paging: is missing; say how pages follow each other: offset, page, cursor or link")
+	case s.Paging == "" && s.PageParameter != "" && s.Next == "":
+		return errors.New("search.paging: is missing; say how pages follow each other: offset, page, cursor, after or link")
+	case s.FirstPage != nil && (s.Paging != PagingPage || *s.FirstPage < 0):
+		return errors.New("search.first-page: goes with paging: page, and cannot be negative")
 	case strings.ContainsAny(s.Target(), "{}"):
 		return fmt.Errorf("search.%s: takes no placeholder; name the fields to send under search.parameters", key)
 	}

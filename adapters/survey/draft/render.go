@@ -166,6 +166,10 @@ func locationSettings(at source.Location) []setting {
 		{"path", literal(at.Path)}, {"envelope", literal(at.Envelope)},
 	}
 	if s := at.Search; s != nil {
+		var firstPage string
+		if s.FirstPage != nil {
+			firstPage = strconv.Itoa(*s.FirstPage)
+		}
 		var parameters []setting
 		for _, name := range slices.Sorted(maps.Keys(s.Parameters)) {
 			parameters = append(parameters, setting{scalar(name), literal(s.Parameters[name])})
@@ -173,7 +177,8 @@ func locationSettings(at source.Location) []setting {
 		settings = append(settings, setting{"search", flow(
 			setting{"path", literal(s.Path)}, setting{"envelope", literal(s.Envelope)}, setting{"parameters", flow(parameters...)},
 			setting{"paging", literal(s.Paging)}, setting{"page-parameter", literal(s.PageParameter)},
-			setting{"size-parameter", literal(s.SizeParameter)}, setting{"next", literal(s.Next)})})
+			setting{"size-parameter", literal(s.SizeParameter)}, setting{"next", literal(s.Next)},
+			setting{"first-page", firstPage})})
 	}
 	return settings
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"scrim/adapters/source/spec"
 	"scrim/adapters/survey/classify"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
@@ -21,18 +20,18 @@ const (
 	mostFields  = 500
 )
 
-var recordPath = regexp.MustCompile(`^([^{}]*/([^{}/]+))/\{([^{}]+)\}(/|\.json)?$`)
+var recordPath = regexp.MustCompile(`^([^{}]*/([^{}/]+))(/|\('?)\{([^{}]+)\}(/|\.json|'?\))?$`)
 
-// resourceAt returns the table for a path such as /customers/{id}, or nil for another kind of path.
+// resourceAt returns the table for a path such as /customers/{id} or /Customers('{id}'), or nil for another kind of path.
 func resourceAt(o *origin, paths *openapi3.Paths, path string) (*table, error) {
 	m := recordPath.FindStringSubmatch(path)
 	body := replyOf(paths.Value(path))
 	if m == nil || body == nil {
 		return nil, nil
 	}
-	collection, parameter, suffix := m[1], m[3], m[4]
+	collection, parameter, suffix := m[1], m[4], m[5]
 	t := &table{origin: o, name: m[2], documented: path, documents: true}
-	t.at.Path = collection + "/{id}" + suffix
+	t.at.Path = collection + m[3] + "{id}" + suffix
 	key := t.keyIn(body, parameter)
 	if key == "" || len(propertiesOf(body)) <= 3 {
 		for name, inner := range sorted(propertiesOf(body)) {
@@ -145,11 +144,12 @@ func scalarOf(s *openapi3.Schema) (query.Type, string) {
 
 // keyIn returns the property that holds a path's parameter.
 func (t *table) keyIn(s *openapi3.Schema, parameter string) (key string) {
+	isID := classify.IsID(parameter) || snake(parameter) == inflect(words(t.name), singular) // as in /customers/{customer}
 	for name := range sorted(propertiesOf(s)) {
 		if snake(name) == snake(parameter) {
 			return name
 		}
-		if key == "" && classify.IsID(parameter) && t.isOwnID(name) || strings.EqualFold(name, "id") && classify.IsID(parameter) {
+		if isID && (key == "" && t.isOwnID(name) || strings.EqualFold(name, "id")) {
 			key = name
 		}
 	}
@@ -177,86 +177,4 @@ func (t *table) addSchema(path policy.Path, s *openapi3.Schema, above []*openapi
 		}
 		t.fields = append(t.fields, &field{Field: f})
 	}
-}
-
-// pagings lists the usual names, in snake case, of the parameter for each way of paging.
-var pagings = []struct {
-	paging spec.Paging
-	names  string
-}{
-	{spec.PagingCursor, "cursor after page_token next_token continuation_token"},
-	{spec.PagingOffset, "offset skip start"},
-	{spec.PagingPage, "page page_number"},
-}
-
-// searchAt describes a GET that lists the table's records, or is nil.
-func (t *table) searchAt(path string, item *openapi3.PathItem) *spec.Search {
-	body := replyOf(item)
-	if body == nil {
-		return nil
-	}
-	s := &spec.Search{Path: path, Parameters: map[string]string{}}
-	listed := func(list *openapi3.Schema) bool {
-		return itemsOf(list) != nil && propertiesOf(itemsOf(list))[t.key[0].Name()] != nil
-	}
-	if s.Envelope = pathTo(body, func(_ string, inner *openapi3.Schema) bool { return listed(inner) }); s.Envelope == "" && !listed(body) {
-		return nil
-	}
-	next := pathTo(body, func(name string, inner *openapi3.Schema) bool {
-		kind, _ := scalarOf(inner)
-		return kind == query.TypeString && (slices.Contains(words(name), "next") || slices.Contains(words(name), "cursor") && !strings.HasPrefix(name, "prev"))
-	})
-	parameters := map[string]string{}
-	for _, ref := range slices.Concat(item.Parameters, item.Get.Parameters) {
-		if p := ref.Value; p != nil && p.In == openapi3.ParameterInQuery {
-			if parameters[snake(p.Name)] = p.Name; p.Required && t.column(p.Name) != nil {
-				return nil // it lists only by that field
-			}
-		}
-	}
-	named := func(names string) string {
-		for name := range strings.FieldsSeq(names) {
-			if parameters[name] != "" {
-				return parameters[name]
-			}
-		}
-		return ""
-	}
-	for _, p := range pagings {
-		if name := named(p.names); name != "" && s.Paging == "" && (p.paging != spec.PagingCursor || next != "") {
-			s.Paging, s.PageParameter = p.paging, name
-		}
-	}
-	if s.Paging == "" && next != "" {
-		s.Paging = spec.PagingLink
-	}
-	if s.Paging == spec.PagingCursor || s.Paging == spec.PagingLink {
-		s.Next = next
-	}
-	if s.Paging != "" {
-		s.SizeParameter = named("limit per_page page_size size max_results count top")
-	}
-	for _, f := range t.fields {
-		if name := parameters[snake(f.Path.String())]; name != "" && len(f.Path) == 1 && name != s.PageParameter && name != s.SizeParameter {
-			s.Parameters[f.Path[0]] = name
-		}
-	}
-	return s
-}
-
-// pathTo finds a property at the top of a schema, or one level down.
-func pathTo(s *openapi3.Schema, wanted func(name string, s *openapi3.Schema) bool) string {
-	for name, inner := range sorted(propertiesOf(s)) {
-		if wanted(name, inner) {
-			return name
-		}
-	}
-	for outer, object := range sorted(propertiesOf(s)) {
-		for name, inner := range sorted(propertiesOf(object)) {
-			if wanted(name, inner) {
-				return outer + "." + name
-			}
-		}
-	}
-	return ""
 }
