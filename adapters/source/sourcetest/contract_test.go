@@ -17,17 +17,7 @@ import (
 )
 
 func eachKind(t *testing.T, test func(*testing.T, sourcetest.Kind)) {
-	eachOf(t, sourcetest.Kinds, test)
-}
-
-func eachOf(t *testing.T, kinds []sourcetest.Kind, test func(*testing.T, sourcetest.Kind)) {
-	t.Parallel()
-	for _, kind := range kinds {
-		t.Run(string(kind), func(t *testing.T) {
-			t.Parallel()
-			test(t, kind)
-		})
-	}
+	sourcetest.Each(t, sourcetest.Kinds, test)
 }
 
 func serve(t *testing.T, kind sourcetest.Kind, data sourcetest.Data) query.Table {

@@ -42,7 +42,7 @@ func TestEachRowOfAKeylessTableIsARecord(t *testing.T) {
 		rows = append(rows, fmt.Sprintf(`{"name":"n%d","team":%d}`, i%4, i%3))
 	}
 	rows = append(rows, `{"name":"N0","team":0}`, `{"name":null,"team":7}`)
-	eachOf(t, tabular, func(t *testing.T, kind sourcetest.Kind) {
+	sourcetest.Each(t, tabular, func(t *testing.T, kind sourcetest.Kind) {
 		table := keyless(t, kind, "secret", rows)
 		all := rowIDs(t, table, query.Search{Limit: 3, Count: true})
 		if !slices.IsSorted(all) || len(slices.Compact(slices.Clone(all))) != len(rows) {
@@ -84,7 +84,7 @@ func TestEachRowOfAKeylessTableIsARecord(t *testing.T) {
 
 // Cases and audit logs hold pseudonyms that are made from these ids.
 func TestRowIDsNeverChange(t *testing.T) {
-	eachOf(t, tabular, func(t *testing.T, kind sourcetest.Kind) {
+	sourcetest.Each(t, tabular, func(t *testing.T, kind sourcetest.Kind) {
 		got := rowIDs(t, keyless(t, kind, "secret", slices.Repeat([]string{`{"name":"a","team":1}`}, 2)), query.Search{Limit: 2})
 		if want := []string{"row-3a2d0806024dec3cae872ad5", "row-4f432c631dce6620fc838bf6"}; !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)

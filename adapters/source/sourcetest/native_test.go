@@ -43,6 +43,8 @@ var natives = map[sourcetest.Kind][]native{
 		{"mood", []string{`'sad' => "sad"`, `'happy' => "happy"`}},
 		{"inet", []string{`'10.0.0.1' => "10.0.0.1"`}},
 		{"text COLLATE caseless", []string{`'ann' => "ann"`, `'ANN' => "ANN"`, `'Zoë' => "Zoë"`}},
+		{"price", []string{`100 => 100.00`, `9 => 9.00`}},
+		{"scan", []string{`'Zoë' => "Zoë"`, `'\x00ff' => "binary:06eb7d6a69ee19e5fbdf749018d3d2ab"`}},
 		{"citext", []string{`'ann' => "ann"`, `'ANN' => "ANN"`}},
 	},
 	sourcetest.MySQL: {
@@ -60,6 +62,7 @@ var natives = map[sourcetest.Kind][]native{
 		{"timestamp NULL", []string{`'2024-02-29 19:30' => "2024-02-29T19:30:00Z"`}},
 		{"time", []string{`'09:30' => "09:30:00"`, `'100:00' => "100:00:00"`}},
 		{"binary(2)", []string{`x'00ff' => "binary:06eb7d6a69ee19e5fbdf749018d3d2ab"`, `x'4142' => "AB"`, `'z' => "z"`, `'9' => "9"`}},
+		{"geometrycollection", []string{`ST_GeomFromText('GEOMETRYCOLLECTION(POINT(1.1 2))') => "binary:b26124be6f0e01e0f35b6ae32541934f"`}},
 		{"text", []string{`'Zoë 😀' => "Zoë 😀"`, `'ann' => "ann"`, `'' => ""`}},
 		{"varchar(9) CHARSET latin1", []string{`'Zoë' => "Zoë"`, `'zoe' => "zoe"`, `'€' => "€"`}},
 		{"nvarchar(9)", []string{`'Zoë' => "Zoë"`, `'ann' => "ann"`}},
@@ -83,23 +86,28 @@ var natives = map[sourcetest.Kind][]native{
 var preambles = map[sourcetest.Kind][]string{
 	sourcetest.Postgres: {
 		`CREATE TYPE mood AS ENUM ('sad', 'happy')`, `CREATE EXTENSION citext`,
+		`CREATE DOMAIN amount AS numeric(9,2); CREATE DOMAIN price AS amount; CREATE DOMAIN bytes AS bytea; CREATE DOMAIN scan AS bytes`,
 		`CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)`,
 		`DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET timezone = ''Asia/Kolkata''', current_database());
-			EXECUTE format('ALTER DATABASE %I SET datestyle = ''German''', current_database()); END $$`,
+			EXECUTE format('ALTER DATABASE %I SET datestyle = ''German''', current_database());
+			EXECUTE format('ALTER DATABASE %I SET bytea_output = escape', current_database()); END $$`,
 	},
 }
 
 // nativeTable makes a table "t" with a column of each of a database's natives, and returns their names and the rows as released.
 func nativeTable(t *testing.T, r *rand.Rand, kind sourcetest.Kind) (source.Config, []string, []record.Value) {
+	types := slices.DeleteFunc(slices.Clone(natives[kind.Usual()]), func(n native) bool {
+		return kind == sourcetest.OracleMySQL && n.declaration == "uuid"
+	})
 	names, columns := []string{"id"}, []string{"id int PRIMARY KEY"}
-	for i, n := range natives[kind] {
+	for i, n := range types {
 		names, columns = append(names, fmt.Sprint("c", i)), append(columns, fmt.Sprint("c", i, " ", n.declaration))
 	}
 	var tuples []string
 	var rows []record.Value
 	for id := range 40 {
 		stored, released := []string{fmt.Sprint(id)}, []string{fmt.Sprint(id)}
-		for _, n := range natives[kind] {
+		for _, n := range types {
 			values := append(slices.Clone(n.values), "NULL => null")
 			value := values[id%len(values)]
 			if id > 10 {
@@ -112,17 +120,17 @@ func nativeTable(t *testing.T, r *rand.Rand, kind sourcetest.Kind) (source.Confi
 		rows = append(rows, record.ObjectValue(names, sourcetest.Rows(t, "["+strings.Join(released, ",")+"]")))
 	}
 	insert := "INSERT INTO t VALUES " + strings.Join(tuples, ", ")
-	if kind == sourcetest.MySQL {
-		insert = "SET time_zone = '+00:00'; " + insert
+	if kind.Usual() == sourcetest.MySQL {
+		insert = "SET time_zone = '+00:00', sql_mode = ''; " + insert
 	}
-	c, _ := sourcetest.Database(t, kind, append(slices.Clone(preambles[kind]), "CREATE TABLE t ("+strings.Join(columns, ", ")+")", insert)...)
+	c, _ := sourcetest.Database(t, kind, append(slices.Clone(preambles[kind.Usual()]), "CREATE TABLE t ("+strings.Join(columns, ", ")+")", insert)...)
 	return c, names, rows
 }
 
 // TestNativeTypes holds each database's own types to their released form, as
 // values, as ids and in searches, read from a table and from a declared query.
 func TestNativeTypes(t *testing.T) {
-	eachOf(t, slices.Collect(maps.Keys(natives)), func(t *testing.T, kind sourcetest.Kind) {
+	sourcetest.Each(t, slices.Collect(maps.Keys(natives)), func(t *testing.T, kind sourcetest.Kind) {
 		r := rand.New(rand.NewPCG(3, 3))
 		c, names, rows := nativeTable(t, r, kind)
 		table := sourcetest.Table(t, c, source.Location{Table: "t"}, sourcetest.Layout(names...))

@@ -190,7 +190,7 @@ func asServed(kind sourcetest.Kind, rows []record.Value) (served []record.Value)
 		for i, v := range items {
 			if v.Equal(record.StringValue("")) && (kind == sourcetest.CSV || kind == sourcetest.Workbook) {
 				items[i] = record.NullValue()
-			} else if kind == sourcetest.MySQL && row.Keys()[i] == "amount" && v.Held() {
+			} else if kind.Usual() == sourcetest.MySQL && row.Keys()[i] == "amount" && v.Held() {
 				whole, fraction, _ := strings.Cut(v.Reveal(), ".")
 				items[i] = record.NumberValue(whole + "." + (fraction + "000000")[:6])
 			}

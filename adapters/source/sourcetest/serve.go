@@ -34,7 +34,31 @@ const (
 	Workbook  Kind = "xlsx"
 )
 
-// Kinds lists them all. Each can search.
+// Other servers for the kinds Postgres and MySQL, of which the usual one is MariaDB.
+const (
+	PgBouncer   Kind = "pgbouncer"
+	OracleMySQL Kind = "oracle-mysql"
+)
+
+var usual = map[Kind]Kind{PgBouncer: Postgres, OracleMySQL: MySQL}
+
+// Usual returns the kind for which k is another server, or else k.
+func (k Kind) Usual() Kind { return cmp.Or(usual[k], k) }
+
+// Each runs a test on each of kinds, and on the other servers for them, all at once.
+func Each(t *testing.T, kinds []Kind, test func(*testing.T, Kind)) {
+	t.Parallel()
+	for _, kind := range slices.Concat(kinds, []Kind{PgBouncer, OracleMySQL}) {
+		if slices.Contains(kinds, kind.Usual()) {
+			t.Run(string(kind), func(t *testing.T) {
+				t.Parallel()
+				test(t, kind)
+			})
+		}
+	}
+}
+
+// Kinds lists the usual kinds. Each can search.
 var Kinds = []Kind{SQLite, Postgres, MySQL, REST, NATS, MCP, CSV, JSONLines, Workbook}
 
 // Data is a table to serve.
@@ -56,7 +80,7 @@ type Data struct {
 // a page, and has a parameter for each of the layout's Lookups.
 func Serve(t testing.TB, kind Kind, data Data) (source.Config, source.Location) {
 	t.Helper()
-	switch kind {
+	switch kind.Usual() {
 	case SQLite, Postgres, MySQL:
 		return serveSQL(t, kind, data)
 	case NATS:

@@ -20,13 +20,17 @@ import (
 // configuration with a connection that can write.
 func Database(t testing.TB, kind Kind, statements ...string) (source.Config, *sql.DB) {
 	t.Helper()
-	c := source.Config{Type: spec.Kind(kind)}
+	c := source.Config{Type: spec.Kind(kind.Usual())}
 	var db *sql.DB
 	switch kind {
 	case Postgres:
 		c.DSN, db = testbed.Postgres(t)
 	case MySQL:
 		c.DSN, db = testbed.MySQL(t)
+	case PgBouncer:
+		c.DSN, db = testbed.PgBouncer(t, testbed.TransactionPooling)
+	case OracleMySQL:
+		c.DSN, db = testbed.OracleMySQL(t)
 	default:
 		var err error
 		c.Path = tempFile(t, "data.db")
@@ -47,19 +51,21 @@ var sqlTypes = map[Kind]map[query.Type]string{
 	SQLite:   {query.TypeString: "text COLLATE NOCASE", query.TypeNumber: "numeric"},
 }
 
-var sqlKeyTypes = map[Kind]string{MySQL: "varchar(200) COLLATE utf8mb4_nopad_bin", SQLite: "text"}
+var sqlKeyTypes = map[Kind]string{
+	MySQL: "varchar(200) COLLATE utf8mb4_nopad_bin", OracleMySQL: "varchar(200) COLLATE utf8mb4_0900_bin", SQLite: "text",
+}
 
 func serveSQL(t testing.TB, kind Kind, data Data) (source.Config, source.Location) {
 	t.Helper()
 	mark := "`"
-	if kind == Postgres {
+	if kind.Usual() == Postgres {
 		mark = `"`
 	}
 	quote := func(names ...string) string { return mark + strings.Join(names, mark+", "+mark) + mark }
 	var columns []string
 	for _, c := range data.Layout.Columns {
 		kindOfValue := cmp.Or(c.Type, query.TypeString)
-		native := cmp.Or(sqlTypes[kind][kindOfValue], strings.Replace(string(kindOfValue), "integer", "bigint", 1))
+		native := cmp.Or(sqlTypes[kind.Usual()][kindOfValue], strings.Replace(string(kindOfValue), "integer", "bigint", 1))
 		if kindOfValue == query.TypeString && slices.Contains(data.Layout.Key, c.Name) {
 			native = cmp.Or(sqlKeyTypes[kind], native) // keys that differ in case must both fit
 		}
@@ -93,7 +99,7 @@ func literal(kind Kind, v record.Value) string {
 		return string(record.AppendJSON(nil, v))
 	}
 	text := strings.ReplaceAll(v.Reveal(), "'", "''")
-	if kind == MySQL {
+	if kind.Usual() == MySQL {
 		text = strings.ReplaceAll(text, `\`, `\\`)
 	}
 	return "'" + text + "'"

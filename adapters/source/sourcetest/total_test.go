@@ -297,7 +297,7 @@ func TestTotalsEqualBruteForce(t *testing.T) {
 }
 
 func TestTotalsOfNativeTypes(t *testing.T) {
-	eachOf(t, slices.Collect(maps.Keys(natives)), func(t *testing.T, kind sourcetest.Kind) {
+	sourcetest.Each(t, slices.Collect(maps.Keys(natives)), func(t *testing.T, kind sourcetest.Kind) {
 		r := rand.New(rand.NewPCG(8, 8))
 		c, names, _ := nativeTable(t, r, kind)
 		for _, at := range []source.Location{{Table: "t"}, {Query: "SELECT * FROM t"}} {
@@ -320,7 +320,7 @@ func TestTotalsOfNativeTypes(t *testing.T) {
 }
 
 func TestTotalsLeaveOutWhatIsNobodys(t *testing.T) {
-	eachOf(t, []sourcetest.Kind{sourcetest.SQLite, sourcetest.Postgres, sourcetest.MySQL, sourcetest.CSV}, func(t *testing.T, kind sourcetest.Kind) {
+	sourcetest.Each(t, []sourcetest.Kind{sourcetest.SQLite, sourcetest.Postgres, sourcetest.MySQL, sourcetest.CSV}, func(t *testing.T, kind sourcetest.Kind) {
 		open := func(rows string) query.Table {
 			data := people(t, query.TypeString, rows)
 			data.Repeats = true

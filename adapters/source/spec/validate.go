@@ -26,6 +26,9 @@ func (c Config) Validate() error {
 	if c.TLS != nil && (c.TLS.Cert == "") != (c.TLS.Key == "") {
 		return errors.New("tls: a client certificate needs both cert and key")
 	}
+	if atAfterHost.MatchString(c.URL) {
+		return fmt.Errorf("url: %w", errStrayAt)
+	}
 	switch c.Type {
 	case Postgres, MySQL:
 		return need(c.DSN, "dsn", "the database's URL, such as "+string(c.Type)+"://user@host/database")

@@ -23,7 +23,7 @@ type catalogQueries struct {
 type definition struct {
 	name, native string
 	required     bool
-	collation    string // "bytewise" orders by code point; "narrow" cannot hold all of Unicode
+	collation    string // "bytewise" orders by code point; "narrow" cannot hold all of Unicode; "encoded" has text that no scan can read
 }
 
 type relation struct {

@@ -24,7 +24,8 @@ var mysqlClasses = map[string]class{
 	"binary": classBinary, "varbinary": classBinary, "tinyblob": classBinary, "blob": classBinary,
 	"mediumblob": classBinary, "longblob": classBinary,
 	"geometry": classBinary, "point": classBinary, "linestring": classBinary, "polygon": classBinary, "multipoint": classBinary,
-	"multilinestring": classBinary, "multipolygon": classBinary, "geometrycollection": classBinary, "vector": classBinary,
+	"multilinestring": classBinary, "multipolygon": classBinary, "geometrycollection": classBinary, "geomcollection": classBinary,
+	"vector": classBinary,
 }
 
 func (mysql) quote(name string) string { return quoteWith("`", name) }

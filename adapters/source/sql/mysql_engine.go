@@ -6,8 +6,6 @@ import (
 	sqldriver "database/sql/driver"
 	"errors"
 	"fmt"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,14 +16,15 @@ import (
 )
 
 func openMySQL(c spec.Config) (*Database, error) {
-	config, err := mysqlConfig(c.DSN)
+	config, variables, err := mysqlConfig(c.DSN)
 	if err != nil {
-		return nil, errors.New("dsn: is not a MySQL URL or DSN; write mysql://user:password@host/database, with special characters percent-encoded")
+		return nil, err
 	}
 	if c.TLS != nil {
 		if config.TLS, err = driver.LoadTLS(c.TLS); err != nil {
 			return nil, err
 		}
+		config.AllowFallbackToPlaintext = false
 	}
 	config.ParseTime, config.MultiStatements, config.AllowAllFiles, config.ColumnsWithAlias = false, false, false, false
 	config.Logger = &gomysql.NopLogger{} // it would print addresses
@@ -33,31 +32,15 @@ func openMySQL(c spec.Config) (*Database, error) {
 	if err != nil {
 		return nil, errors.New("dsn: has a parameter that the MySQL driver does not accept")
 	}
-	server := &mysqlServer{connector: connector}
+	server := &mysqlServer{connector: connector, variables: variables}
 	server.pool, err = newPool(c.Connections, server.connect, mysqlError, func() string { return "" })
 	return newDatabase(server, mysql{}, c.Connections), err
-}
-
-// mysqlConfig reads a URL, or the driver's own user:password@tcp(host)/database.
-func mysqlConfig(dsn string) (*gomysql.Config, error) {
-	if !strings.HasPrefix(dsn, "mysql://") && !strings.HasPrefix(dsn, "mariadb://") {
-		return gomysql.ParseDSN(dsn)
-	}
-	u, err := url.Parse(dsn)
-	if err != nil {
-		return nil, err
-	}
-	config, err := gomysql.ParseDSN("tcp(" + u.Host + ")/" + strings.TrimPrefix(u.EscapedPath(), "/") + "?" + u.Query().Encode())
-	if err == nil {
-		config.User = u.User.Username()
-		config.Passwd, _ = u.User.Password()
-	}
-	return config, err
 }
 
 type mysqlServer struct {
 	*pool
 	connector sqldriver.Connector
+	variables []parameter // from the connection string
 	kills     sync.WaitGroup
 }
 
@@ -66,7 +49,7 @@ func (m *mysqlServer) connect(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := startSession(ctx, conn)
+	server, err := m.startSession(ctx, conn)
 	if err != nil {
 		_ = conn.Close()
 		return nil, err
@@ -81,7 +64,15 @@ func (m *mysqlServer) connect(ctx context.Context) (*connection, error) {
 }
 
 // startSession returns what tells the server from others behind the same address.
-func startSession(ctx context.Context, conn sqldriver.Conn) (server string, err error) {
+func (m *mysqlServer) startSession(ctx context.Context, conn sqldriver.Conn) (server string, err error) {
+	for _, p := range m.variables {
+		_, err := conn.(sqldriver.ExecerContext).ExecContext(ctx, "SET "+p.name+" = "+p.value, nil)
+		if _, refused := errors.AsType[*gomysql.MySQLError](err); refused {
+			return "", p.refused()
+		} else if err != nil {
+			return "", err
+		}
+	}
 	for _, setting := range []string{
 		"SET NAMES utf8mb4", "SET SESSION TRANSACTION READ ONLY",
 		fmt.Sprint("SET time_zone = '+00:00', autocommit = 1, max_sort_length = ", maxSortLength),
@@ -111,7 +102,7 @@ func (m *mysqlServer) kill(server, mark string) {
 		if err != nil {
 			return
 		}
-		reached, err := startSession(ctx, conn)
+		reached, err := m.startSession(ctx, conn)
 		if err == nil && reached == server {
 			exec := conn.(sqldriver.ExecerContext).ExecContext
 			_, _ = exec(ctx, "SET @thread = (SELECT MAX(id) FROM information_schema.processlist WHERE info LIKE '"+mark+"%')", nil)
@@ -147,6 +138,9 @@ func mysqlError(err error) error {
 			state = string(e.SQLState[:])
 		}
 		return stateError(fmt.Sprintf("MySQL error %d", e.Number), state)
+	}
+	if errors.Is(err, gomysql.ErrNoTLS) {
+		return driver.Downf("the dsn's ssl-mode or tls asks for encryption, which the database does not offer")
 	}
 	if errors.Is(err, gomysql.ErrInvalidConn) || errors.Is(err, sqldriver.ErrBadConn) {
 		return driver.Downf("the database closed the connection")

@@ -28,6 +28,9 @@ func (postgres) nullsLast(expression string, descending bool) string {
 
 func (d postgres) column(def definition, declared query.Column) *column {
 	name := d.quote(def.name)
+	if def.collation == "encoded" {
+		return encodedColumn(name, declared.Document && strings.HasPrefix(def.native, "_"))
+	}
 	c := &column{class: postgresClasses[def.native], native: name, read: name, narrow: def.collation == "narrow"}
 	c.nestable = def.native == "json" || def.native == "jsonb" || strings.HasPrefix(def.native, "_")
 	switch def.native {
@@ -68,6 +71,19 @@ func (d postgres) column(def definition, declared query.Column) *column {
 		c.bytes = c.text
 	}
 	c.kind = c.class.kind()
+	return c
+}
+
+// encodedColumn reads a type whose text would carry names past the scan, as word stems or in hexadecimal.
+// A leading zero byte makes it binary that is no text, of which only a digest is released.
+func encodedColumn(name string, list bool) *column {
+	binary := func(value string) string { return "(decode('00', 'hex') || convert_to(" + value + "::text, 'UTF8'))" }
+	c := &column{class: classBinary, kind: query.TypeString, native: binary(name), read: binary(name)}
+	if list {
+		digest := "'" + digestPrefix + "' || left(encode(sha256(" + binary("item") + "), 'hex'), " + strconv.Itoa(2*digestBytes) + ")"
+		c.read = "CASE WHEN " + name + " IS NOT NULL THEN to_json(ARRAY(SELECT " + digest +
+			" FROM (SELECT unnest(" + name + ") AS item) AS list)) END"
+	}
 	return c
 }
 
@@ -161,18 +177,34 @@ func capitals(text string) (upper, lower string) {
 
 const postgresRelation = `(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relname = $2)`
 
+// postgresBase follows the type a.atttypid through any domains to its base, and tells whether
+// that is a search vector or holds one, or holds bytes, in an array or a composite.
+const postgresBase = `LATERAL (WITH RECURSIVE part(oid, whole) AS (
+		SELECT a.atttypid, true UNION
+		SELECT inside, part.whole AND t.typtype = 'd' FROM part JOIN pg_type t ON t.oid = part.oid,
+			unnest(ARRAY[t.typbasetype, t.typelem] || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0)) inside)
+	SELECT max(typname::text) FILTER (WHERE whole AND typtype <> 'd') AS name,
+		bool_or(typname IN ('tsvector', 'tsquery') OR typname = 'bytea' AND NOT whole) AS encoded
+	FROM part JOIN pg_type t ON t.oid = part.oid) base`
+
+// postgresResultTypes gives the name and collation, as in a definition, for each of an array of types.
+const postgresResultTypes = `SELECT base.name,
+	CASE WHEN base.encoded THEN 'encoded' WHEN current_setting('server_encoding') <> 'UTF8' THEN 'narrow' END
+	FROM unnest($1::oid[]) WITH ORDINALITY a(atttypid, n), ` + postgresBase + ` ORDER BY a.n`
+
 func (postgres) catalog() catalogQueries {
 	return catalogQueries{
 		relations: `SELECT n.nspname, c.relname, (c.relkind IN ('v', 'm'))::int, pg_table_is_visible(c.oid)::int,
 			(NOT c.relispartition AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT'))::int
 			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 			WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY 1, 2`,
-		columns: `SELECT a.attname, coalesce(base.typname, t.typname), a.attnotnull::int,
-			CASE WHEN pg_encoding_to_char(d.encoding) <> 'UTF8' THEN 'narrow'
+		columns: `SELECT a.attname, base.name, a.attnotnull::int,
+			CASE WHEN base.encoded THEN 'encoded'
+				WHEN pg_encoding_to_char(d.encoding) <> 'UTF8' THEN 'narrow'
 				WHEN o.collname IN ('C', 'POSIX', 'C.utf8', 'ucs_basic', 'pg_c_utf8') THEN 'bytewise'
 				WHEN o.collname = 'default' AND CASE coalesce(to_jsonb(d) ->> 'datlocprovider', 'c')
 					WHEN 'c' THEN d.datcollate ~* '^(C|POSIX|C\.utf-?8)$' WHEN 'b' THEN true END THEN 'bytewise' END
-			FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_type base ON base.oid = t.typbasetype
+			FROM pg_attribute a CROSS JOIN ` + postgresBase + `
 			LEFT JOIN pg_collation o ON o.oid = a.attcollation JOIN pg_database d ON d.datname = current_database()
 			WHERE a.attrelid = ` + postgresRelation + ` AND a.attnum > 0 AND NOT a.attisdropped
 			AND has_column_privilege(a.attrelid, a.attnum, 'SELECT') ORDER BY a.attnum`,

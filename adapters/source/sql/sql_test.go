@@ -21,13 +21,7 @@ import (
 )
 
 func eachDatabase(t *testing.T, test func(*testing.T, sourcetest.Kind)) {
-	t.Parallel()
-	for _, kind := range []sourcetest.Kind{sourcetest.SQLite, sourcetest.Postgres, sourcetest.MySQL} {
-		t.Run(string(kind), func(t *testing.T) {
-			t.Parallel()
-			test(t, kind)
-		})
-	}
+	sourcetest.Each(t, []sourcetest.Kind{sourcetest.SQLite, sourcetest.Postgres, sourcetest.MySQL}, test)
 }
 
 var shop = []string{
@@ -40,7 +34,7 @@ var shop = []string{
 func TestLocations(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, kind sourcetest.Kind) {
 		c, _ := sourcetest.Database(t, kind, shop...)
-		schema := map[sourcetest.Kind]string{sourcetest.SQLite: "main", sourcetest.Postgres: "public", sourcetest.MySQL: c.DSN[strings.LastIndex(c.DSN, "/")+1:]}[kind]
+		schema := map[sourcetest.Kind]string{sourcetest.SQLite: "main", sourcetest.Postgres: "public", sourcetest.MySQL: c.DSN[strings.LastIndex(c.DSN, "/")+1:]}[kind.Usual()]
 		for _, at := range []source.Location{{Table: "CUSTOMER"}, {Table: "names"}, {Table: schema + ".customer"}, {Query: "SELECT id, name FROM customer WHERE name <> '?';"}} {
 			sourcetest.Finds(t, sourcetest.Table(t, c, at, sourcetest.Layout("id", "NAME")), "1", `[{"id":1,"NAME":"Patrick"}]`)
 		}
@@ -58,7 +52,7 @@ func TestLocations(t *testing.T) {
 func TestBytesAreTextOrUndecodableAndStillKeys(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, kind sourcetest.Kind) {
 		native, literal := "varbinary(99)", "x'%x'"
-		if kind == sourcetest.Postgres {
+		if kind.Usual() == sourcetest.Postgres {
 			native, literal = "bytea", `'\x%x'`
 		}
 		const uuid, id = "\x0e\x3b\x4c\x1a\x11\x11\x42\x22\x83\x33\xab\xcd\xef\xab\xcd\xef", `\x0e3b4c1a111142228333abcdefabcdef`
@@ -92,7 +86,7 @@ func TestBytesAreTextOrUndecodableAndStillKeys(t *testing.T) {
 
 func TestEmptyKeysAreNeitherCountedNorSkipped(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, kind sourcetest.Kind) {
-		binary := map[sourcetest.Kind]string{sourcetest.SQLite: "blob", sourcetest.Postgres: "bytea", sourcetest.MySQL: "varbinary(9)"}[kind]
+		binary := map[sourcetest.Kind]string{sourcetest.SQLite: "blob", sourcetest.Postgres: "bytea", sourcetest.MySQL: "varbinary(9)"}[kind.Usual()]
 		for _, native := range []string{"varchar(9)", binary} {
 			c, _ := sourcetest.Database(t, kind, "CREATE TABLE t (id "+native+" NOT NULL PRIMARY KEY)", "INSERT INTO t VALUES (''), ('a'), ('b'), ('c')")
 			table := sourcetest.Table(t, c, source.Location{Table: "t"}, sourcetest.Layout("id"))
@@ -112,7 +106,8 @@ func TestDocumentColumns(t *testing.T) {
 		table := sourcetest.Table(t, c, source.Location{Table: "customer"}, layout)
 		sourcetest.Finds(t, table, "1", `[{"id":1,"extra":{"n":9007199254740993}}]`)
 		sourcetest.Finds(t, table, "2", `[{"id":2,"extra":null}]`)
-		if _, err := sourcetest.Lookup(t, table, "id", "3"); !errors.Is(err, record.ErrDuplicateKey) {
+		storesOne := kind == sourcetest.OracleMySQL
+		if _, err := sourcetest.Lookup(t, table, "id", "3"); !errors.Is(err, record.ErrDuplicateKey) && !storesOne {
 			t.Errorf("a repeated key: %v", err)
 		}
 		page, err := table.Search(t.Context(), query.Search{Limit: 1, Where: query.Filter{Operator: query.Eq, Field: "extra.n", Value: record.NumberValue("5")}})
@@ -196,7 +191,7 @@ func TestConnectionsCannotWrite(t *testing.T) {
 func TestCancellingStopsTheQuery(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, kind sourcetest.Kind) {
 		slow, running := "WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n) SELECT id FROM n", ""
-		switch kind {
+		switch kind.Usual() {
 		case sourcetest.Postgres:
 			slow = "SELECT id FROM customer, pg_sleep(600)"
 			running = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"

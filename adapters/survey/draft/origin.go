@@ -39,12 +39,17 @@ func describeArgument(i int, argument string) string {
 }
 
 func (d *draft) add(ctx context.Context, argument string) error {
+	database, address, err := spec.DatabaseURL(argument)
+	if err != nil {
+		return fmt.Errorf("is not a valid URL: it %w", err)
+	}
+	if database != "" {
+		return d.addDatabase(ctx, database, address)
+	}
 	scheme, rest, _ := strings.Cut(argument, ":")
 	switch strings.ToLower(scheme) {
-	case "postgres", "postgresql":
-		return d.addDatabase(ctx, spec.Postgres, argument)
-	case "mysql", "mariadb":
-		return d.addDatabase(ctx, spec.MySQL, argument)
+	case "postgres", "postgresql", "mysql", "mariadb":
+		return fmt.Errorf("is not a valid URL; write %s://user:password@host/database", scheme)
 	case "http", "https":
 		return d.addAPI(ctx, argument)
 	case "sqlite", "sqlite3", "file":
