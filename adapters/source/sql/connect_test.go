@@ -13,7 +13,7 @@ import (
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
 	"scrim/adapters/source/spec"
-	"scrim/pipeline/query"
+	"scrim/pipeline/model/query"
 	"scrim/test/testbed"
 )
 

@@ -106,6 +106,14 @@ func (q *totalQuery) columnInput(c *column) int {
 	return q.input(input{sql: c.read, column: c})
 }
 
+// testedInput is columnInput for a test. PostgreSQL groups 1 with 1.0, and 0 with -0, which a test of their text tells apart.
+func (q *totalQuery) testedInput(c *column, operator query.Operator) int {
+	if q.dialect == (postgres{}) && c.class.numeric() && isTextTest(operator) {
+		return q.input(input{sql: "(" + c.read + ")::text", column: c})
+	}
+	return q.columnInput(c)
+}
+
 func (q *totalQuery) write(t *table) string {
 	root := q.scope(t)
 	if q.err != nil {
@@ -195,7 +203,7 @@ func (q *totalQuery) test(root *scope, c total.Condition) rowTest {
 		i := q.input(input{sql: "CASE WHEN " + sql.sql + " THEN 1 ELSE 0 END", column: &column{class: classInteger}})
 		return func(inputs []record.Value) bool { return inputs[i].Reveal() == "1" }
 	case !c.Group():
-		i := q.columnInput(root.column(c.Column))
+		i := q.testedInput(root.column(c.Column), c.Operator)
 		other := i
 		if c.Other != nil {
 			other = q.columnInput(root.column(*c.Other))
