@@ -214,7 +214,8 @@ func (c *recordCheck) checkReleased() {
 		case f.Action == policy.Pass:
 			c.report(false, Personal, f.Path, "is released on purpose, and some rows seem to hold "+what)
 		default:
-			c.report(true, Personal, f.Path, "is PUBLIC, but some rows seem to hold "+what+"; give it another class or, to release it all the same, add action: pass")
+			c.report(true, Personal, f.Path,
+				"is PUBLIC, but some rows seem to hold "+what+"; give it another class or, to release it all the same, add action: pass")
 		}
 	}
 }

@@ -114,8 +114,8 @@ func (t *table) marks(row record.Value) (marks []string) {
 			last = text
 		case namespace == normalise.Phone:
 			add(namespace, subscriber(text))
-		case slices.Contains([]normalise.Namespace{normalise.PersonName, normalise.OrganisationName, normalise.Email, normalise.Address}, namespace),
-			f.Spec.Class == policy.GovernmentID:
+		case namespace == normalise.PersonName, namespace == normalise.OrganisationName, namespace == normalise.Email,
+			namespace == normalise.Address, f.Spec.Class == policy.GovernmentID:
 			add(namespace, text)
 		case classify.IsLabel(f.Name()):
 			add("", text)
