@@ -52,6 +52,7 @@ type Broker struct {
 	dropped atomic.Uint64
 	floor   atomic.Uint64
 	space   atomic.Pointer[spaceReading]
+	losses  atomic.Pointer[losses]
 	closing sync.Once
 }
 
@@ -92,16 +93,27 @@ func (b *Broker) openEmbedded(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if b.member, b.conn, err = embedded.Join(ctx, b.StateDir(), b.log, b.link.options()...); err != nil {
+	options := embedded.Options{State: b.StateDir(), Log: b.log, Connecting: b.readLosses}
+	if options.Copy, err = b.copyDir(); err != nil {
+		return err
+	}
+	if b.member, b.conn, err = embedded.Join(ctx, options, b.link.options()...); err != nil {
 		return err
 	}
 	b.durability = OwnServer
-	b.js, err = jetstream.New(b.conn)
-	return err
+	js, err := jetstream.New(b.conn)
+	b.js = keeping{js, b}
+	if err != nil || b.member.Holds() {
+		return err
+	}
+	return b.checkStore(ctx, false) // it is about to read what the holder read long ago
 }
 
 func (b *Broker) openKeyring(storeExists func() (bool, error)) (err error) {
 	b.keys, err = keyring.OpenOrCreate(b.options.Config.KeyringPath(b.StateDir()), storeExists)
+	if err == nil {
+		b.mendKeyring()
+	}
 	return err
 }
 

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ type BucketConfig struct {
 // digests and never typed text. Reads come from the leader and are never stale.
 type Bucket struct {
 	b      *Broker
+	name   string // of its stream
 	prefix string // of its subjects
 	stream jetstream.Stream
 	kv     jetstream.KeyValue
@@ -38,12 +40,12 @@ type Entry struct {
 
 // Bucket opens a bucket, and creates it if it does not exist.
 func (b *Broker) Bucket(ctx context.Context, config BucketConfig) (*Bucket, error) {
-	k := &Bucket{b: b, prefix: "$KV." + config.Name + "."}
+	k := &Bucket{b: b, name: "KV_" + config.Name, prefix: "$KV." + config.Name + "."}
 	// The client's own layout, but without direct reads, which a replica that
 	// lags may answer.
 	var err error
 	k.stream, err = b.EnsureStream(ctx, jetstream.StreamConfig{
-		Name:              "KV_" + config.Name,
+		Name:              k.name,
 		Subjects:          []string{k.prefix + ">"},
 		MaxMsgsPerSubject: 1,
 		MaxAge:            config.TTL,
@@ -74,7 +76,7 @@ func (k *Bucket) Get(ctx context.Context, key string) (Entry, error) {
 		stored, err = k.kv.Get(ctx, key)
 		return err
 	})
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
+	if err = cmp.Or(k.b.Damage(k.name), err); errors.Is(err, jetstream.ErrKeyNotFound) {
 		return Entry{}, ErrNotFound
 	}
 	if err != nil {
@@ -116,7 +118,7 @@ func (k *Bucket) Put(ctx context.Context, key string, value []byte) (uint64, err
 }
 
 func (k *Bucket) write(ctx context.Context, key string, value []byte, store func(context.Context, []byte) (uint64, error)) (revision uint64, err error) {
-	if err := k.b.CheckSpace(); err != nil {
+	if err := cmp.Or(k.b.Damage(k.name), k.b.CheckSpace()); err != nil {
 		return 0, err
 	}
 	sealed, err := k.b.sealer.Seal(nil, []byte(k.prefix+key), value)
@@ -129,7 +131,9 @@ func (k *Bucket) write(ctx context.Context, key string, value []byte, store func
 	tries := 0
 	err = k.b.Retry(ctx, func(ctx context.Context) (err error) {
 		tries++
-		if revision, err = store(ctx, sealed); !IsConflict(err) {
+		if revision, err = store(ctx, sealed); err == nil {
+			return k.b.keep(ctx, k.name, revision)
+		} else if !IsConflict(err) {
 			return err
 		}
 		if tries == 1 {
@@ -147,7 +151,7 @@ func (k *Bucket) write(ctx context.Context, key string, value []byte, store func
 			return ErrConflict
 		}
 		revision = stored.Revision()
-		return nil
+		return k.b.keep(ctx, k.name, revision)
 	})
 	return revision, err
 }
@@ -196,7 +200,10 @@ func (k *Bucket) Delete(ctx context.Context, key string, revision uint64) error 
 	if IsConflict(err) {
 		return ErrConflict
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return k.b.Keep(ctx, k.name)
 }
 
 // Each visits the keys that match a subject pattern (">" for all), least

@@ -30,6 +30,7 @@ type Config struct {
 	AssumeSyncAlways bool     `yaml:"assume-sync-always" doc:"In place of monitor, the operator's word that the servers sync every write."`
 
 	Keyring     string `yaml:"keyring" path:"true" doc:"The keyring's file, when it is not in the state folder."`
+	Copy        string `yaml:"copy" path:"true" doc:"A folder, best on another disk, for the second copy of the embedded broker's store. Default: copy in the state folder."`
 	MaxInFlight int    `yaml:"max-in-flight" doc:"How many calls one gateway lets in at once (default 1024)."`
 }
 
@@ -67,6 +68,8 @@ func (c Config) Validate() error {
 		return errors.New("broker.tls needs cert and key together")
 	case c.Password != "" && c.User == "":
 		return errors.New("broker.password needs broker.user")
+	case c.URL != "" && c.Copy != "":
+		return errors.New("broker.copy is only for the embedded broker: remove it, and give an outside one replicas")
 	case c.URL == "" && (c.Replicas > 1 || c.Credentials+c.User+c.Token != "" || c.TLS != TLS{} || len(c.Monitor) > 0):
 		return errors.New("broker has settings for an outside server but no url: add it, or remove them to use the embedded one")
 	}

@@ -23,6 +23,10 @@ var (
 	ErrNoWorker = errors.New("no worker serves a stage")
 	// ErrDiskFull means that the embedded store's disk is down to its floor.
 	ErrDiskFull = errors.New("the state folder's disk is nearly full")
+	// ErrCannotWrite means that the embedded store's disk has no room at all, or has failed a write.
+	ErrCannotWrite = errors.New("the embedded broker cannot write")
+	// ErrDamaged means that a stream has lost messages which could not be mended.
+	ErrDamaged = errors.New("stored state is damaged")
 	// ErrUnsafe means that a setting of the server or a stream would break a promise.
 	ErrUnsafe = errors.New("unsafe broker settings")
 	// ErrDenied means that the broker's user lacks a permission.

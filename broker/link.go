@@ -12,6 +12,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
+
+	"scrim/broker/embedded"
 )
 
 const (
@@ -223,7 +225,7 @@ func (b *Broker) passing(err error) bool {
 	}
 	for _, lost := range []error{
 		context.Canceled, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrDisconnected,
-		nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting, nats.ErrConnectionClosed,
+		nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting, nats.ErrConnectionClosed, embedded.ErrRestarting,
 	} {
 		if errors.Is(err, lost) {
 			return true

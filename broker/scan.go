@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -39,7 +40,7 @@ func (b *Broker) Scan(ctx context.Context, stream jetstream.Stream, filter strin
 			next, err = stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(filter))
 			return err
 		})
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
+		if err = cmp.Or(b.Damage(stream.CachedInfo().Config.Name), err); errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil
 		}
 		if err == nil {

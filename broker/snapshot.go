@@ -130,7 +130,7 @@ func (b *Broker) Restore(ctx context.Context, name string, s Snapshot, r io.Read
 			return err
 		}
 	}
-	return nil
+	return b.Keep(ctx, name)
 }
 
 // AwaitReplicas returns once every replica holds the streams that were restored.

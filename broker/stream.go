@@ -19,6 +19,9 @@ var errNoLeader = errors.New("no leader is elected")
 // configured replicas, if it does not exist. It never changes an existing
 // stream: one that could lose what want would keep is refused with ErrUnsafe.
 func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
+	if err := b.Damage(want.Name); err != nil {
+		return nil, err
+	}
 	want.Replicas = b.Replicas()
 	var stream jetstream.Stream
 	find := func(ctx context.Context) (err error) {

@@ -87,6 +87,9 @@ func Write(ctx context.Context, b *broker.Broker, j *journal.Journal, principal,
 	if _, err := j.Signer(); err != nil {
 		return done, fmt.Errorf("a backup needs the whole keyring: %w", err)
 	}
+	if err := checkState(ctx, b); err != nil {
+		return done, err
+	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return done, fmt.Errorf("%w; name a new folder for the backup", err)
 	}
@@ -144,6 +147,20 @@ func Write(ctx context.Context, b *broker.Broker, j *journal.Journal, principal,
 		return done, err
 	}
 	return done, secretfile.Write(filepath.Join(dir, manifestFile), text)
+}
+
+// checkState refuses a store that has lost state, which a backup would hide. A loss in the log shows in any copy of it.
+func checkState(ctx context.Context, b *broker.Broker) error {
+	if err := b.CheckStore(ctx); err != nil {
+		return err
+	}
+	losses, err := b.Losses()
+	for _, loss := range losses {
+		if !loss.OfLog() {
+			return b.Damage(loss.Stream)
+		}
+	}
+	return err
 }
 
 func copyStream(ctx context.Context, b *broker.Broker, name, dir string) (s stream, err error) {

@@ -38,7 +38,7 @@ type Console struct {
 // New returns a console, which keeps the log's index up to date until it is closed.
 func New(b *broker.Broker, j *journal.Journal, log zerolog.Logger) *Console {
 	ctx, stop := context.WithCancel(context.Background())
-	c := &Console{journal: j, index: index.Open(b, j.Log), sessions: &sessions{broker: b}, checker: newChecker(j.Log), log: log, stop: stop}
+	c := &Console{journal: j, index: index.Open(b, j.Tolerant()), sessions: &sessions{broker: b}, checker: newChecker(j.Log), log: log, stop: stop}
 	c.working.Go(func() { c.index.KeepUp(ctx) })
 	c.working.Go(func() { c.checker.run(ctx) })
 	return c

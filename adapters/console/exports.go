@@ -31,6 +31,11 @@ func (v *visit) exports() error {
 	if err != nil {
 		return err
 	}
+	if v.journal.Healthy() != nil { // so that the page knows of any gap before an export leaves it out
+		if _, err := v.index.Policies(v.r.Context()); err != nil {
+			return err
+		}
+	}
 	return v.render("exports", "Exports", struct {
 		Formats []format
 		Keys    []string
@@ -54,6 +59,9 @@ func (v *visit) sendExport() (err error) {
 		return badInput(err)
 	}
 	f := formats[slices.IndexFunc(formats, func(f format) bool { return f.Format == request.Format })]
+	if v.index.Gaps() != nil {
+		f.suffix = "-with-gaps" + f.suffix
+	}
 	out := v.attachment("scrim-audit-"+now.UTC().Format("2006-01-02-150405")+f.suffix, f.content)
 	result, err := operator.Exporter(v.journal, v.index).Write(v.r.Context(), out, request)
 	if result.Unrecorded != "" {

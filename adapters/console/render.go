@@ -18,6 +18,7 @@ import (
 
 	"scrim/adapters/operator"
 	"scrim/audit/chart"
+	"scrim/audit/journal"
 	"scrim/pipeline/model/policy"
 )
 
@@ -138,6 +139,14 @@ func (v *visit) render(page, title string, data any) error {
 	v.w.WriteHeader(status)
 	_, _ = body.WriteTo(v.w) // a browser that has gone cannot be told
 	return nil
+}
+
+// Damage returns the gaps in the audit log, to someone who is signed in.
+func (w view) Damage() journal.Gaps {
+	if w.Who.Principal == "" {
+		return nil
+	}
+	return w.visit.index.Gaps()
 }
 
 // Can reports whether the person holds a capability.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"scrim/adapters/identity"
+	"scrim/broker"
 	"scrim/pipeline"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
@@ -27,11 +28,17 @@ const (
 
 var sessionHeaders = [...]string{"Mcp-Session-Id", "X-Mcp-Session-Id"}
 
-// Health returns a mux with /healthz and /readyz, which need no token. ready
-// says why calls would be refused now.
+// Health returns a mux with /healthz and /readyz, which need no token. ready says why
+// calls would be refused now. /healthz fails only when that is broker.ErrCannotWrite.
 func Health(ready func(context.Context) error) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
+		if errors.Is(ready(r.Context()), broker.ErrCannotWrite) {
+			http.Error(w, "cannot write", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		if ready(r.Context()) != nil {
 			http.Error(w, "not ready", http.StatusServiceUnavailable) // the reason is not for strangers

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -131,7 +132,7 @@ func (srv *server) enter() *front {
 func (srv *server) ready(ctx context.Context) error {
 	s := srv.current.Load().Service
 	if err := s.Node.Journal.Healthy(); err != nil {
-		return err
+		return cmp.Or(s.Node.Broker.Writable(), err)
 	}
 	srv.checking.Do(func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readyTimeout)

@@ -18,6 +18,10 @@ const (
 	Joined Action = "broker.joined"
 	// Reloaded records that a process went from one policy to another.
 	Reloaded Action = "configuration.reloaded"
+	// Mended records that a damaged file of the embedded broker was written again from its second copy.
+	Mended Action = "state.mended"
+	// StateLost records that such a file had records which no copy could give back.
+	StateLost Action = "state.lost"
 	// BackedUp records that all stored state was copied out.
 	BackedUp Action = "state.backed-up"
 	// Restored records that the stored state was loaded from a backup.

@@ -8,11 +8,13 @@ import (
 	"io"
 	"iter"
 	"os"
+	"slices"
 	"time"
 
 	"scrim/audit/bundle"
 	"scrim/audit/event"
 	"scrim/audit/journal"
+	"scrim/audit/tree"
 	"scrim/broker"
 )
 
@@ -26,6 +28,9 @@ func (x Exporter) bundle(ctx context.Context, dir string, r *Request) (events in
 	}
 	contents := journal.Contents{Earlier: r.Earlier.Size, History: r.Case == ""}
 	if contents.Last, err = x.Journal.Covering(ctx); err != nil {
+		return 0, err
+	}
+	if contents.Last, err = x.beforeDamage(ctx, r, contents.Last); err != nil {
 		return 0, err
 	}
 	var w *bundle.Writer
@@ -67,9 +72,47 @@ func (x Exporter) bundle(ctx context.Context, dir string, r *Request) (events in
 	}
 }
 
+// beforeDamage returns the checkpoint at which a bundle must end to verify: last, or the last before a gap.
+func (x Exporter) beforeDamage(ctx context.Context, r *Request, last tree.Checkpoint) (tree.Checkpoint, error) {
+	if r.Follow || x.Journal.Healthy() == nil {
+		return last, nil
+	}
+	s, err := x.Index.Select(ctx, r.filter())
+	if err != nil {
+		return last, err
+	}
+	first, _ := s.Span()
+	for _, err := range x.log.Range(ctx, first, last.Size) { // to meet the gaps
+		if err != nil {
+			return last, err
+		}
+	}
+	if !r.whole() {
+		if first, _, err = s.Bounds(ctx); err != nil {
+			return last, err
+		}
+	}
+	gaps := x.log.Gaps()
+	i := slices.IndexFunc(gaps, func(g journal.Gap) bool { return g.Index >= first && g.Index < last.Size })
+	if i < 0 {
+		return last, nil
+	}
+	var before tree.Checkpoint
+	for c, err := range x.Journal.Checkpoints(ctx, first+1) {
+		if err != nil || c.Size > gaps[i].Index {
+			break
+		}
+		before = c
+	}
+	if before.Note == "" {
+		return last, fmt.Errorf("no checkpoint comes before the damage, so no bundle would verify; choose a later period or another format: %s", gaps)
+	}
+	return before, nil
+}
+
 // disclosed yields the events that a bundle still lacks, up to an index.
 func (x Exporter) disclosed(ctx context.Context, w *bundle.Writer, r *Request, end int64) (iter.Seq2[event.Batch, error], error) {
-	extent, err := x.Journal.Extent(ctx)
+	extent, err := x.log.Extent(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +120,7 @@ func (x Exporter) disclosed(ctx context.Context, w *bundle.Writer, r *Request, e
 		return nil, fmt.Errorf("the bundle stops at event %d: %w", w.Size(), journal.ErrPruned)
 	}
 	first := max(w.Size(), extent.First)
-	batches := x.Journal.Range(ctx, first, end)
+	batches := x.log.Range(ctx, first, end)
 	if !r.whole() {
 		s, err := x.Index.Select(ctx, r.filter())
 		if err != nil {
@@ -96,7 +139,7 @@ func (x Exporter) disclosed(ctx context.Context, w *bundle.Writer, r *Request, e
 			if first, end, err = s.Bounds(ctx); err != nil {
 				return nil, err
 			}
-			batches = x.Journal.Range(ctx, first, end)
+			batches = x.log.Range(ctx, first, end)
 		}
 	}
 	return func(yield func(event.Batch, error) bool) {

@@ -101,6 +101,8 @@ type Result struct {
 	// Unrecorded says why the export could not be recorded. It goes ahead, since
 	// a log that cannot be written is when a copy is needed most.
 	Unrecorded string `json:"unrecorded,omitzero"`
+	// Gaps are the damaged events that the export met. It leaves them out, and a bundle ends before the first.
+	Gaps journal.Gaps `json:"gaps,omitzero"`
 }
 
 // An Exporter exports one log.
@@ -110,6 +112,17 @@ type Exporter struct {
 	// Repeats, unless nil, is given the documents of a report's policies. It says
 	// which names' findings repeat those of a comparison, for the report to leave out.
 	Repeats func(policies [][]byte) map[string]bool
+
+	log *journal.Log // from which the events are read
+}
+
+// tolerating returns an exporter that passes over gaps. One that resumes does not, or it would
+// never come back to the events when they are mended.
+func (x Exporter) tolerating(r *Request) Exporter {
+	if x.log = x.Journal.Log; !r.Follow && r.Cursor == "" {
+		x.log, x.Index = x.log.Tolerant(), x.Index.Tolerant()
+	}
+	return x
 }
 
 // begin checks a request and records it.
@@ -151,6 +164,7 @@ func (x Exporter) Write(ctx context.Context, w io.Writer, r Request) (Result, er
 	if r.Format == Bundle && r.Follow {
 		return Result{}, errors.New("following a bundle needs a folder")
 	}
+	x = x.tolerating(&r)
 	result, err := x.begin(ctx, &r)
 	if err != nil {
 		return result, err
@@ -163,6 +177,7 @@ func (x Exporter) Write(ctx context.Context, w io.Writer, r Request) (Result, er
 	default:
 		result.Events, err = x.lines(ctx, &r, w, "")
 	}
+	result.Gaps = x.log.Gaps()
 	return result, err
 }
 
@@ -171,6 +186,7 @@ func (x Exporter) Save(ctx context.Context, path string, r Request) (Result, err
 	if r.Follow && r.Format != Bundle {
 		r.Cursor = cmp.Or(r.Cursor, path+".cursor")
 	}
+	x = x.tolerating(&r)
 	result, err := x.begin(ctx, &r)
 	if err != nil {
 		return result, err
@@ -186,7 +202,7 @@ func (x Exporter) Save(ctx context.Context, path string, r Request) (Result, err
 	default:
 		result.Events, err = x.lines(ctx, &r, nil, path)
 	}
-	if err != nil {
+	if result.Gaps = x.log.Gaps(); err != nil {
 		err = fmt.Errorf("export to %s: %w", path, err)
 	}
 	return result, err

@@ -36,7 +36,7 @@ func (x Exporter) lines(ctx context.Context, r *Request, w io.Writer, path strin
 	if f.cursor, err = readCursor(r, path); err != nil {
 		return 0, err
 	}
-	extent, err := x.Journal.Extent(ctx)
+	extent, err := x.log.Extent(ctx)
 	from, end := extent.First, extent.End
 	switch {
 	case err != nil:
@@ -77,7 +77,7 @@ func (x Exporter) lines(ctx context.Context, r *Request, w io.Writer, path strin
 	if r.Cursor != "" && encoder.matcher != nil {
 		f.horizon = newHorizon(f.cursor, extent.First)
 	}
-	batches := x.Journal.Range(ctx, from, end)
+	batches := x.log.Range(ctx, from, end)
 	if r.Follow {
 		batches = x.Journal.Tail(ctx, from)
 	}

@@ -16,6 +16,7 @@ import (
 	"scrim/audit/chart"
 	"scrim/audit/event"
 	"scrim/audit/index"
+	"scrim/audit/journal"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 )
@@ -45,6 +46,7 @@ type report struct {
 	CSS               template.CSS
 	Keys              *tree.Keys
 	Verification      *verify.Report
+	Gaps              journal.Gaps
 
 	CallsChart, LatencyChart, FindingsChart chart.Chart
 
@@ -125,6 +127,7 @@ func (x Exporter) report(ctx context.Context, w io.Writer, r *Request) (err erro
 	page.Refusals, page.ActionCounts = tableOf(total.Refusals, itself), tableOf(total.Actions, itself)
 	page.Treatments, page.Disagreements = tableOf(total.Treatments, itself), tableOf(total.Disagreements, itself)
 	page.Replaced, page.Instructions = tableOf(total.Replaced, itself), tableOf(total.Instructions, itself)
+	page.Gaps = x.log.Gaps()
 	return reportPage.Execute(w, page)
 }
 

@@ -36,6 +36,7 @@ type Index struct {
 
 	turn   chan struct{} // a lock that can be given up on; it guards the rest
 	dir    string
+	gaps   bool // it has passed over some
 	sealed []*block
 	tail   *builder // of the block after those; nil until it is needed
 }
@@ -44,6 +45,19 @@ type Index struct {
 func Open(b *broker.Broker, log *journal.Log) *Index {
 	return &Index{broker: b, log: log, root: filepath.Join(b.StateDir(), "index"), size: blockSize, turn: make(chan struct{}, 1)}
 }
+
+// Tolerant returns an index that passes over gaps in the log, where this one fails. Whoever shows its answers must show Gaps too.
+func (x *Index) Tolerant() *Index {
+	if x.log.Tolerant() == x.log {
+		return x
+	}
+	tolerant := Open(x.broker, x.log.Tolerant())
+	tolerant.size = x.size
+	return tolerant
+}
+
+// Gaps returns the gaps in the log that reading has met so far.
+func (x *Index) Gaps() journal.Gaps { return x.log.Gaps() }
 
 // query runs ask over all blocks, oldest first; the last is still growing.
 func query[T any](ctx context.Context, x *Index, ask func(blocks []*block) (T, error)) (answer T, err error) {
@@ -78,8 +92,8 @@ func (x *Index) refresh(ctx context.Context, budget, cores int) (blocks []*block
 		return nil, false, err
 	}
 	dir := filepath.Join(x.root, fmt.Sprintf("v%d-%s-%d", formatVersion, extent.Store, extent.First))
-	if dir != x.dir || x.next(extent) > extent.End {
-		x.dir, x.sealed, x.tail = dir, nil, nil
+	if dir != x.dir || x.next(extent) > extent.End || x.gaps && x.Gaps() == nil {
+		x.dir, x.sealed, x.tail, x.gaps = dir, nil, nil, false
 		x.removeOthers()
 	}
 	for {
@@ -103,7 +117,7 @@ func (x *Index) refresh(ctx context.Context, budget, cores int) (blocks []*block
 		if !whole {
 			return append(slices.Clip(x.sealed), b), false, nil
 		}
-		if x.broker.CheckSpace() == nil {
+		if x.broker.CheckSpace() == nil && !x.gaps {
 			b = b.saved(path)
 		}
 		x.sealed, x.tail = append(x.sealed, b), x.tail.successor()
@@ -134,7 +148,7 @@ func (x *Index) build(ctx context.Context, from, to int64, cores int) (*block, e
 			if err != nil {
 				return nil, err
 			}
-			if batch.First != x.tail.End {
+			if x.passGaps(to); batch.First != x.tail.End {
 				break
 			}
 			for _, e := range batch.Events {
@@ -142,10 +156,20 @@ func (x *Index) build(ctx context.Context, from, to int64, cores int) (*block, e
 			}
 		}
 	}
-	if x.tail.End != to {
+	if x.passGaps(to); x.tail.End != to {
 		return nil, errors.New("the audit log was pruned or rebuilt during the query; try again")
 	}
 	return x.tail.block()
+}
+
+// passGaps counts the events that are missing next, up to an index.
+func (x *Index) passGaps(to int64) {
+	for _, gap := range x.Gaps() {
+		x.gaps = true
+		for gap.Index <= x.tail.End && x.tail.End < min(gap.Index+gap.Events, to) {
+			x.tail.add(nil)
+		}
+	}
 }
 
 // removeOthers deletes the index of a log that was since pruned or rebuilt.

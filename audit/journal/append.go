@@ -60,6 +60,9 @@ func (j *Journal) Append(ctx context.Context, e *event.Event) error {
 	if fault := j.fault.Load(); fault != nil {
 		return *fault
 	}
+	if err := j.broker.WriteFailure(); err != nil { // or it would queue behind the write that failed
+		return unavailable(err)
+	}
 	buffer := buffers.Get().(*[]byte)
 	body, err := e.AppendBody((*buffer)[:0])
 	var g *group

@@ -157,6 +157,9 @@ func (l *Log) putCheckpoint(ctx context.Context, c tree.Checkpoint, open map[str
 	if err != nil {
 		return 0, err
 	}
+	if err := l.broker.Keep(ctx, EventStream); err != nil { // so that every event under a checkpoint is stored twice
+		return 0, err
+	}
 	return l.tree.publish(ctx, message{subject: checkpointSubject, body: body}, after)
 }
 

@@ -18,7 +18,9 @@ import (
 	"scrim/audit/journal"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
+	"scrim/broker"
 	"scrim/broker/brokertest"
+	"scrim/broker/mend"
 )
 
 // A harm damages a log of 20 events, each in its own segment, and returns what verification must say.
@@ -43,7 +45,7 @@ var harms = map[string]harm{
 	},
 	"store deleted": func(s *site, _ func()) (verify.Kind, int64) {
 		s.stop()
-		check(s.t, os.RemoveAll(filepath.Join(s.state, "jetstream")))
+		s.remove(broker.CopyDir, mend.PositionsDir, mend.StoreDir)
 		s.start()
 		return verify.Truncated, 0
 	},
@@ -81,8 +83,8 @@ func TestDamageIsMendedFromABundle(t *testing.T) {
 			if r := must(s.Recover(t.Context(), journal.RecoverOptions{Bundle: b}))(t); !r.Rebuilt || r.Losses != nil {
 				t.Fatalf("got %+v", r)
 			}
-			if after := lines(t, s); !slices.Equal(after[:len(after)-1], before) || !strings.Contains(after[len(before)], string(event.Recovered)) {
-				t.Errorf("got %d lines, not the %d from before and one more", len(after), len(before))
+			if after := lines(t, s); !slices.Equal(after[:len(before)], before) || !strings.Contains(after[len(before)], string(event.Recovered)) {
+				t.Errorf("got %d lines, not the %d from before and the recovery", len(after), len(before))
 			}
 			s.calls(1)
 			_, earlier, err := b.Manifest(must(s.Keys())(t))
@@ -132,8 +134,8 @@ func TestEventsAfterTheBundleAreKept(t *testing.T) {
 	before := lines(t, s)
 	s.flip(before[9])
 	must(s.Recover(t.Context(), journal.RecoverOptions{Bundle: b}))(t)
-	if after := lines(t, s); !slices.Equal(after[:len(after)-1], before) {
-		t.Errorf("got %d lines, want %d and one more", len(after), len(before))
+	if after := lines(t, s); !slices.Equal(after[:len(after)-2], before) {
+		t.Errorf("got %d lines, want %d and the records of the recovery and of the damage", len(after), len(before))
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"scrim/audit/verify"
 	"scrim/broker"
 	"scrim/broker/brokertest"
+	"scrim/broker/mend"
 )
 
 var check, lines = audittest.Check, audittest.Lines
@@ -123,14 +124,28 @@ func (s *site) snapshot() (restore func()) {
 	s.start()
 	return func() {
 		s.stop()
-		check(s.t, errors.Join(os.RemoveAll(store), os.CopyFS(store, os.DirFS(kept))))
+		s.remove(broker.CopyDir, mend.PositionsDir, mend.StoreDir)
+		check(s.t, os.CopyFS(store, os.DirFS(kept)))
 		s.start()
 	}
 }
 
-// flip changes one byte of a stored line while the process is stopped.
+// remove deletes folders of the state folder.
+func (s *site) remove(names ...string) {
+	for _, name := range names {
+		check(s.t, os.RemoveAll(filepath.Join(s.state, name)))
+	}
+}
+
+// flip changes one byte of a stored line, and deletes the second copy, while the process is stopped.
 func (s *site) flip(line string) {
 	s.stop()
+	s.remove(broker.CopyDir)
+	s.flipInStore(line)
+	s.start()
+}
+
+func (s *site) flipInStore(line string) {
 	flipped := false
 	check(s.t, filepath.WalkDir(filepath.Join(s.state, "jetstream"), func(path string, _ fs.DirEntry, err error) error {
 		data, _ := os.ReadFile(path)
@@ -144,7 +159,6 @@ func (s *site) flip(line string) {
 	if !flipped {
 		s.t.Fatal("the line is in no file")
 	}
-	s.start()
 }
 
 // eventually waits for something that the journal does in the background.

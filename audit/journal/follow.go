@@ -48,9 +48,11 @@ type follower struct {
 	losses int
 	agreed [2]tree.Hash // the roots of the stored checkpoint and the anchor that seen extends
 	due    time.Time
+
+	noticed bool // the broker's notices of damage are in the log
 }
 
-func (f *follower) forget() { f.at, f.agreed = position{}, [2]tree.Hash{} }
+func (f *follower) forget() { f.at, f.agreed, f.noticed = position{}, [2]tree.Hash{}, false }
 
 // run checks the log, reads what is new, closes dead calls and signs.
 func (f *follower) run(ctx context.Context, how urgency) (tree.Checkpoint, error) {
@@ -77,6 +79,11 @@ func (f *follower) run(ctx context.Context, how urgency) (tree.Checkpoint, error
 		}
 		if err != nil || !f.signs {
 			return k.latest(), err
+		}
+		if recorded, err := f.recordNotices(ctx); err != nil {
+			return tree.Checkpoint{}, err
+		} else if recorded {
+			continue
 		}
 		if again && tried == [2]uint64{closing.seq, k.stored.seq} {
 			return tree.Checkpoint{}, verify.Problemf(verify.Damaged, verify.Nowhere, "the last checkpoint, or the last record of a dead call, is unreadable")

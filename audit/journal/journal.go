@@ -135,7 +135,7 @@ func (j *Journal) Healthy() error {
 	if fault := j.fault.Load(); fault != nil {
 		return *fault
 	}
-	if err := j.broker.CheckSpace(); err != nil {
+	if err := cmp.Or(j.broker.Damage(), j.broker.CheckSpace()); err != nil {
 		return unavailable(err)
 	}
 	return nil

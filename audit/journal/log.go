@@ -36,12 +36,15 @@ type Log struct {
 	broker       *broker.Broker
 	events, tree store
 	anchorFile   string
+	met          *metGaps
+	tolerant     bool
 }
 
 // Read returns a reader of the broker's audit log.
 func Read(b *broker.Broker, config Config) *Log {
 	return &Log{
 		broker:     b,
+		met:        new(metGaps),
 		events:     store{b, streamConfig(EventStream, eventSubjects)},
 		tree:       store{b, streamConfig(TreeStream, treeSubjects)},
 		anchorFile: cmp.Or(config.CheckpointFile, filepath.Join(b.StateDir(), "checkpoint.txt")),
@@ -98,35 +101,54 @@ func (l *Log) view(ctx context.Context) (*view, error) {
 	if state.LastSeq > 0 && (state.FirstSeq > v.base.Seq || state.Msgs != state.LastSeq-state.FirstSeq+1) {
 		v.unfit = verify.Problemf(verify.Damaged, verify.Nowhere, "messages are missing from stream %s", EventStream)
 	}
+	v.unfit = cmp.Or(l.lost(EventStream, TreeStream), v.unfit)
+	l.met.change(v.created, func(map[uint64]Gap) {})
 	return v, nil
 }
 
-// segments yields the segments from a position to the end of the view.
+// segments yields the segments from a position to the end of the view. For a gap, a tolerant one yields an empty segment after it.
 func (v *view) segments(ctx context.Context, at position) iter.Seq2[*segment, error] {
 	return func(yield func(*segment, error) bool) {
-		for m, err := range v.events.scan(ctx, "", at.Seq, v.last) {
+		for checked := false; v.consecutive(ctx, &at, yield) && at.Seq <= v.last; checked = true {
+			if now, err := v.view(ctx); err == nil && now.base.Seq > at.Seq {
+				yield(nil, ErrPruned)
+				return
+			}
+			if !checked && v.mayMend(ctx, at.Seq) {
+				continue
+			}
+			next, problem, err := v.pass(ctx, at)
+			if err == nil && !v.tolerant {
+				err = problem
+			}
 			if err != nil {
-				yield(nil, fmt.Errorf("read the audit log: %w", err))
+				yield(nil, err)
 				return
 			}
-			if m.seq != at.Seq {
-				break
-			}
-			s := &segment{m, event.Batch{First: at.Index, Lines: event.SplitLines(make([][]byte, 0, len(m.body)/256+1), m.body)}}
-			if !yield(s, nil) {
+			if at = next; !yield(&segment{message{seq: at.Seq - 1}, event.Batch{First: at.Index}}, nil) {
 				return
 			}
-			at = s.after()
 		}
-		if at.Seq > v.last {
-			return
-		}
-		if now, err := v.view(ctx); err == nil && now.base.Seq > at.Seq {
-			yield(nil, ErrPruned)
-			return
-		}
-		yield(nil, verify.Problemf(verify.Damaged, at.Index, "message %d of stream %s is missing or unreadable", at.Seq, EventStream))
 	}
+}
+
+// consecutive yields segments, and moves at past them, until one is missing. It reports whether to go on.
+func (v *view) consecutive(ctx context.Context, at *position, yield func(*segment, error) bool) bool {
+	for m, err := range v.events.scan(ctx, "", at.Seq, v.last) {
+		if err != nil {
+			yield(nil, fmt.Errorf("read the audit log: %w", err))
+			return false
+		}
+		if m.seq != at.Seq {
+			break
+		}
+		s := &segment{m, event.Batch{First: at.Index, Lines: event.SplitLines(make([][]byte, 0, len(m.body)/256+1), m.body)}}
+		if !yield(s, nil) {
+			return false
+		}
+		*at = s.after()
+	}
+	return true
 }
 
 // read yields the lines with indexes from from up to to, and moves at past the segments that it reads.
@@ -139,6 +161,12 @@ func (v *view) read(ctx context.Context, at *position, from, to int64) iter.Seq2
 				break
 			}
 			*at = s.after()
+			if s.First > batch.End() { // after a gap
+				if len(batch.Lines) > 0 && !yield(batch, nil) {
+					return
+				}
+				batch = event.Batch{First: s.First}
+			}
 			if lo, hi := max(from, s.First), min(to, s.End()); lo < hi {
 				batch.Lines = append(batch.Lines, s.Lines[lo-s.First:hi-s.First]...)
 			}

@@ -186,11 +186,5 @@ func (s store) purge(ctx context.Context, seq uint64) error {
 	if seq <= 1 {
 		return nil // the server reads these as "all"
 	}
-	return s.broker.Retry(ctx, func(ctx context.Context) error {
-		stream, err := s.broker.JetStream().Stream(ctx, s.config.Name)
-		if err != nil {
-			return err
-		}
-		return stream.Purge(ctx, jetstream.WithPurgeSequence(seq))
-	})
+	return s.broker.Purge(ctx, s.config.Name, jetstream.WithPurgeSequence(seq))
 }

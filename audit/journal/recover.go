@@ -52,7 +52,7 @@ func (j *Journal) Recover(ctx context.Context, o RecoverOptions) (Recovery, erro
 	if err != nil {
 		return Recovery{}, err
 	}
-	report, err := j.Verify(ctx, verify.Options{})
+	report, err := j.verifyWith(ctx, verify.Options{}, EventStream, TreeStream)
 	if err != nil {
 		return Recovery{}, err
 	}
@@ -116,6 +116,9 @@ func (j *Journal) restore(ctx context.Context, dir string, keys *tree.Keys, last
 		config.FirstSeq = start.Seq
 	}
 	if err := errors.Join(j.events.delete(ctx), j.tree.delete(ctx)); err != nil {
+		return err
+	}
+	if err := j.broker.AcceptLosses(EventStream, TreeStream); err != nil {
 		return err
 	}
 	for _, config := range []jetstream.StreamConfig{config, j.tree.config} {

@@ -44,6 +44,7 @@ type salvage struct {
 	*Journal
 	patch       *patch
 	first, last uint64 // the stream's sequence numbers
+	lostUpTo    uint64 // one that the broker once stored, which may be past last
 	base        base
 
 	start       tree.Frontier     // of the events before the first that is at hand
@@ -59,6 +60,13 @@ func (j *Journal) survey(ctx context.Context, keys *tree.Keys, p *patch) (*salva
 	}
 	if info != nil {
 		s.first, s.last = info.State.FirstSeq, info.State.LastSeq
+	}
+	losses, err := j.broker.Losses(EventStream)
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range losses {
+		s.lostUpTo = max(s.lostUpTo, n.Last)
 	}
 	for m, err := range j.events.scan(ctx, prunedSubject, max(s.first, 1), s.lastOn(ctx, j.events, prunedSubject)) {
 		if err != nil {
@@ -149,7 +157,7 @@ func (s *salvage) stored(ctx context.Context) iter.Seq2[[]byte, error] {
 				}
 			}
 		}
-		if due <= s.last {
+		if due <= max(s.last, s.lostUpTo) {
 			yield(nil, nil)
 		}
 	}

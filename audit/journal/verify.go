@@ -14,9 +14,25 @@ import (
 
 // Verify checks the retained log against every checkpoint. Damage that it finds,
 // or an earlier checkpoint that the log does not extend, stops appends in every
-// process on this state folder until the log is mended.
+// process on this state folder until the log is mended. Unless it is incremental,
+// it first has the embedded broker check and mend the files of every stream.
 func (l *Log) Verify(ctx context.Context, opts verify.Options) (*verify.Report, error) {
+	return l.verifyWith(ctx, opts)
+}
+
+// verifyWith fails, too, when some streams or else any have lost records beyond mending.
+func (l *Log) verifyWith(ctx context.Context, opts verify.Options, streams ...string) (*verify.Report, error) {
+	if !opts.Incremental {
+		if err := l.broker.CheckStore(ctx); err != nil {
+			return nil, err
+		}
+	}
 	r, err := l.verify(ctx, opts)
+	if err == nil && r.OK {
+		if err = l.lost(streams...); !opts.Incremental {
+			l.met.forget()
+		}
+	}
 	if err != nil {
 		r, err = new(verify.Report).Conclude(err)
 	}

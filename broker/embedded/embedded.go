@@ -23,12 +23,13 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
+
+	"scrim/broker/mend"
 )
 
 // Names in the state folder.
 const (
 	AddressFile = "broker.json" // an Address, while a server runs
-	StoreDir    = "jetstream"   // named by the server
 	lockFile    = "broker.lock"
 )
 
@@ -64,17 +65,27 @@ func ReadAddress(state string) (Address, error) {
 
 // HasStore reports whether a server has ever run on a state folder.
 func HasStore(state string) (bool, error) {
-	_, err := os.Stat(filepath.Join(state, StoreDir))
+	_, err := os.Stat(filepath.Join(state, mend.StoreDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
+// Options say where the server's files are.
+type Options struct {
+	State string
+	Copy  string // the folder of the store's second copy
+	Log   zerolog.Logger
+	// Connecting is called before each connection to a server, which may have mended the store.
+	Connecting func()
+}
+
 // A Member is one process's share in the server, as its holder or as a guest.
 type Member struct {
-	state string
-	log   zerolog.Logger
+	options Options
+	state   string
+	log     zerolog.Logger
 
 	hosting atomic.Pointer[host]    // nil for a guest
 	dialled atomic.Pointer[Address] // the last
@@ -87,11 +98,12 @@ type Member struct {
 // Join connects to the state folder's server, and starts it if nobody has. The
 // connection comes back by itself after a change of holder. Close the
 // connection before calling Leave.
-func Join(ctx context.Context, state string, log zerolog.Logger, options ...nats.Option) (*Member, *nats.Conn, error) {
+func Join(ctx context.Context, o Options, options ...nats.Option) (*Member, *nats.Conn, error) {
+	state := o.State
 	if err := os.MkdirAll(state, 0o700); err != nil {
 		return nil, nil, fmt.Errorf("make the state folder: %w", err)
 	}
-	m := &Member{state: state, log: log, lock: flock.New(filepath.Join(state, lockFile))}
+	m := &Member{options: o, state: state, log: o.Log, lock: flock.New(filepath.Join(state, lockFile))}
 	options = append(options,
 		nats.InProcessServer(dialer{m}),
 		nats.TokenHandler(func() string { return m.dialled.Load().Token }),
@@ -127,6 +139,7 @@ func Join(ctx context.Context, state string, log zerolog.Logger, options ...nats
 func (m *Member) takeOver() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	damaged := m.retire()
 	if m.left || m.Holds() {
 		return nil
 	}
@@ -137,7 +150,7 @@ func (m *Member) takeOver() error {
 	if !free {
 		return nil
 	}
-	h, err := startHost(m.state, m.log)
+	h, err := startHost(m.options, damaged)
 	if err != nil {
 		return errors.Join(err, m.lock.Unlock())
 	}
@@ -177,6 +190,10 @@ type dialer struct{ *Member }
 
 func (d dialer) InProcessConn() (net.Conn, error) {
 	if h := d.hosting.Load(); h != nil {
+		if h.why.Load() != nil {
+			return nil, ErrRestarting
+		}
+		d.options.Connecting()
 		d.dialled.Store(&h.address)
 		conn, err := h.server.InProcessConn()
 		if err != nil {
@@ -192,5 +209,6 @@ func (d dialer) InProcessConn() (net.Conn, error) {
 	if err := d.checkHolder(&address); err != nil {
 		return nil, err
 	}
+	d.options.Connecting()
 	return net.DialTimeout("tcp", strings.TrimPrefix(address.URL, "nats://"), dialTimeout)
 }

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
 
+	"scrim/broker/mend"
 	"scrim/broker/secretfile"
 )
 
@@ -36,18 +39,35 @@ type host struct {
 	server      *server.Server
 	address     Address
 	addressPath string
+	state       string
+	log         zerolog.Logger
+	keeper      keeper
+
+	writeFailed atomic.Bool
+	why         atomic.Pointer[error] // it is being restarted
+	cutOff      chan struct{}         // closed once no client can get an answer
+	stopping    sync.Once
 }
 
-func startHost(state string, log zerolog.Logger) (*host, error) {
+// startHost mends the store, reading all of it if thorough, and starts the server on it.
+func startHost(options Options, thorough bool) (*host, error) {
+	state, log := options.State, options.Log
 	h := &host{
+		state: state, log: log, cutOff: make(chan struct{}),
 		address:     Address{Version: addressVersion, Token: rand.Text(), PID: os.Getpid()},
 		addressPath: filepath.Join(state, AddressFile),
 	}
 	// A killed holder leaves its address, and that port is anybody's now.
-	if err := os.Remove(h.addressPath); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	err := os.Remove(h.addressPath)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("remove the last broker's address: %w", err)
 	}
-	var err error
+	killed := err == nil
+	guard, err := mend.Open(context.Background(), mend.Options{State: state, Copy: options.Copy, Log: log, Thorough: thorough || killed})
+	if err != nil {
+		return nil, fmt.Errorf("check the store in %s: %w", state, err)
+	}
+	h.keeper.host, h.keeper.guard = h, guard
 	h.server, err = server.NewServer(&server.Options{
 		ServerName:             "scrim",
 		Host:                   "127.0.0.1",
@@ -65,7 +85,7 @@ func startHost(state string, log zerolog.Logger) (*host, error) {
 		DisableJetStreamBanner: true,
 	})
 	if err == nil {
-		err = h.run(log)
+		err = h.run()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("start the embedded broker in %s: %w", state, err)
@@ -73,43 +93,10 @@ func startHost(state string, log zerolog.Logger) (*host, error) {
 	return h, nil
 }
 
-// recoverStore starts the server, which returns once the store is read and the port
-// is open. A damaged sequence number makes it loop instead, so it is given only
-// the time that reading every byte from a slow disk would take.
-func (h *host) recoverStore() bool {
-	started := make(chan struct{})
-	go func() {
-		defer close(started)
-		h.server.Start()
-	}()
-	const grace, slowestBytesPerSecond = 20 * time.Second, 20 << 20
-	wait := func(limit time.Duration) bool {
-		select {
-		case <-started:
-			return true
-		case <-time.After(limit):
-			return false
-		}
-	}
-	return wait(grace) || wait(time.Duration(folderBytes(filepath.Dir(h.addressPath))/slowestBytesPerSecond)*time.Second)
-}
-
-func folderBytes(dir string) (total int64) {
-	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error { // what cannot be listed adds nothing
-		if err == nil {
-			total += info.Size()
-		}
-		return nil
-	})
-	return total
-}
-
-func (h *host) run(log zerolog.Logger) (err error) {
-	logger := &serverLog{log: log}
+func (h *host) run() (err error) {
+	logger := &serverLog{log: h.log}
 	h.server.SetLogger(logger, false, false)
-	if !h.recoverStore() { // and Shutdown would wait for it
-		return errors.New("it is stuck reading its store, which is probably damaged; see \"When the log cannot be written\" in the manual")
-	}
+	h.server.Start() // returns once the store is read and the port is open
 	defer func() {
 		if err != nil {
 			h.server.Shutdown()
@@ -126,32 +113,51 @@ func (h *host) run(log zerolog.Logger) (err error) {
 	if err != nil {
 		return err
 	}
-	return secretfile.Write(h.addressPath, append(data, '\n'))
+	if err = h.keeper.start(); err == nil {
+		err = secretfile.Write(h.addressPath, append(data, '\n'))
+	}
+	if err == nil {
+		logger.host.Store(h)
+		go h.keeper.watch()
+	}
+	return err
 }
 
 // stop turns newcomers away, who then wait for the lock, lets short commands
 // finish, and cuts off the other guests before JetStream stops, so that they see
 // a lost connection and never a server without its streams.
 func (h *host) stop() {
-	os.Remove(h.addressPath)
-	recent := func(guest *server.ConnInfo) bool { return time.Since(guest.Start) < shortStay }
-	for end := time.Now().Add(shortStay); time.Now().Before(end) && slices.ContainsFunc(h.guests(), recent); {
-		time.Sleep(pollInterval)
-	}
-	for _, guest := range h.guests() {
-		_ = h.server.DisconnectClientByID(guest.Cid) // fails only for one that has left
-	}
-	h.server.Shutdown()
-	h.server.WaitForShutdown()
+	h.stopping.Do(func() {
+		os.Remove(h.addressPath)
+		recent := func(guest *server.ConnInfo) bool { return h.why.Load() == nil && time.Since(guest.Start) < shortStay }
+		for end := time.Now().Add(shortStay); time.Now().Before(end) && slices.ContainsFunc(h.guests(), recent); {
+			time.Sleep(pollInterval)
+		}
+		for _, client := range h.clients() {
+			_ = h.server.DisconnectClientByID(client.Cid) // fails only for one that has left
+		}
+		close(h.cutOff)
+		h.keeper.stop()
+		h.server.Shutdown()
+		h.server.WaitForShutdown()
+		if err := h.keeper.guard.Close(); err != nil {
+			h.log.Warn().Err(err).Msg("cannot save the positions of the broker's streams")
+		}
+	})
 }
 
-func (h *host) guests() []*server.ConnInfo {
+// clients returns every connection but the keeper's.
+func (h *host) clients() []*server.ConnInfo {
 	connections, err := h.server.Connz(nil)
 	if err != nil {
 		return nil
 	}
+	return slices.DeleteFunc(connections.Conns, func(c *server.ConnInfo) bool { return c.Port == 0 && c.Name == keeperName })
+}
+
+func (h *host) guests() []*server.ConnInfo {
 	// The holder's own connection is a pipe, and has no port.
-	return slices.DeleteFunc(connections.Conns, func(c *server.ConnInfo) bool { return c.Port == 0 })
+	return slices.DeleteFunc(h.clients(), func(c *server.ConnInfo) bool { return c.Port == 0 })
 }
 
 // serverLog passes on the server's warnings and errors. Its debug and trace
@@ -159,6 +165,7 @@ func (h *host) guests() []*server.ConnInfo {
 type serverLog struct {
 	log   zerolog.Logger
 	fatal atomic.Pointer[string]
+	host  atomic.Pointer[host] // once the server has started
 }
 
 func (l *serverLog) Noticef(string, ...any) {}
@@ -166,11 +173,18 @@ func (l *serverLog) Debugf(string, ...any)  {}
 func (l *serverLog) Tracef(string, ...any)  {}
 
 func (l *serverLog) Warnf(format string, v ...any) {
-	l.log.Warn().Str("from", "nats").Msgf(format, v...)
+	l.write(l.log.Warn(), fmt.Sprintf(format, v...))
 }
 
 func (l *serverLog) Errorf(format string, v ...any) {
-	l.log.Error().Str("from", "nats").Msgf(format, v...)
+	l.write(l.log.Error(), fmt.Sprintf(format, v...))
+}
+
+func (l *serverLog) write(entry *zerolog.Event, line string) {
+	entry.Str("from", "nats").Msg(line)
+	if h := l.host.Load(); h != nil {
+		h.heed(line)
+	}
 }
 
 func (l *serverLog) Fatalf(format string, v ...any) {

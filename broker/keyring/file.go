@@ -2,6 +2,7 @@ package keyring
 
 import (
 	"crypto/ed25519"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,8 +26,17 @@ type file struct {
 	// Verifiers are the public halves of all checkpoint keys, which stay when
 	// the secret halves are left out.
 	Verifiers []ed25519.PublicKey `json:"verifiers"`
+	// Checksum is of the other members. A file from before it was written has none.
+	Checksum string `json:"checksum,omitzero"`
 
-	raw []byte // as read
+	raw     []byte // as read
+	flipped bool   // raw has one wrong bit, which the rest has not
+}
+
+func (f file) checksum() string {
+	f.Checksum = ""
+	data, _ := json.Marshal(f) // it holds nothing that could fail
+	return fmt.Sprintf("%x", sha256.Sum256(data))[:32]
 }
 
 func (f *file) add(key storedKey) {
@@ -45,15 +55,39 @@ func read(path string) (*file, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the keyring: %w", err)
 	}
-	f := file{raw: data}
-	err = json.Unmarshal(data, &f) // not passed on: it may quote a secret
+	f, sound := parse(data)
+	if sound {
+		return f, nil
+	}
+	if mended := unflip(data); mended != nil {
+		return mended, nil
+	}
 	if f.Version > version {
 		return nil, fmt.Errorf("the keyring %s has version %d and this Scrim reads %d: upgrade Scrim", path, f.Version, version)
 	}
-	if err != nil || !f.whole() {
-		return nil, fmt.Errorf("the keyring %s is damaged: restore it from a backup", path)
+	return nil, fmt.Errorf("the keyring %s is damaged: restore it from a backup", path)
+}
+
+func parse(data []byte) (f *file, sound bool) {
+	f = &file{raw: data}
+	err := json.Unmarshal(data, f) // not passed on: it may quote a secret
+	return f, err == nil && f.whole() && (f.Checksum == "" || f.Checksum == f.checksum())
+}
+
+// maxUnflipped is the longest file, of some 100 keys, whose every bit is tried.
+const maxUnflipped = 16 << 10
+
+// unflip finds the one wrong bit of a file by its checksum. A second copy would do more, but would have to be as secret.
+func unflip(data []byte) *file {
+	for bit := 0; bit < 8*len(data) && len(data) <= maxUnflipped; bit++ {
+		data[bit/8] ^= 1 << (bit % 8)
+		f, sound := parse(data)
+		if data[bit/8] ^= 1 << (bit % 8); sound && f.Checksum != "" {
+			f.flipped = true
+			return f
+		}
 	}
-	return &f, nil
+	return nil
 }
 
 func (f *file) whole() bool {
@@ -75,6 +109,7 @@ func (f *file) whole() bool {
 }
 
 func (f *file) write(path string) error {
+	f.Checksum = f.checksum()
 	data, err := json.Marshal(f, jsontext.WithIndent("  "))
 	if err == nil {
 		err = secretfile.Write(path, append(data, '\n'))

@@ -42,6 +42,7 @@ type Ring struct {
 }
 
 type snapshot struct {
+	flipped   bool
 	raw       []byte
 	keys      map[Purpose][]Key // oldest first
 	verifiers []ed25519.PublicKey
@@ -70,6 +71,14 @@ func OpenOrCreate(path string, storeExists func() (bool, error)) (*Ring, error) 
 	return Open(path)
 }
 
+// Mend writes the file again if it had a wrong bit, and reports whether it had.
+func (r *Ring) Mend() (bool, error) {
+	if !r.latest.Load().flipped {
+		return false, nil
+	}
+	return true, r.rewrite(func(*file) error { return nil })
+}
+
 // Path returns the name of the file.
 func (r *Ring) Path() string { return r.path }
 
@@ -96,7 +105,7 @@ func (r *Ring) load() error {
 	if r.latest.Load() != nil && !hmac.Equal(keys[digests][0].Secret(), r.digestKey.Secret()) {
 		return fmt.Errorf("the keyring %s was replaced by an unrelated one: put the original back", r.path)
 	}
-	r.latest.Store(&snapshot{raw: f.raw, keys: keys, verifiers: f.Verifiers})
+	r.latest.Store(&snapshot{raw: f.raw, flipped: f.flipped, keys: keys, verifiers: f.Verifiers})
 	return nil
 }
 

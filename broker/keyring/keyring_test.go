@@ -143,3 +143,26 @@ func TestBadFilesAreRefusedAndKept(t *testing.T) {
 		t.Error("a key prints its secret")
 	}
 }
+
+func TestOneWrongBitIsCorrected(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "keyring.json")
+	if _, err := keyring.OpenOrCreate(path, func() (bool, error) { return false, nil }); err != nil {
+		t.Fatal(err)
+	}
+	whole, _ := os.ReadFile(path)
+	for _, before := range []string{`"version": `, `"id": "`, `"purpose": "`, `"secret": "`, `"verif`, `"checksum": "`} {
+		damaged := bytes.Clone(whole)
+		damaged[bytes.Index(whole, []byte(before))+len(before)] ^= 2
+		if err := os.WriteFile(path, damaged, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		ring, err := keyring.Open(path)
+		if err != nil {
+			t.Fatalf("after %s: %v", before, err)
+		}
+		flipped, err := ring.Mend()
+		if mended, _ := os.ReadFile(path); !flipped || err != nil || !bytes.Equal(mended, whole) {
+			t.Errorf("after %s: got %v and %v", before, flipped, err)
+		}
+	}
+}

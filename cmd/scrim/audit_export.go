@@ -76,6 +76,9 @@ func (a *app) export(ctx context.Context, x export.Exporter, r export.Request, o
 	if result.Unrecorded != "" {
 		fmt.Fprintln(a.err, "scrim: this export is not recorded, because", result.Unrecorded)
 	}
+	if result.Gaps != nil && err == nil {
+		fmt.Fprintf(a.err, "scrim: this export is not whole, because %s\n", result.Gaps)
+	}
 	switch {
 	case err != nil || output == "":
 		return err

@@ -57,8 +57,14 @@ func logCommand(a *app) *cobra.Command {
 		}
 		return a.withLog(cmd.Context(), func(_ *journal.Log, x *index.Index) error {
 			p := eventPrinter{app: a, to: bufio.NewWriter(a.out)}
+			if !follow {
+				x = x.Tolerant()
+			}
 			if err := p.search(cmd.Context(), x, filter, last, follow); err != nil || follow {
 				return err
+			}
+			if gaps := x.Gaps(); gaps != nil {
+				fmt.Fprintf(a.err, "scrim: events may be missing here, because %s\n", gaps)
 			}
 			if p.count == 0 {
 				fmt.Fprintln(a.err, "No event matches.")

@@ -148,6 +148,7 @@ func TestAuditPruneAndRecover(t *testing.T) {
 	if os.RemoveAll(store) != nil || os.Rename(h.Path("older"), store) != nil {
 		t.Fatal("cannot put the older store back")
 	}
+	removeFromState(h, "copy", "positions")
 	if r := h.Run("call", "get_entity_context", auditedCall); r.Exit != 1 || !strings.Contains(r.Stdout, string(event.AuditUnavailable)) {
 		t.Errorf("a call on the older store: %+v", r)
 	}

@@ -97,9 +97,7 @@ func TestARestoreDoesNotHideLaterEvents(t *testing.T) {
 	server.Stop()
 	h.Must("call", "getRecord", overseenRecord)
 	h.Must("audit", "export", "--format", "bundle", "--output", "bundle")
-	if err := os.RemoveAll(h.Path("state/jetstream")); err != nil {
-		t.Fatal(err)
-	}
+	removeFromState(h, "jetstream", "copy", "positions")
 	failsSaying(h, 1, "audit recover", "restore", "backup")
 	if r := h.Run("call", "getRecord", overseenRecord); !strings.Contains(r.Stdout, string(event.AuditUnavailable)) {
 		t.Errorf("a call on a log that fell short: %+v", r)

@@ -131,10 +131,7 @@ func (s *Store) Erase(ctx context.Context, name string) (Info, error) {
 		return Info{}, fmt.Errorf("the erasure is not complete; run it again: %w", err)
 	}
 	// What follows only frees space and says so.
-	err = s.broker.Retry(ctx, func(ctx context.Context) error {
-		return s.index.Purge(ctx, jetstream.WithPurgeSubject(indexPrefix+id))
-	})
-	if err != nil {
+	if err := s.broker.Purge(ctx, indexStream, jetstream.WithPurgeSubject(indexPrefix+id)); err != nil {
 		return Info{}, fmt.Errorf("remove the case's index; run the erasure again: %w", err)
 	}
 	r, err := s.change(ctx, id, func(r *record) (bool, error) {

@@ -1,0 +1,204 @@
+package mend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"time"
+)
+
+const (
+	// followEvery is the longest that a write for which nobody calls Keep is without a copy.
+	followEvery = 250 * time.Millisecond
+	// saveEvery is how far a position, and the syncing of the copies, may be behind.
+	saveEvery = 5 * time.Second
+	// watchedBlocks is how many of a stream's newest blocks are glanced at each time.
+	watchedBlocks = 8
+	// The background pass reads one block in each passPause, and rests between two passes.
+	passPause = time.Second
+	passRest  = time.Minute
+)
+
+// Keep returns once the copy has the message of a stream with that sequence number, which the server has stored.
+// With 0, it returns once the copy has let go of what the server has removed from the stream.
+func (g *Guard) Keep(ctx context.Context, name string, sequence uint64) error {
+	s := g.stream(name)
+	return s.locked(func() error {
+		if sequence == 0 {
+			return s.follow(ctx, math.MaxInt)
+		}
+		if err := s.reach(ctx, sequence); err != nil {
+			return err
+		}
+		if b := s.Blocks[s.newest()]; b != nil && b.Copy == 0 {
+			return s.save() // or nothing outside the store would know of the message
+		}
+		return nil
+	})
+}
+
+func (s *stream) reach(ctx context.Context, sequence uint64) error {
+	n := s.newest()
+	if b := s.Blocks[n]; b != nil {
+		if b.Last >= sequence {
+			return nil
+		}
+		if done, err := s.extend(n, b, glance); err != nil || done && b.Last >= sequence {
+			return err
+		}
+	}
+	if err := s.follow(ctx, watchedBlocks); err != nil || s.Meta == "" { // it is in memory, or was deleted
+		return err
+	}
+	for _, b := range s.Blocks {
+		if b.Last >= sequence {
+			return nil
+		}
+	}
+	held, err := s.server.Holds(ctx, s.name, sequence, sequence)
+	if held {
+		return fmt.Errorf("%w: no file of stream %s has message %d", ErrDamaged, s.name, sequence)
+	}
+	return err
+}
+
+// follow catches up with what the server has done to a stream, but for changes within blocks older than the newest watched.
+func (s *stream) follow(ctx context.Context, watched int) error {
+	if sound, err := s.followMeta(); err != nil {
+		return err
+	} else if !sound {
+		return s.followDeletion(ctx, watched)
+	}
+	return s.followBlocks(ctx, watched)
+}
+
+func (s *stream) followBlocks(ctx context.Context, watched int) error {
+	numbers, there, err := s.list()
+	for i := 0; i < len(numbers) && err == nil; i++ {
+		if n := numbers[i]; !there[n] || s.Blocks[n] == nil || i >= len(numbers)-watched {
+			err = s.inspect(ctx, n, glance)
+		}
+	}
+	return err
+}
+
+// followDeletion is for a stream without sound settings. The server reads those only when it starts.
+func (s *stream) followDeletion(ctx context.Context, watched int) error {
+	if s.Meta == "" {
+		return nil // it is still being made
+	}
+	exists, err := s.server.Has(ctx, s.name)
+	switch {
+	case err != nil:
+		return err
+	case exists:
+		return s.followBlocks(ctx, watched)
+	}
+	return s.reset()
+}
+
+// Follow catches up with the server in every stream.
+func (g *Guard) Follow(ctx context.Context) error {
+	g.discover(g.streamsDir)
+	return g.each(func(s *stream) error {
+		if err := s.follow(ctx, watchedBlocks); err != nil || time.Since(s.savedAt) < saveEvery {
+			return err
+		}
+		return s.save()
+	})
+}
+
+// Check reads what Open reads, or with thorough every block and every copy.
+func (g *Guard) Check(ctx context.Context, thorough bool) error {
+	return g.pass(ctx, func(s *stream, last bool) (depth, error) {
+		if thorough {
+			return readBoth, ctx.Err()
+		}
+		return s.usualDepth(last), ctx.Err()
+	})
+}
+
+// pass inspects every block, at the depth that next returns. It holds a stream's lock for one block at a time.
+func (g *Guard) pass(ctx context.Context, next func(s *stream, last bool) (depth, error)) error {
+	if err := g.Follow(ctx); err != nil {
+		return err
+	}
+	for _, s := range g.all() {
+		var numbers []uint32
+		err := s.locked(func() (err error) {
+			numbers, _, err = s.list()
+			return err
+		})
+		for _, n := range slices.Backward(numbers) {
+			var how depth
+			if err == nil {
+				how, err = next(s, n == numbers[len(numbers)-1])
+			}
+			if err == nil {
+				err = s.locked(func() error { return s.inspectAgain(ctx, n, how) })
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inspectAgain is inspect for a block that may have gone, with its stream, since it was listed.
+func (s *stream) inspectAgain(ctx context.Context, n uint32, how depth) error {
+	if _, err := os.Stat(s.path()); err != nil {
+		return s.follow(ctx, watchedBlocks)
+	}
+	if _, err := s.followMeta(); err != nil || s.Blocks[n] == nil {
+		return err
+	}
+	return s.inspect(ctx, n, how)
+}
+
+// Watch follows the server, and slowly reads every block and copy again and again.
+// It returns ErrDamaged, or nil when ctx ends.
+func (g *Guard) Watch(ctx context.Context) error {
+	ticker := time.NewTicker(followEvery)
+	defer ticker.Stop()
+	followFor := func(span time.Duration) error {
+		for range span / followEvery {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-ticker.C:
+			}
+			if err := g.Follow(ctx); g.ends(ctx, err) {
+				return err
+			}
+		}
+		return nil
+	}
+	for {
+		err := g.pass(ctx, func(*stream, bool) (depth, error) { return readBoth, followFor(passPause) })
+		if !g.ends(ctx, err) {
+			err = followFor(passRest)
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		if errors.Is(err, ErrDamaged) {
+			return err
+		}
+	}
+}
+
+// ends reports whether an error ends the watch, and logs any other.
+func (g *Guard) ends(ctx context.Context, err error) bool {
+	if ctx.Err() != nil || errors.Is(err, ErrDamaged) {
+		return true
+	}
+	g.copyFailed(err)
+	return false
+}
+
+// Close saves the positions. Call it once the server has stopped, after a last Follow.
+func (g *Guard) Close() error { return g.each((*stream).save) }
