@@ -254,7 +254,7 @@ func showAnswer(a total.Answer) string {
 	return text
 }
 
-// check compares n random totals with brute force, and fails unless the source answers most of them.
+// check compares n random totals with brute force, and fails unless the source answers a quarter of them.
 func (g requester) check(t *testing.T, n int) {
 	t.Helper()
 	g.fields, g.operands = g.rows[0].Keys(), sourcetest.Rows(t, otherOperands)
@@ -270,7 +270,10 @@ func (g requester) check(t *testing.T, n int) {
 		if err == nil {
 			answered++
 		}
-		if !(badValue(err) && badValue(wantErr)) && (err != nil || wantErr != nil || showAnswer(got) != showAnswer(want)) {
+		if badValue(err) && badValue(wantErr) {
+			continue
+		}
+		if err != nil || wantErr != nil || showAnswer(got) != showAnswer(want) {
 			t.Fatalf("request %d: %+v\n got %.600s, %v\nwant %.600s, %v", i, r, showAnswer(got), err, showAnswer(want), wantErr)
 		}
 	}

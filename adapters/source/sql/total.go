@@ -270,6 +270,8 @@ func (q *totalQuery) readInputs(cells []cell) (err error) {
 			return errInexact
 		case v.As == storedNull:
 			kind = record.Null
+		case v.As == storedFloat && in.column.class == classDynamic && plainDecimal(v.Data): // as render would write it again
+			q.text, kind = append(q.text[:0], v.Data...), record.Number
 		case in.period:
 			q.text = append(append(q.text[:0], v.Data...), midnight[min(len(v.Data), len(midnight)):]...)
 		default:
@@ -281,6 +283,10 @@ func (q *totalQuery) readInputs(cells []cell) (err error) {
 		q.values = append(q.values, driver.Scalar(kind, string(q.text)))
 	}
 	return nil
+}
+
+func plainDecimal(text []byte) bool {
+	return !slices.ContainsFunc(text, func(b byte) bool { return b > '9' })
 }
 
 func (q *totalQuery) pick(positions []int) []record.Value {

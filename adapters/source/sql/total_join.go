@@ -61,7 +61,12 @@ func (s *totalStatement) scope(t *table) *scope {
 	}
 	sc.plan = p
 	for _, c := range p.key {
-		sc.keyed = both(sc.keyed, qualified(c, sc.alias).keyed())
+		c = qualified(c, sc.alias)
+		keyed := c.keyed()
+		if c.class == classDynamic && c.affinity == affinityNumeric { // which spares SQLite writing each number out
+			keyed = anyOf(exactly(c.native+" <= 9e999"), keyed)
+		}
+		sc.keyed = both(sc.keyed, keyed)
 	}
 	if !p.unique && p.key != nil {
 		s.requireUnique(t, p)
@@ -100,7 +105,8 @@ func (s *totalStatement) requireCanonical(p *plan, c *column) {
 	} else if c.class == classDynamic {
 		doubtful = "octet_length(" + c.text + ") <> length(" + c.text + ") OR typeof(" + c.text + ") NOT IN ('text', 'null')"
 	}
-	text := "SELECT " + c.read + " FROM " + p.from + " WHERE " + doubtful + " OR OCTET_LENGTH(" + c.text + ") = 36 AND LOWER(" + c.text + ") <> " + c.bytes
+	text := "SELECT " + c.read + " FROM " + p.from + " WHERE " + doubtful +
+		" OR OCTET_LENGTH(" + c.text + ") = 36 AND LOWER(" + c.text + ") <> " + c.bytes
 	if !s.due(text) {
 		return
 	}

@@ -81,6 +81,40 @@ func (b Bucket) Of(v record.Value) (record.Value, error) {
 	return record.StringValue(b.Unit.name(t.UTC())), nil
 }
 
+// dayNames remembers the bucket of each date, since parsing times is most of the cost of grouping by them.
+type dayNames map[string]record.Value
+
+// bucket is b.Of.
+func (names dayNames) bucket(b Bucket, v record.Value) (record.Value, error) {
+	const day, most = len(time.DateOnly), 20_000
+	text := v.Reveal()
+	if b.Unit == "" || b.Unit == Hour || len(text) < day || !plainClock(text[day:]) {
+		return b.Of(v)
+	}
+	if name, ok := names[text[:day]]; ok {
+		return name, nil
+	}
+	name, err := b.Of(v)
+	if err == nil && len(names) < most {
+		names[strings.Clone(text[:day])] = name
+	}
+	return name, err
+}
+
+// plainClock reports whether what follows a date is nothing, or a valid "T15:04:05" in UTC.
+func plainClock(text string) bool {
+	const least, most = "T00:00:00", "T29:59:59"
+	if len(text) != len(most) && (len(text) != len(most)+1 || text[len(most)] != 'Z') {
+		return text == ""
+	}
+	for i := 1; i < len(most); i++ {
+		if text[i] < least[i] || text[i] > most[i] {
+			return false
+		}
+	}
+	return (text[0] == 'T' || text[0] == ' ') && text[1:3] < "24"
+}
+
 func (b Bucket) band(v record.Value) (record.Value, error) {
 	var n, width apd.Decimal
 	if err := cmp.Or(readNumber(&n, v), readNumber(&width, b.Width)); err != nil {

@@ -23,6 +23,7 @@ type Tally struct {
 	request Request
 	groups  map[string]*Group
 	size    int
+	days    []dayNames // for each Grouping
 
 	identity []byte // reused from row to row, as are the next two
 	names    []record.Value
@@ -40,6 +41,9 @@ type Group struct {
 // and each Measure's Op, Of and Subject: columns and conditions are for the caller to apply.
 func NewTally(r Request) *Tally {
 	t := &Tally{request: r, groups: map[string]*Group{}, names: make([]record.Value, len(r.By))}
+	for range r.By {
+		t.days = append(t.days, dayNames{})
+	}
 	if len(r.By) == 0 {
 		_, _ = t.Group(nil) // no limit is below one group
 	}
@@ -52,7 +56,7 @@ func (t *Tally) Group(values []record.Value) (*Group, error) {
 	t.identity = t.identity[:0]
 	for i := range t.request.By {
 		by := &t.request.By[i]
-		name, err := by.Bucket.Of(values[i])
+		name, err := t.days[i].bucket(by.Bucket, values[i])
 		if err != nil {
 			return nil, err
 		}

@@ -160,6 +160,8 @@ func TestGroups(t *testing.T) {
 		{`"weekday"`, times + `,null,"2025-01-03"`, `"Monday",1 "Friday",1 "Saturday",1 "Sunday",1 null,1`},
 		{`"hour"`, times, `"00",2 "23",1`},
 		{`"day"`, `"soon"`, total.ErrNotTime},
+		{`"day"`, `"2024-01-01","2024-01-01T25:00:00"`, total.ErrNotTime},
+		{`"day"`, `"2024-01-01","2024-01-01T10:60:00"`, total.ErrNotTime},
 		{`2.5`, `-0.1,-2.5,0,2.49,10,"11"`, `-2.5,2 0,2 10,2`},
 		{`"10"`, `"many"`, total.ErrNotNumber},
 	} {

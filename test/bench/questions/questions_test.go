@@ -21,7 +21,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"scrim/pipeline/record"
+	"scrim/pipeline/model/record"
 	"scrim/test/testbed/product"
 )
 

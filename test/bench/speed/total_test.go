@@ -13,8 +13,8 @@ import (
 
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/query"
-	"scrim/pipeline/total"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/total"
 )
 
 const buyers, countries = 50_000, 40
@@ -109,6 +109,9 @@ func BenchmarkSourceTotal(b *testing.B) {
 			}
 			s := newShop(b, kind, size)
 			sales, buyer := s.tables(b)
+			if _, err := sales.Types(b.Context()); err != nil { // which waits until a file is read
+				b.Fatal(err)
+			}
 			country := total.Grouping{Column: total.Column{Via: []*total.Link{buyer}, Field: "country"}}
 			month := total.Grouping{Column: total.Column{Field: "sold"}, Bucket: total.Bucket{Unit: total.Month}}
 			const joined = "sales JOIN buyers ON buyers.id = buyer GROUP BY country"
