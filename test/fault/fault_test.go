@@ -3,9 +3,11 @@
 package fault
 
 import (
+	"cmp"
 	"flag"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,12 +21,12 @@ import (
 )
 
 var (
-	seed     = flag.Uint64("seed", 1, "chooses the faults")
+	seed     = flag.Uint64("seed", 0, "chooses the faults; 0 takes a new one each time")
 	faults   = flag.Int("faults", 4, "how many faults to cause")
 	only     = flag.String("only", "", "cause only the faults that have this in their name")
 	calls    = flag.Int("calls", 100, "how many calls must get a reply")
 	rate     = flag.Int("rate", 25, "calls to send each second")
-	recovery = flag.Duration("recovery", 0, "fail if service takes longer than this to come back after a fault, or three times as long after one that takes the quorum")
+	recovery = flag.Duration("recovery", 35*time.Second, "how soon service must be back; thrice that after a fault that takes the quorum")
 )
 
 // A fault strikes, and returns what it struck and how to mend it.
@@ -133,16 +135,18 @@ func (s *site) freeze(p *os.Process) (thaw func()) {
 
 // Each fault stands until service has come back without its victim.
 func TestPromisesHoldThroughFaults(t *testing.T) {
-	s, random := startSite(t), rand.New(rand.NewPCG(*seed, 0))
+	chosen := cmp.Or(*seed, rand.Uint64())
+	t.Logf("to cause the same faults again, add -seed %d", chosen)
+	s, random := startSite(t), rand.New(rand.NewPCG(chosen, 0))
 	stop := s.load(*rate)
 	s.awaitService()
 	kinds := slices.DeleteFunc(slices.Clone(kinds), func(f fault) bool { return !strings.Contains(f.name, *only) })
 	slowest := map[string]time.Duration{}
 	for i := range *faults {
-		kind := kinds[i%len(kinds)]
-		if i >= len(kinds) {
-			kind = kinds[random.IntN(len(kinds))]
+		if i%len(kinds) == 0 { // every kind comes once before any comes again
+			random.Shuffle(len(kinds), reflect.Swapper(kinds))
 		}
+		kind := kinds[i%len(kinds)]
 		s.struck = time.Now()
 		victim, mend := kind.strike(s, random)
 		outage := s.awaitService()
@@ -151,7 +155,8 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 		if slices.Contains(takeQuorum, kind.name) {
 			limit *= 3 // an election, the wait for the streams in memory, and their replacement
 		}
-		if slowest[kind.name] = max(slowest[kind.name], outage); limit > 0 && outage > limit {
+		slowest[kind.name] = max(slowest[kind.name], outage)
+		if outage > limit {
 			t.Errorf("that is more than %v\n%v", limit, story{s})
 		}
 		mend()

@@ -101,6 +101,23 @@ func TestNoCallIsLostWithOneServer(t *testing.T) {
 		}
 	})
 
+	step("two processes make the same bucket", func(h hop) {
+		for i := range 10 {
+			var opening sync.WaitGroup
+			for late, b := range []*broker.Broker{h.gateway, h.worker} {
+				opening.Go(func() {
+					for range late * i { // so that it finds the bucket at each point of being made
+						_, _ = b.JetStream().AccountInfo(h.Context())
+					}
+					if _, err := b.Bucket(h.Context(), broker.BucketConfig{Name: fmt.Sprint("RACED_", i)}); err != nil {
+						h.Error(err)
+					}
+				})
+			}
+			opening.Wait()
+		}
+	})
+
 	step("the gateway is away when the answer comes", func(h hop) {
 		alone := options
 		alone.Config.URL = "tls://" + c.Servers[0].Clients.Address()
