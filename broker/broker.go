@@ -24,7 +24,7 @@ import (
 const KeyringFile = "keyring.json"
 
 // The marker is a stream whose metadata says which version wrote the store and
-// which keyring it belongs to. Its messages are the claims of revive.go.
+// which keyring it belongs to. Its messages are the claims of replace.go.
 const (
 	markerStream  = "SCRIM_STORE"
 	markerSubject = "scrim.store"

@@ -57,9 +57,7 @@ func (b *Broker) Bucket(ctx context.Context, config BucketConfig) (*Bucket, erro
 		return nil, err
 	}
 	err = b.Retry(ctx, func(ctx context.Context) (err error) {
-		if k.kv, err = b.js.KeyValue(ctx, config.Name); errors.Is(err, jetstream.ErrBucketNotFound) {
-			return errNoLeader // a server of a cluster has yet to hear of it
-		}
+		k.kv, err = b.js.KeyValue(ctx, config.Name)
 		return err
 	})
 	if err != nil {

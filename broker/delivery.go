@@ -3,19 +3,12 @@ package broker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
 )
 
 const tryLater = 250 * time.Millisecond
-
-// The acknowledgements of JetStream. The empty one means done.
-var (
-	ackInProgress = []byte("+WPI")
-	ackTryLater   = fmt.Appendf(nil, `-NAK {"delay":%d}`, tryLater)
-)
 
 var errSettled = errors.New("the delivery was passed on already")
 
@@ -31,11 +24,9 @@ type Delivery struct {
 	w        *Worker
 	message  *nats.Msg
 	session  context.Context // on which it came, on a shared lane
-	received time.Time
+	received time.Time       // likewise
 	asker    [8]byte
-	flight   *flight // on a private lane
 	settled  bool
-	ctx      lazyDeadline // the handler's
 }
 
 // WhileWanted returns a context that also ends when the call's asker gives up.
@@ -58,7 +49,7 @@ func (d *Delivery) pass(subject string, body []byte) error {
 	if d.settled {
 		return errSettled
 	}
-	err := d.w.lane.x.send(d.w.life, d.flight, subject, heading{d.Call, d.Deadline, d.asker}, body)
+	err := d.w.lane.x.send(d.w.life, subject, heading{d.Call, d.Deadline, d.asker}, body)
 	if err == nil {
 		d.Drop()
 	}
@@ -69,51 +60,7 @@ func (d *Delivery) pass(subject string, body []byte) error {
 func (d *Delivery) Drop() {
 	if !d.settled {
 		d.settled = true
-		d.acknowledge(nil)
+		d.w.lane.x.transport.acknowledge(d)
 		d.w.lane.x.b.dropSpill(d.message.Data)
 	}
-}
-
-// giveBack has the call delivered again, if anything still holds it.
-func (d *Delivery) giveBack() {
-	w, x := d.w, d.w.lane.x
-	if !x.private {
-		d.acknowledge(ackTryLater)
-		return
-	}
-	if d.Drop(); d.flight != nil {
-		d.flight.end(outcome{err: ErrDown})
-	} else { // it is unclaimed, and may not even have opened
-		time.AfterFunc(tryLater, func() { w.recoverCalls(x.b.link.life) })
-	}
-}
-
-// acknowledge does nothing once the message's stream is gone. A new stream uses
-// the same numbers again, so an old acknowledgement would remove another call.
-// A stream goes only with a server, or after it has long had no leader.
-func (d *Delivery) acknowledge(kind []byte) {
-	x := d.w.lane.x
-	if x.private {
-		return
-	}
-	if d.session.Err() != nil || time.Since(d.received) > patience/2 {
-		created, err := x.ensureStream(d.w.life)
-		if err != nil {
-			return
-		}
-		if about, err := d.message.Metadata(); err != nil || about.Timestamp.Before(created) {
-			return
-		}
-	}
-	_ = x.b.conn.Publish(d.message.Reply, kind) // if it is lost, the message comes again
-}
-
-// deliveries returns how often the server has sent this message, or zero if it
-// did not come from the stream.
-func (d *Delivery) deliveries() int {
-	about, err := d.message.Metadata()
-	if err != nil {
-		return 0
-	}
-	return int(about.NumDelivered)
 }

@@ -29,14 +29,14 @@ func TestLateAcknowledgementSparesTheCallsOfANewStream(t *testing.T) {
 	check(err)
 	defer w.Stop()
 	deliver := func(call string) *Delivery {
-		check(lane.x.send(ctx, nil, lane.subject("fetch"), heading{call: call, deadline: time.Now().Add(time.Minute)}, nil))
+		check(lane.x.send(ctx, lane.subject("fetch"), heading{call: call, deadline: time.Now().Add(time.Minute)}, nil))
 		return <-deliveries
 	}
 
 	late := deliver("old")
 	late.received = late.received.Add(-patience)
 	check(b.js.DeleteStream(ctx, callStream))
-	check(w.check(ctx))
+	check(w.attach(ctx, false))
 	deliver("new")
 	late.Drop()
 	// Acknowledgements are dealt with in order, and this one is confirmed.

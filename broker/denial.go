@@ -13,7 +13,7 @@ import (
 const maxDenials = 3
 
 func (l *link) denied(err error) {
-	l.denial.happen(fmt.Errorf("%w: %w; sign in as a user that may, such as the operator", ErrDenied, err))
+	l.denial.send(fmt.Errorf("%w: %w; sign in as a user that may, such as the operator", ErrDenied, err))
 }
 
 // untilDenied returns a context that also ends at the next denial.

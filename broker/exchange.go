@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -19,44 +18,36 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// An exchange is what all lanes of one process share: the calls in flight and
-// the subscription on which their answers come.
-//
-// A call must survive a lost message. On a shared lane the stream confirms each
-// hop, and keeps it until a stage acknowledges it.
+// An exchange is what all lanes of one process share: the transport, the calls in
+// flight and the subscription on which their answers come.
 type exchange struct {
-	b        *Broker
-	id       [8]byte
-	private  bool
-	limit    int
-	stream   jetstream.StreamConfig
-	prefix   string // of the subjects of calls
-	outbox   outbox
-	refusals *turnstile
-	room     *semaphore.Weighted
+	b         *Broker
+	transport transport
+	id        [8]byte
+	owner     [8]byte // of its lanes: id if they are private, and otherwise zero
+	limit     int
+	stream    jetstream.StreamConfig
+	prefix    string // of the subjects of calls
+	refusals  *refusalLimiter
+	large     *semaphore.Weighted
 
 	keeping  sync.Once
 	created  atomic.Int64 // when the stream of calls was made, as last seen
 	starting sync.Mutex
 	started  atomic.Bool
 
-	mu      sync.Mutex
-	flights map[string]*flight
-	door    door
-	count   atomic.Int32 // of flights
+	mu        sync.Mutex
+	flights   map[string]*flight
+	admission admission
 }
 
 // A flight is a call that this process asked.
 type flight struct {
-	call    string
-	asked   time.Time
-	outcome chan outcome // holds the first
-
-	// On a private lane only.
-	mu       sync.Mutex
-	hop      hop
-	share    int64 // of the room for large calls
-	released bool
+	call     string
+	asked    time.Time
+	outcome  chan outcome // holds the first
+	released chan struct{}
+	hop      atomic.Pointer[hop] // on a private lane, the last frame sent; nil while a stage has the call
 }
 
 type outcome struct {
@@ -67,10 +58,9 @@ type outcome struct {
 func newExchange(b *Broker) *exchange {
 	x := &exchange{
 		b:        b,
-		private:  b.Embedded() && !b.options.ShareLanes,
 		limit:    cmp.Or(b.options.Config.MaxInFlight, defaultMaxInFlight),
-		refusals: newTurnstile(),
-		room:     newRoom(),
+		refusals: newRefusalLimiter(),
+		large:    newLargeCallLimit(),
 		flights:  map[string]*flight{},
 	}
 	rand.Read(x.id[:])
@@ -83,18 +73,16 @@ func newExchange(b *Broker) *exchange {
 		MaxAge:     maxCallAge,
 		Duplicates: patience + attemptTimeout,
 	}
-	switch {
-	case x.private: // a work queue would demand acknowledgements
-		x.stream.Name, x.stream.Subjects, x.stream.Retention = privateStream, []string{callPrefix + "*.*"}, jetstream.InterestPolicy
-	case b.Embedded(): // beside the private lanes, whose subjects it must not overlap
-		x.prefix = callPrefix + "shared."
-		x.stream.Subjects = []string{x.prefix + "*.*"}
+	if b.Embedded() && !b.options.ShareLanes {
+		x.makePrivate()
+	} else {
+		x.makeShared()
 	}
 	return x
 }
 
 // InFlight returns how many of this process's calls are still to be answered.
-func (b *Broker) InFlight() int { return int(b.exchange.count.Load()) }
+func (b *Broker) InFlight() int { return len(b.exchange.inFlight()) }
 
 func (x *exchange) inFlight() []*flight {
 	x.mu.Lock()
@@ -123,7 +111,7 @@ func (x *exchange) start(ctx context.Context) error {
 		return nil
 	}
 	var answers *nats.Subscription
-	stop := x.b.OnReconnect(x.restore)
+	stop := x.b.OnReconnect(x.transport.reconnected)
 	at, err := x.ensureStream(ctx)
 	if err == nil {
 		x.created.CompareAndSwap(0, at.UnixNano())
@@ -147,21 +135,6 @@ func answerSubject(lane string, asker [8]byte) string {
 
 func isAnswer(subject string) bool { return strings.HasPrefix(subject, answerPrefix) }
 
-// restore settles the calls in flight after a reconnection.
-func (x *exchange) restore(ctx context.Context) {
-	if x.private {
-		x.resend(ctx, isAnswer) // and each worker its own calls, once it has a consumer
-		return
-	}
-	reconnected := time.Now()
-	created, err := x.ensureStream(ctx)
-	if err != nil {
-		x.b.warn(ctx, err, "cannot restore the stream of calls")
-		return
-	}
-	x.loseCalls(created, reconnected)
-}
-
 // loseCalls ends the calls asked before a time, if the stream that was made at
 // created is not the one that they were sent to.
 func (x *exchange) loseCalls(created, before time.Time) {
@@ -178,15 +151,14 @@ func (x *exchange) loseCalls(created, before time.Time) {
 func (x *exchange) admit(call string) (*flight, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if !x.door.admits(len(x.flights), x.limit, time.Now) {
+	if !x.admission.admits(len(x.flights), x.limit, time.Now) {
 		return nil, ErrFull
 	}
 	if x.flights[call] != nil {
 		return nil, errors.New("a call with this id is in flight")
 	}
-	f := &flight{call: call, asked: time.Now(), outcome: make(chan outcome, 1)}
+	f := &flight{call: call, asked: time.Now(), outcome: make(chan outcome, 1), released: make(chan struct{})}
 	x.flights[call] = f
-	x.count.Add(1)
 	return f, nil
 }
 
@@ -197,11 +169,10 @@ func (x *exchange) flight(call string) *flight {
 }
 
 func (x *exchange) release(f *flight) {
-	f.leave(x.room)
+	close(f.released)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	delete(x.flights, f.call)
-	x.count.Add(-1)
 }
 
 // await returns a call's outcome and releases it.
@@ -232,61 +203,15 @@ func (x *exchange) callOff(service context.Context, f *flight, deadline *time.Ti
 	_, _ = x.await(context.Background(), service, f, deadline)
 }
 
-var frames = sync.Pool{New: func() any { return new([]byte) }}
-
-// send seals body and publishes it. f is nil for another process's call.
-func (x *exchange) send(ctx context.Context, f *flight, subject string, h heading, body []byte) error {
+func (x *exchange) send(ctx context.Context, subject string, h heading, body []byte) error {
 	if len(body) > MaxBody {
 		return ErrTooLarge
 	}
-	buffer := frames.Get().(*[]byte)
-	frame, err := sealFrame(x.b.sealer, buffer, subject, h, body)
+	frame, err := sealFrame(x.b.sealer, subject, h, body)
 	if err != nil {
 		return err
 	}
-	if !x.private {
-		ctx, cancel := context.WithDeadline(ctx, h.deadline)
-		defer cancel()
-		// A stage that is delivered again passes its call on again. Under one id the
-		// stream drops the repeat, which each later stage could otherwise double.
-		return x.publish(ctx, subject, frame, jetstream.WithMsgID(fmt.Sprint(subject, " ", h.call, " ", h.deadline.UnixMilli())))
-	}
-	f.moveTo(hop{subject, frame, buffer})
-	if err = x.publish(ctx, subject, frame); err != nil {
-		f.moveTo(hop{})
-	}
-	return err
-}
-
-func (x *exchange) publish(ctx context.Context, subject string, message []byte, options ...jetstream.PublishOpt) (err error) {
-	b := x.b
-	if len(message) > b.MaxMessage() {
-		if message, err = b.spill(ctx, message); err != nil {
-			return err
-		}
-	}
-	switch {
-	case x.private:
-		x.outbox.post(b.conn, subject, message, b.InFlight() == 1)
-		return nil
-	case isAnswer(subject):
-		err = b.sendAnswer(ctx, subject, message)
-	default:
-		options = append(options, jetstream.WithRetryAttempts(0))
-		err = b.Retry(ctx, func(ctx context.Context) error {
-			_, err := b.js.Publish(ctx, subject, message, options...)
-			if errors.Is(err, jetstream.ErrNoStreamResponse) {
-				if _, err = x.ensureStream(ctx); err == nil {
-					_, err = b.js.Publish(ctx, subject, message, options...)
-				}
-			}
-			return err
-		})
-	}
-	if err != nil {
-		return refusal(err)
-	}
-	return nil
+	return x.transport.send(ctx, subject, h, frame)
 }
 
 // open returns what a message holds. One that does not open is counted.
@@ -303,7 +228,9 @@ func (x *exchange) open(ctx context.Context, m *nats.Msg) (heading, []byte, erro
 }
 
 func (x *exchange) receive(m *nats.Msg) {
-	confirm(m)
+	if m.Reply != "" {
+		_ = m.Respond(nil) // if this confirmation is lost, the answer comes again
+	}
 	if isSpilled(m.Data) {
 		go x.answer(m) // short answers need not queue behind it
 	} else {
@@ -314,14 +241,20 @@ func (x *exchange) receive(m *nats.Msg) {
 func (x *exchange) answer(m *nats.Msg) {
 	h, body, err := x.open(x.b.link.life, m)
 	if err != nil {
-		x.loseAnswer(m.Data, err)
+		x.transport.loseAnswer(m.Data, err)
 		return
 	}
 	if f := x.flight(h.call); f != nil {
-		f.claim(m.Subject)
 		f.end(outcome{answer: body})
 	}
 	x.b.dropSpill(m.Data)
+}
+
+// fail ends a call that was lost.
+func (x *exchange) fail(call string) {
+	if f := x.flight(call); f != nil {
+		f.end(outcome{err: ErrDown})
+	}
 }
 
 func (f *flight) end(o outcome) {

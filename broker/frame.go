@@ -31,9 +31,8 @@ type heading struct {
 	asker    [8]byte // the process that waits for the answer
 }
 
-// sealFrame returns a frame that lies in buffer.
-func sealFrame(sealer *envelope.Sealer, buffer *[]byte, subject string, h heading, body []byte) ([]byte, error) {
-	bound := slices.Grow((*buffer)[:0], len(subject)+fixedPrefix+len(h.call)+envelope.Overhead+len(body))
+func sealFrame(sealer *envelope.Sealer, subject string, h heading, body []byte) ([]byte, error) {
+	bound := make([]byte, 0, len(subject)+fixedPrefix+len(h.call)+envelope.Overhead+len(body))
 	bound = append(append(bound, subject...), inline)
 	bound = binary.BigEndian.AppendUint64(bound, uint64(h.deadline.UnixNano()))
 	bound = append(append(bound, h.asker[:]...), byte(len(h.call)))
@@ -42,7 +41,6 @@ func sealFrame(sealer *envelope.Sealer, buffer *[]byte, subject string, h headin
 	if err != nil {
 		return nil, err
 	}
-	*buffer = whole
 	return whole[len(subject):], nil
 }
 

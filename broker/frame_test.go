@@ -16,7 +16,7 @@ func FuzzEnvelope(f *testing.F) {
 	sealer := envelope.Under(make([]byte, 32))
 	f.Fuzz(func(t *testing.T, subject, call string, deadline int64, body, noise []byte) {
 		want := heading{call: call[:min(len(call), maxCallID)], deadline: time.Unix(0, deadline), asker: [8]byte{7}}
-		frame, err := sealFrame(sealer, new([]byte), subject, want, body)
+		frame, err := sealFrame(sealer, subject, want, body)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -30,4 +30,4 @@ func (l *Lane) Held(ctx context.Context) bool {
 }
 
 // Shared reports whether other processes can send and work on the lane's calls.
-func (l *Lane) Shared() bool { return !l.x.private }
+func (l *Lane) Shared() bool { return l.x.owner != l.x.id }

@@ -40,11 +40,7 @@ type Lane struct {
 // Options.ShareLanes is set.
 func (b *Broker) Lane(configDigest []byte) *Lane {
 	x := b.exchange
-	var owner [8]byte
-	if x.private {
-		owner = x.id
-	}
-	digest := b.keys.Digest("lane", slices.Concat([]byte{frameVersion, envelope.Version}, owner[:], configDigest))
+	digest := b.keys.Digest("lane", slices.Concat([]byte{frameVersion, envelope.Version}, x.owner[:], configDigest))
 	return &Lane{x: x, name: hex.EncodeToString(digest[:8])}
 }
 
@@ -83,12 +79,12 @@ func (l *Lane) Ask(ctx context.Context, stage, call string, deadline time.Time, 
 	}
 	f, err := x.admit(call)
 	if errors.Is(err, ErrFull) {
-		x.refusals.pass(ctx)
+		x.refusals.wait(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := x.send(ctx, f, l.subject(stage), heading{call, deadline, x.id}, body); err != nil {
+	if err := x.send(ctx, l.subject(stage), heading{call, deadline, x.id}, body); err != nil {
 		x.release(f)
 		return nil, err
 	}

@@ -251,7 +251,7 @@ func TestLargeCallsTakeTurnsAndSmallOnesDoNot(t *testing.T) {
 	var arrived, inside atomic.Int32
 	serve(t, lane, "fetch", func(ctx context.Context, d *broker.Delivery) {
 		arrived.Add(1)
-		wantErr(t, d.AwaitRoom(ctx, len(d.Body)), nil)
+		wantErr(t, d.WaitIfLarge(ctx, len(d.Body)), nil)
 		_ = d.Forward("scrub", d.Body)
 	})
 	serve(t, lane, "scrub", func(ctx context.Context, d *broker.Delivery) {

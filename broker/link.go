@@ -35,7 +35,7 @@ type link struct {
 	close context.CancelFunc
 	state atomic.Pointer[linkState] // written only by the client's callbacks, which take turns
 
-	denial, election occasion
+	denial, election broadcast
 }
 
 // A linkState lasts from one connection to the next.

@@ -2,95 +2,94 @@ package broker
 
 import (
 	"context"
-	"runtime"
-	"sync"
+	"time"
 
-	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
-// On a private lane both ends of every hop are in this process. So it remembers
-// each call's last frame, and sends that again whenever the broker may have lost
-// it. Nothing is confirmed or acknowledged, and no stage runs twice for a repeat.
+// private is the transport of lanes whose stages all run in this process. It remembers
+// each call's last frame, and sends that again whenever the broker may have lost it.
+// Nothing is confirmed or acknowledged, and no stage runs twice for a repeat.
+type private struct{ *exchange }
 
-// A hop is where a call is now. It is zero while a handler has the call.
+func (x *exchange) makePrivate() {
+	x.transport, x.owner = private{x}, x.id
+	x.stream.Name, x.stream.Subjects = privateStream, []string{callPrefix + "*.*"}
+	x.stream.Retention = jetstream.InterestPolicy // a work queue would demand acknowledgements
+}
+
+// A hop is a frame on its way to a subject.
 type hop struct {
 	subject string
 	frame   []byte
-	buffer  *[]byte // that the frame is in; nil once a repeat may be reading it
 }
 
-func (f *flight) moveTo(next hop) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.hop = next
+func (p private) send(ctx context.Context, subject string, h heading, frame []byte) error {
+	f := p.flight(h.call)
+	if f == nil {
+		return nil // it has timed out
+	}
+	f.hop.Store(&hop{subject, frame})
+	err := p.publish(ctx, subject, frame)
+	if err != nil {
+		f.hop.Store(nil)
+	}
+	return err
 }
 
-// claim ends a hop. It reports false for a repeated message.
-func (f *flight) claim(subject string) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.hop.subject != subject {
-		return false
+func (p private) publish(ctx context.Context, subject string, frame []byte) error {
+	message, err := p.b.spill(ctx, frame)
+	if err == nil {
+		_ = p.b.conn.Publish(subject, message) // it is sent again when the connection is back
 	}
-	if f.hop.buffer != nil {
-		frames.Put(f.hop.buffer)
-	}
-	f.hop = hop{}
-	return true
+	return err
 }
 
 // resend publishes again each frame that is on its way to one of some subjects.
-func (x *exchange) resend(ctx context.Context, to func(subject string) bool) {
-	for _, f := range x.inFlight() {
-		f.mu.Lock()
-		f.hop.buffer = nil
-		last := f.hop
-		f.mu.Unlock()
-		if last.frame != nil && to(last.subject) {
-			if err := x.publish(ctx, last.subject, last.frame); err != nil && ctx.Err() == nil {
-				f.end(outcome{err: err})
-			}
+func (p private) resend(ctx context.Context, to func(subject string) bool) {
+	for _, f := range p.inFlight() {
+		last := f.hop.Load()
+		if last == nil || !to(last.subject) {
+			continue
+		}
+		if err := p.publish(ctx, last.subject, last.frame); err != nil && ctx.Err() == nil {
+			f.end(outcome{err: err})
 		}
 	}
 }
 
-// An outbox publishes together the messages of all calls that are ready to move.
-// The server then takes each of its steps once for them all, and not once for each.
-type outbox struct {
-	mu             sync.Mutex
-	waiting, spare []letter
-	sending        bool
+// reconnected resends only answers. The stream keeps no call for a stage until its worker is attached.
+func (p private) reconnected(ctx context.Context) { p.resend(ctx, isAnswer) }
+
+func (p private) attached(ctx context.Context, w *Worker) {
+	p.resend(ctx, func(subject string) bool { return subject == w.lane.subject(w.stage) })
 }
 
-type letter struct {
-	subject string
-	data    []byte
+func (p private) claim(d *Delivery) int {
+	f := p.flight(d.Call)
+	if f == nil {
+		return 0
+	}
+	last := f.hop.Load()
+	if last == nil || last.subject != d.message.Subject || !f.hop.CompareAndSwap(last, nil) {
+		return 0 // a repeat
+	}
+	return 1
 }
 
-// post may return before data is sent, so data must not change. A message that
-// the connection refuses is lost.
-func (o *outbox) post(conn *nats.Conn, subject string, data []byte, alone bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.waiting = append(o.waiting, letter{subject, data}); o.sending {
-		return
+func (p private) giveBack(d *Delivery) {
+	d.Drop()
+	if d.Attempt == 0 { // it is unclaimed, so its frame is still remembered
+		time.AfterFunc(tryLater, func() { p.attached(p.b.link.life, d.w) })
+	} else {
+		p.fail(d.Call)
 	}
-	o.sending = true
-	if !alone {
-		o.mu.Unlock()
-		runtime.Gosched() // so that the others come first
-		o.mu.Lock()
-	}
-	for len(o.waiting) > 0 {
-		letters := o.waiting
-		o.waiting = o.spare[:0]
-		o.mu.Unlock()
-		for _, l := range letters {
-			_ = conn.Publish(l.subject, l.data)
-		}
-		clear(letters)
-		o.mu.Lock()
-		o.spare = letters
-	}
-	o.sending = false
 }
+
+func (private) configure(c *jetstream.ConsumerConfig) { c.AckPolicy = jetstream.AckNonePolicy }
+func (private) begin(*Delivery) (end func())          { return func() {} }
+func (private) acknowledge(*Delivery)                 {}
+
+// A message does not open if it is forged, or if its pieces went with a server. Then it is resent anyway.
+func (private) reject(*Delivery, error)  {}
+func (private) loseAnswer([]byte, error) {}

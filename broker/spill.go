@@ -37,8 +37,8 @@ const (
 	// embeddedSpillBytes bounds the memory that large bodies take in this
 	// process. An outside server has limits of its own.
 	embeddedSpillBytes = 1 << 30
-	// headerRoom is kept free in each message for its headers.
-	headerRoom = 1 << 10
+	// headerBytes is kept free in each message for its headers.
+	headerBytes = 1 << 10
 )
 
 var (
@@ -49,7 +49,7 @@ var (
 )
 
 // MaxMessage returns the most data that one message can carry.
-func (b *Broker) MaxMessage() int { return int(b.conn.MaxPayload()) - headerRoom }
+func (b *Broker) MaxMessage() int { return int(b.conn.MaxPayload()) - headerBytes }
 
 // A spill is where a frame is stored.
 type spill struct {
@@ -72,7 +72,7 @@ func readPointer(pointer []byte) (s spill, ok bool) {
 	return spill{[nameBytes]byte(pointer[end:]), int(length)}, length <= maxFrame
 }
 
-func (b *Broker) ensureBodies(ctx context.Context) error {
+func (b *Broker) bodies() jetstream.StreamConfig {
 	config := jetstream.StreamConfig{
 		Name:     bodyStream,
 		Subjects: []string{bodyPrefix + ">"},
@@ -84,13 +84,15 @@ func (b *Broker) ensureBodies(ctx context.Context) error {
 		config.MaxBytes = embeddedSpillBytes
 		config.AllowDirect = true // quicker, and there is no replica to answer
 	}
-	_, err := b.EnsureStream(ctx, config)
-	return err
+	return config
 }
 
-// spill stores a frame and returns the pointer to it.
+// spill returns a frame that fits one message as it is. It stores a longer one, and returns the pointer to it.
 func (b *Broker) spill(ctx context.Context, frame []byte) ([]byte, error) {
-	if err := b.ensureBodies(ctx); err != nil {
+	if len(frame) <= b.MaxMessage() {
+		return frame, nil
+	}
+	if _, err := b.EnsureStream(ctx, b.bodies()); err != nil {
 		return nil, refusal(err)
 	}
 	s := spill{length: len(frame)}
@@ -99,7 +101,7 @@ func (b *Broker) spill(ctx context.Context, frame []byte) ([]byte, error) {
 	pointer := binary.BigEndian.AppendUint32(slices.Concat([]byte{spilled}, frame[1:end], s.name[:]), uint32(s.length))
 	number := 0
 	for piece := range slices.Chunk(frame, min(maxPiece, b.MaxMessage())) {
-		if err := b.storePiece(ctx, s.piece(number), piece); err != nil {
+		if err := b.publishTo(ctx, b.bodies(), s.piece(number), piece); err != nil { // storing it twice does no harm
 			go b.dropSpill(pointer) // the refusal need not wait for it
 			return nil, refusal(err)
 		}
@@ -108,13 +110,16 @@ func (b *Broker) spill(ctx context.Context, frame []byte) ([]byte, error) {
 	return pointer, nil
 }
 
-// storePiece may store a piece twice, which does no harm.
-func (b *Broker) storePiece(ctx context.Context, subject string, piece []byte) error {
+// publishTo stores a message in a stream in memory, which it makes again if a server has lost it.
+func (b *Broker) publishTo(ctx context.Context, stream jetstream.StreamConfig, subject string, data []byte,
+	options ...jetstream.PublishOpt,
+) error {
+	options = append(options, jetstream.WithRetryAttempts(0))
 	return b.Retry(ctx, func(ctx context.Context) error {
-		_, err := b.js.Publish(ctx, subject, piece, jetstream.WithRetryAttempts(0))
+		_, err := b.js.Publish(ctx, subject, data, options...)
 		if errors.Is(err, jetstream.ErrNoStreamResponse) {
-			if err = b.ensureBodies(ctx); err == nil {
-				_, err = b.js.Publish(ctx, subject, piece, jetstream.WithRetryAttempts(0))
+			if _, err = b.EnsureStream(ctx, stream); err == nil {
+				_, err = b.js.Publish(ctx, subject, data, options...)
 			}
 		}
 		return err
@@ -123,7 +128,7 @@ func (b *Broker) storePiece(ctx context.Context, subject string, piece []byte) e
 
 // refusal turns a failure to store a frame into ErrFull or ErrDown.
 func refusal(err error) error {
-	if errors.Is(err, ErrDown) {
+	if err == nil || errors.Is(err, ErrDown) {
 		return err
 	}
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.Code == http.StatusServiceUnavailable {

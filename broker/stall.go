@@ -2,7 +2,6 @@ package broker
 
 import (
 	"context"
-	"errors"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -29,11 +28,9 @@ const (
 	electedSubject = "$JS.EVENT.ADVISORY.STREAM.LEADER_ELECTED.*"
 )
 
-var errElected = errors.New("a stream has a new leader")
-
 // followElections lets a stalled request start again as soon as there is a new leader.
 func (b *Broker) followElections() {
-	if _, err := b.conn.Subscribe(electedSubject, func(*nats.Msg) { b.link.election.happen(errElected) }); err != nil {
+	if _, err := b.conn.Subscribe(electedSubject, func(*nats.Msg) { b.link.election.send(nil) }); err != nil {
 		b.warn(b.link.life, err, "cannot follow the broker's elections")
 	}
 }

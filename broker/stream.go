@@ -25,10 +25,11 @@ func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) 
 	want.Replicas = b.Replicas()
 	var stream jetstream.Stream
 	find := func(ctx context.Context) (err error) {
-		if stream, err = b.js.Stream(ctx, want.Name); err != nil || want.Storage == jetstream.MemoryStorage {
+		stream, err = b.js.Stream(ctx, want.Name)
+		if err != nil || want.Storage == jetstream.MemoryStorage { // which may never have a leader; see replace.go
 			return err
 		}
-		return led(stream.CachedInfo().Cluster) // while another process is making it, some servers deny that it exists
+		return led(stream.CachedInfo().Cluster) // until a new stream has a leader, a server may deny that it exists
 	}
 	err := b.Retry(ctx, find)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {

@@ -45,10 +45,9 @@ func (k *Bucket) WatchChanges(ctx context.Context, pattern string, visit func(En
 
 func (k *Bucket) lastRevision(ctx context.Context) (revision uint64, err error) {
 	err = k.b.Retry(ctx, func(ctx context.Context) error {
-		// A handle of its own, because Info writes to the one that it is called on.
-		stream, err := k.b.js.Stream(ctx, k.stream.CachedInfo().Config.Name)
+		info, err := k.b.LedStream(ctx, k.stream.CachedInfo().Config.Name)
 		if err == nil {
-			revision = stream.CachedInfo().State.LastSeq
+			revision = info.State.LastSeq
 		}
 		return err
 	})

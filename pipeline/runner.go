@@ -185,7 +185,7 @@ func (r *runner) passOn(ctx context.Context, d *broker.Delivery, commit func(con
 		}
 	}
 	if r.stage.Name() == event.Fetch {
-		if err := d.AwaitRoom(ctx, len(onward)); err != nil {
+		if err := d.WaitIfLarge(ctx, len(onward)); err != nil {
 			return err
 		}
 	}

@@ -73,9 +73,6 @@ func (w *Worker) replaceConsumer(ctx context.Context) {
 // replace discards something that Retry has given up on, if the cluster has a quorum,
 // no other process has just done so, and a last look fails too.
 func (b *Broker) replace(ctx context.Context, name string, look, discard func(context.Context) error) {
-	if b.Replicas() == 1 {
-		return
-	}
 	var claim *jetstream.PubAck
 	err := b.Retry(ctx, func(ctx context.Context) (err error) {
 		claim, err = b.js.Publish(ctx, markerSubject, nil, jetstream.WithMsgID(name), jetstream.WithRetryAttempts(0))

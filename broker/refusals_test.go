@@ -14,14 +14,14 @@ func TestRefusalsArePacedOnlyWhileTheProcessorsAreBusy(t *testing.T) {
 	const flood = 1000
 	for busy, want := range map[bool][3]int32{false: {flood, flood, flood}, true: {10, 110, flood}} {
 		synctest.Test(t, func(t *testing.T) {
-			gate := newTurnstile()
+			gate := newRefusalLimiter()
 			gate.gauge, gate.pace = func() bool { return busy }, rate.NewLimiter(100, 10)
 			var passed atomic.Int32
 			var passing sync.WaitGroup
 			for range flood {
-				passing.Go(func() { gate.pass(t.Context()); passed.Add(1) })
+				passing.Go(func() { gate.wait(t.Context()); passed.Add(1) })
 			}
-			for i, step := range []time.Duration{0, time.Second + time.Millisecond, longestTurn - time.Second} {
+			for i, step := range []time.Duration{0, time.Second + time.Millisecond, longestWait - time.Second} {
 				<-time.After(step) // on the test's own clock
 				if synctest.Wait(); passed.Load() != want[i] {
 					t.Errorf("busy=%t, step %d: %d passed, want %d", busy, i, passed.Load(), want[i])

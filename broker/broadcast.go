@@ -5,16 +5,15 @@ import (
 	"sync"
 )
 
-// An occasion is something that happens again and again, and that any number of
-// goroutines can wait for.
-type occasion struct {
+// A broadcast tells any number of waiting goroutines each time that something happens.
+type broadcast struct {
 	mu       sync.Mutex
 	coming   context.Context
 	announce context.CancelCauseFunc
 }
 
 // next returns a context that ends when it next happens.
-func (o *occasion) next() context.Context {
+func (o *broadcast) next() context.Context {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.coming == nil {
@@ -23,7 +22,7 @@ func (o *occasion) next() context.Context {
 	return o.coming
 }
 
-func (o *occasion) happen(cause error) {
+func (o *broadcast) send(cause error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.coming != nil {
