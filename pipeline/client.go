@@ -8,7 +8,7 @@ import (
 	"scrim/audit/event"
 	"scrim/broker"
 	"scrim/pipeline/model/wire"
-	"scrim/pipeline/tool"
+	"scrim/pipeline/tools"
 )
 
 // How long a call may take, from end to end.
@@ -20,14 +20,15 @@ const (
 // Call sends a request through the five stages and returns its one answer.
 // Whatever becomes of it is recorded, or else the answer is AUDIT_UNAVAILABLE.
 func (s *Shared) Call(ctx context.Context, request Request) Reply {
-	call := &Call{ID: event.NewID(), Request: request}
+	call := &Call{Message: Message{Method: request.Method, Name: request.Name, Arguments: request.Arguments, Job: request.Job}}
+	call.ID, call.Caller = event.NewID(), request.Caller
 	began := time.Now()
 	deadline := began.Add(CallTimeout)
 	if request.Job != "" {
 		deadline = began.Add(JobTimeout)
 	}
 	var reply Reply
-	err := send(call.carry, func(body []byte) error {
+	err := send(call.carry(s.Stores), func(body []byte) error {
 		answer, err := s.Lane.Ask(ctx, string(event.Authorize), call.ID, deadline, body)
 		if err != nil {
 			return err
@@ -50,8 +51,8 @@ func (s *Shared) Call(ctx context.Context, request Request) Reply {
 
 // tool returns the catalogue's name for what was called, and nothing for a name that it lacks.
 func (r *Request) tool() string {
-	if t := tool.Called(r.Method, r.Name); t != nil {
-		return string(t.Name)
+	if t := tools.Called(r.Method, r.Name); t != nil {
+		return t.Name
 	}
 	return ""
 }

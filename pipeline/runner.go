@@ -37,6 +37,7 @@ type Shared struct {
 	Digest  string // of the policy, as the audit log has it
 	Scanner *detect.Scanner
 	Cases   *cases.Store
+	Stores  tool.Stores
 	Lane    *broker.Lane
 	Journal Journal
 	Log     zerolog.Logger
@@ -146,31 +147,26 @@ func (r *runner) run(ctx context.Context, body []byte, e *event.Event, onward *[
 	}()
 	call := calls.Get().(*Call)
 	defer func() {
-		call.Set.Reset()
-		*call = Call{Set: call.Set, Buffer: call.Buffer[:0], minter: call.minter}
+		call.Reset()
+		*call = Call{Call: call.Call, Buffer: call.Buffer[:0]}
 		calls.Put(call)
 	}()
 	call.ID, call.Again = e.Call, e.Attempt > 1
-	if err := wire.Decode(body, call.carry); err != nil {
+	call.Policy, call.PolicyDigest, call.Scanner = r.Policy, r.Digest, r.Scanner
+	layout := call.carry(r.Stores)
+	if err := wire.Decode(body, layout); err != nil {
 		return nil, err
 	}
-	if e.Stage == event.Fetch {
-		call.encodedSet = ""
-	}
 	if e.Stage != event.Authorize {
-		call.Tool = tool.Named(call.Name)
-		call.Access = call.Tool.Access(r.Policy, call.Caller.Roles, call.Caller.Purpose)
-		if call.Entity = r.Policy.Entity(call.Parsed.Entity); call.Entity != nil {
-			call.View = call.Entity.Layer(call.Parsed.Source, call.Parsed.View)
-		}
-		if call.Case, err = r.Cases.Open(ctx, call.Caller.Scope()); err != nil {
+		c, err := r.Cases.Open(ctx, call.Caller.Scope())
+		if err != nil {
 			return nil, err
 		}
+		call.Enter(c, call.Caller.Purpose)
 	}
 	if err := r.stage.Run(ctx, call, e); err != nil {
 		return nil, err
 	}
-	layout := call.carry
 	if e.Stage == event.Validate {
 		layout = call.Reply.carry
 	}

@@ -7,19 +7,10 @@ import (
 	"strings"
 
 	"scrim/audit/event"
-	"scrim/pipeline/authorize"
-	"scrim/pipeline/correlate"
-	"scrim/pipeline/fetch"
+	"scrim/pipeline/decide"
 	"scrim/pipeline/model/policy"
-	"scrim/pipeline/scrub"
-	"scrim/pipeline/tool"
-	"scrim/pipeline/validate"
+	"scrim/pipeline/tools"
 )
-
-var rules = map[event.Stage]int{
-	event.Authorize: authorize.Rules, event.Fetch: fetch.Rules, event.Correlate: correlate.Rules,
-	event.Scrub: scrub.Rules, event.Validate: validate.Rules,
-}
 
 // verdict words a code, or its absence.
 func verdict(code event.Code) string { return cmp.Or(string(code), string(event.OK)) }
@@ -39,16 +30,16 @@ func (r *Replayer) derive(c *call, e *event.Event) {
 			return
 		}
 		g := Group{Change: WrongDecision, Stage: e.Stage, Field: field, Recorded: recorded, Derived: derived}
-		if e.Rules != rules[e.Stage] && e.Rules != 0 {
+		if e.Rules != decide.Rules && e.Rules != 0 {
 			g.Change = OtherRules
 		}
 		r.tally.count(c, g)
 	}
 	switch {
 	case e.Stage == event.Authorize && e.Request != nil && c.policy != nil:
-		compare("", recorded(e), verdict(authorize.Decide(c.policy.Policy, e)))
+		compare("", recorded(e), verdict(authorize(c.policy, e)))
 	case e.Stage == event.Fetch && e.Read != nil:
-		code, partial := fetch.Decide(e.Read)
+		code, partial := decide.Fetch(e.Read)
 		compare("", recorded(e), verdict(code))
 		if c.subjects = e.Read.Subjects; partial != e.Read.Partial {
 			compare("partial", fmt.Sprint(e.Read.Partial), fmt.Sprint(partial))
@@ -56,18 +47,18 @@ func (r *Replayer) derive(c *call, e *event.Event) {
 	case e.Stage == event.Correlate && e.Agreement != nil:
 		for i := range e.Agreement.Comparisons {
 			comparison := &e.Agreement.Comparisons[i]
-			if kinds := correlate.Decide(comparison); !slices.Equal(kinds, comparison.Kinds) {
+			if kinds := decide.Correlate(comparison); !slices.Equal(kinds, comparison.Kinds) {
 				compare(comparison.Name, fmt.Sprint(comparison.Kinds), fmt.Sprint(kinds))
 			}
 		}
 	case e.Stage == event.Scrub && e.Treatment != nil && c.policy != nil:
-		derived := scrub.Decide(c.access(c.policy.Policy), c.released(c.policy.Policy, e.Treatment))
+		derived := decide.Scrub(c.terms(), c.access(c.policy.Policy), c.released(c.policy.Policy, e.Treatment))
 		compare("profile", e.Treatment.Profile, derived.Profile)
 		eachChange(e.Treatment.Plan, derived.Plan, func(field planned, from, to event.Rule) {
 			compare(field.String(), strings.TrimSpace(from.Class+" "+from.Action), strings.TrimSpace(to.Class+" "+to.Action))
 		})
 	case e.Stage == event.Validate && e.Release != nil:
-		compare("", recorded(e), verdict(validate.Decide(e.Release)))
+		compare("", recorded(e), verdict(decide.Validate(e.Release)))
 	case e.Outcome == event.OK:
 		compare("", recorded(e), "no facts to decide by")
 	default:
@@ -76,12 +67,15 @@ func (r *Replayer) derive(c *call, e *event.Event) {
 	r.tally.Decisions++
 }
 
+func authorize(p *stored, e *event.Event) event.Code {
+	code, _ := decide.Authorize(p.Policy, tools.Terms(e.Tool), e)
+	return code
+}
+
+func (c *call) terms() decide.Terms { return tools.Terms(c.request.Tool) }
+
 func (c *call) access(p *policy.Policy) *policy.Access {
-	request := c.request
-	if t := tool.Named(request.Tool); t != nil {
-		return t.Access(p, request.Roles, authorize.Purpose(p, request))
-	}
-	return p.Access(nil, "", "")
+	return c.terms().Access(p, c.request.Roles, decide.Purpose(p, c.request))
 }
 
 // released returns the entities whose fields a call released: the one that it
@@ -92,7 +86,7 @@ func (c *call) released(p *policy.Policy, recorded *event.Treatment) (entities [
 			entities = append(entities, e)
 		}
 	}
-	if c.subjects > 0 && c.request.Tool != string(tool.FindTasks) {
+	if c.subjects > 0 && !c.terms().ShowsNoField {
 		add(c.request.Entity)
 	}
 	for _, rule := range recorded.Plan {

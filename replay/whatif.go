@@ -10,9 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"scrim/audit/event"
-	"scrim/pipeline/authorize"
+	"scrim/pipeline/decide"
 	"scrim/pipeline/model/policy"
-	"scrim/pipeline/tool"
 )
 
 // suppose counts what the proposed policy would have changed at one event. Only
@@ -24,7 +23,7 @@ func (r *Replayer) suppose(c *call, e *event.Event) {
 	case e.Request != nil:
 		r.tally.Decisions++
 		r.supposeRequest(c, e)
-	case e.Treatment != nil && c.request.Request != nil && authorize.Decide(r.proposed.Policy, c.request) == "":
+	case e.Treatment != nil && c.request.Request != nil && authorize(r.proposed, c.request) == "":
 		r.tally.Decisions++
 		r.supposeTreatment(c, e)
 	}
@@ -33,7 +32,7 @@ func (r *Replayer) suppose(c *call, e *event.Event) {
 func (r *Replayer) supposeRequest(c *call, e *event.Event) {
 	was, now := c.policy, r.proposed
 	unknown := func(why string) { r.tally.count(c, Group{Change: Unknown, Stage: e.Stage, Derived: why}) }
-	code := authorize.Decide(now.Policy, e)
+	code := authorize(now, e)
 	g := Group{Stage: e.Stage, Recorded: recorded(e), Derived: verdict(code)}
 	switch {
 	case g.Recorded == g.Derived:
@@ -52,7 +51,7 @@ func (r *Replayer) supposeRequest(c *call, e *event.Event) {
 	switch limited := code == event.RateLimited || code == event.BudgetExhausted; {
 	case code == event.PurposeNotPermitted && e.Request.UnknownPurpose && gains(was.Spec.Security.Purposes, now.Spec.Security.Purposes):
 		unknown("the call's purpose was not recorded, and may be a new one")
-	case (code == event.UnknownEntity || code == event.InvalidArguments) && authorize.NamedSomething(e.Request) && gains(was.names(), now.names()):
+	case (code == event.UnknownEntity || code == event.InvalidArguments) && decide.NamedSomething(e.Request) && gains(was.names(), now.names()):
 		unknown("a name in the call was not recorded, and may be a new one")
 	case limited && was.Spec.Limits != now.Spec.Limits, code == "" && tighter(now.Spec.Limits, was.Spec.Limits):
 		unknown("the limits differ")
@@ -65,7 +64,7 @@ func (r *Replayer) supposeRequest(c *call, e *event.Event) {
 		change := map[bool]Change{true: NewlyShown, false: NewlyHidden}[after.SourceNames]
 		r.tally.count(c, Group{Change: change, Stage: event.Scrub, Field: "source names", Derived: string(policy.ExposeSourceNames)})
 	}
-	for _, name := range authorize.Entities(was.Policy, e) {
+	for _, name := range decide.Entities(was.Policy, c.terms(), e) {
 		if !reflect.DeepEqual(rowRules(before.Grant(was.Entity(name))), rowRules(after.Grant(now.Entity(name)))) {
 			unknown("the row rules of " + name + " differ")
 		}
@@ -182,7 +181,7 @@ func (r *Replayer) changes(c *call, recorded *event.Treatment) (groups []Group) 
 			groups = append(groups, Group{Change: change, Field: name, Recorded: string(was.action), Derived: string(now.action)})
 		case !reflect.DeepEqual(was.spec, now.spec):
 			unknown("the declaration of " + name + " differs")
-		case was.search != now.search && c.request.Tool == string(tool.SearchEntityData):
+		case was.search != now.search && c.terms().SearchesEveryField:
 			unknown("the search grant of " + name + " differs")
 		}
 	}

@@ -47,7 +47,7 @@ func investigator(principal, inCase string) policy.Caller {
 type errand struct {
 	weight    int
 	caller    policy.Caller
-	tool      tool.Name
+	tool      string
 	arguments string
 }
 
@@ -57,17 +57,17 @@ const (
 )
 
 var errands = []errand{
-	{14, helpdesk, tool.GetRecord, aCustomer + `}`}, // not found, unless the customer is active
-	{5, helpdesk, tool.GetRecordWithRelation, aCustomer + `, "relations": ["invoices"]}`},
-	{8, helpdesk, tool.FindRecords, `{"entity": {"name": "INVOICE"}, "filter": {"field": "total", "operator": "GT", "value": %d}, "pagination": {"limit": 3}}`},
-	{1, helpdesk, tool.GetEntityContext, aSubject}, // beyond its role
-	{26, fraud, tool.GetEntityContext, aSubject},
-	{6, fraud, tool.GetRecordWithRelation, aCustomer + `, "relations": ["invoices.products"]}`},
-	{1, fraud, tool.FindRecords, `{"entity": {"name": "CUSTOMER"}, "filter": {"field": "balance", "operator": "GT", "value": %d}}`}, // on a protected field
-	{30, quality, tool.CompareEntitySources, aSubject},
-	{5, quality, tool.FindRecords, `{"entity": {"name": "CUSTOMER"}, "pagination": {"offset": %d, "limit": 5}}`},
-	{1, quality, tool.GetRecord, `{"entity": {"name": "CLIENT"}, "id": "%d"}`}, // no such entity
-	{3, trial, tool.GetEntityContext, aSubject},
+	{14, helpdesk, "getRecord", aCustomer + `}`}, // not found, unless the customer is active
+	{5, helpdesk, "getRecordWithRelation", aCustomer + `, "relations": ["invoices"]}`},
+	{8, helpdesk, "findRecords", `{"entity": {"name": "INVOICE"}, "filter": {"field": "total", "operator": "GT", "value": %d}, "pagination": {"limit": 3}}`},
+	{1, helpdesk, "get_entity_context", aSubject}, // beyond its role
+	{26, fraud, "get_entity_context", aSubject},
+	{6, fraud, "getRecordWithRelation", aCustomer + `, "relations": ["invoices.products"]}`},
+	{1, fraud, "findRecords", `{"entity": {"name": "CUSTOMER"}, "filter": {"field": "balance", "operator": "GT", "value": %d}}`}, // on a protected field
+	{30, quality, "compare_entity_sources", aSubject},
+	{5, quality, "findRecords", `{"entity": {"name": "CUSTOMER"}, "pagination": {"offset": %d, "limit": 5}}`},
+	{1, quality, "getRecord", `{"entity": {"name": "CLIENT"}, "id": "%d"}`}, // no such entity
+	{3, trial, "get_entity_context", aSubject},
 }
 
 type activity struct {
@@ -75,8 +75,8 @@ type activity struct {
 	dice dice
 }
 
-func (a activity) call(ctx context.Context, caller policy.Caller, name tool.Name, arguments string, args ...any) pipeline.Reply {
-	return a.Call(ctx, pipeline.Request{Caller: caller, Method: tool.CallTool, Name: string(name), Arguments: fmt.Appendf(nil, arguments, args...)})
+func (a activity) call(ctx context.Context, caller policy.Caller, name string, arguments string, args ...any) pipeline.Reply {
+	return a.Call(ctx, pipeline.Request{Caller: caller, Method: tool.CallTool, Name: name, Arguments: fmt.Appendf(nil, arguments, args...)})
 }
 
 // runErrands makes some calls. Those that are refused are part of the picture.
@@ -131,11 +131,11 @@ func Populate(ctx context.Context, s *node.Service) error {
 	did(o.OpenCase(ctx, manager, fraud.Case, cases.Terms{Budget: new(int64(5000)), Expires: &month, AddMembers: []string{fraud.Principal, Colleague.Principal}}))
 	did(o.OpenCase(ctx, manager, quality.Case, cases.Terms{Budget: new(int64(4000))}))
 	did(o.OpenCase(ctx, manager, trial.Case, cases.Terms{Budget: new(int64(2))}))
-	a.call(ctx, retired, tool.GetEntityContext, aSubject, 17)
+	a.call(ctx, retired, "get_entity_context", aSubject, 17)
 	did(o.CloseCase(ctx, manager, retired.Case))
-	a.call(ctx, retired, tool.GetEntityContext, aSubject, 18)
+	a.call(ctx, retired, "get_entity_context", aSubject, 18)
 	for range 3 {
-		a.call(ctx, trial, tool.GetEntityContext, aSubject, 1+a.dice.IntN(customers))
+		a.call(ctx, trial, "get_entity_context", aSubject, 1+a.dice.IntN(customers))
 	}
 	did(o.Pause(ctx, manager, oversight.Target{Principal: trial.Principal}))
 	a.runErrands(ctx, 50)
@@ -144,13 +144,13 @@ func Populate(ctx context.Context, s *node.Service) error {
 	}
 
 	for _, p := range proposals {
-		reply := a.call(ctx, quality, tool.ProposeChange, aCustomer+`, "changes": [%s], "reason": %q}`, p.customer, p.changes, p.reason)
+		reply := a.call(ctx, quality, "proposeChange", aCustomer+`, "changes": [%s], "reason": %q}`, p.customer, p.changes, p.reason)
 		task, err := member(reply, "taskId")
 		if did(nil, err); err == nil && p.next != "" {
 			did(o.MoveTask(ctx, Colleague, task, p.next, Visitor.Principal))
 		}
 	}
-	subject, err := member(a.call(ctx, fraud, tool.GetEntityContext, aSubject, featured.id), "subject")
+	subject, err := member(a.call(ctx, fraud, "get_entity_context", aSubject, featured.id), "subject")
 	did(nil, err)
 	did(o.Ask(ctx, Colleague, operator.Question{
 		Case: fraud.Case, Text: subject, Reason: "A note on this customer's order tries to instruct our agents. We need to ask who wrote it.",

@@ -18,7 +18,6 @@ import (
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/privacy/pseudonym"
-	"scrim/pipeline/tool"
 	"scrim/replay"
 )
 
@@ -85,7 +84,7 @@ func shown(v record.Value) string {
 }
 
 func (t *tour) sideBySide(ctx context.Context) (err error) {
-	if t.seen, err = ask(ctx, t.Service, t.caller, string(tool.GetEntityContext), aboutFeatured); err != nil {
+	if t.seen, err = ask(ctx, t.Service, t.caller, "get_entity_context", aboutFeatured); err != nil {
 		return err
 	}
 	t.heading("An MCP client calls get_entity_context for customer %s.", Featured)
@@ -143,7 +142,7 @@ func (t *tour) findings(ctx context.Context) error {
 func (t *tour) onward(ctx context.Context) error {
 	t.heading("The pseudonym works as an id in this case, and means nothing in any other.")
 	subject := t.seen.At("subject").Reveal()
-	totals, err := ask(ctx, t.Service, t.caller, string(tool.GetRecordWithRelation), map[string]any{
+	totals, err := ask(ctx, t.Service, t.caller, "getRecordWithRelation", map[string]any{
 		"entity": map[string]any{"name": "CUSTOMER"}, "id": subject, "relations": []string{"invoices"}, "jsonPath": "$.relations.invoices[*].fields.total",
 	})
 	if err != nil {
@@ -151,7 +150,7 @@ func (t *tour) onward(ctx context.Context) error {
 	}
 	other := t.caller
 	other.Case = "CASE-2"
-	again, err := ask(ctx, t.Service, other, string(tool.GetEntityContext), aboutFeatured)
+	again, err := ask(ctx, t.Service, other, "get_entity_context", aboutFeatured)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"testing"
 
-	"scrim/pipeline/tool"
+	"scrim/pipeline/tools"
 )
 
 // checkPortable reports what some MCP client or model provider refuses in a schema.
@@ -38,14 +38,14 @@ func checkPortable(t *testing.T, path string, node any) {
 
 func TestEveryClientCanReadTheRealToolList(t *testing.T) {
 	b := newBackend()
-	g := New(Options{Pipeline: b, Journal: b, Canceller: b, Tools: tool.Definitions()})
+	g := New(Options{Pipeline: b, Journal: b, Canceller: b, Tools: tools.Definitions()})
 	defer g.Close()
 	answers := converse(t, g, initialize, rpc(1, "tools/list", "{}"))
-	tools := decode[map[string]any](t, string(decode[response](t, answers[1]).Result))["tools"].([]any)
-	equal(t, "tools listed", len(tools), len(tool.Definitions()))
+	entries := decode[map[string]any](t, string(decode[response](t, answers[1]).Result))["tools"].([]any)
+	equal(t, "tools listed", len(entries), len(tools.Definitions()))
 
 	portableName := regexp.MustCompile(`^[\w-]{1,64}$`)
-	for _, entry := range tools {
+	for _, entry := range entries {
 		listed := entry.(map[string]any)
 		name := listed["name"].(string)
 		if !portableName.MatchString(name) || listed["description"] == nil {

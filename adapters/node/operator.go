@@ -5,8 +5,7 @@ import (
 
 	"scrim/adapters/config"
 	"scrim/adapters/operator"
-	"scrim/pipeline"
-	"scrim/pipeline/fetch"
+	"scrim/pipeline/engine/read"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/task"
 )
@@ -19,7 +18,7 @@ func (s *Service) Operator() *operator.Operator { return s.Node.operator(s.Confi
 
 // operator reads through the sources that are open. With none, it opens them for each read.
 func (n *Node) operator(cfg *config.Config, open *Sources) *operator.Operator {
-	read := func(ctx context.Context, e *policy.Entity, ids []string) (_ []task.Reading, err error) {
+	readings := func(ctx context.Context, e *policy.Entity, ids []string) (_ []task.Reading, err error) {
 		sources := open
 		if sources.Tables == nil {
 			if sources, err = OpenSources(cfg, n.Broker.Keys().Digest, n.Log); err != nil {
@@ -27,11 +26,11 @@ func (n *Node) operator(cfg *config.Config, open *Sources) *operator.Operator {
 			}
 			defer func() { _ = sources.Close() }() // they were only read
 		}
-		stage := fetch.Stage{Shared: &pipeline.Shared{Policy: cfg.Policy, Log: n.Log}, Tables: sources.Tables}
-		return stage.Readings(ctx, e, ids), nil
+		tables := read.Sources{Tables: sources.Tables, Log: n.Log}
+		return tables.Readings(ctx, cfg.Policy, e, ids), nil
 	}
 	return operator.New(operator.Parts{
 		Broker: n.Broker, Journal: n.Journal, Cases: n.Cases, Overseer: n.Overseer, Tasks: n.Tasks,
-		Policy: func() *policy.Policy { return cfg.Policy }, Read: read,
+		Policy: func() *policy.Policy { return cfg.Policy }, Read: readings,
 	})
 }

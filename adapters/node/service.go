@@ -22,11 +22,14 @@ import (
 	"scrim/pipeline"
 	"scrim/pipeline/authorize"
 	"scrim/pipeline/correlate"
+	"scrim/pipeline/engine/read"
 	"scrim/pipeline/fetch"
 	"scrim/pipeline/privacy/detect"
 	"scrim/pipeline/scrub"
 	"scrim/pipeline/state/job"
 	"scrim/pipeline/tool"
+	"scrim/pipeline/tools"
+	"scrim/pipeline/tools/metadata"
 	"scrim/pipeline/validate"
 )
 
@@ -69,7 +72,7 @@ func (n *Node) Start(ctx context.Context, cfg *config.Config, principal string, 
 		})
 	}
 	s.Shared = &pipeline.Shared{
-		Policy: cfg.Policy, Digest: digest, Scanner: scanner, Cases: n.Cases,
+		Policy: cfg.Policy, Digest: digest, Scanner: scanner, Cases: n.Cases, Stores: tool.Stores{Tasks: n.Tasks, Jobs: n.Jobs},
 		Lane: pipeline.OpenLane(n.Broker, digest), Journal: s.policy, Log: n.Log, Observers: n.observers,
 	}
 	s.Sources = new(Sources)
@@ -79,11 +82,11 @@ func (n *Node) Start(ctx context.Context, cfg *config.Config, principal string, 
 		}
 	}
 	all := []pipeline.Stage{
-		authorize.Stage{Shared: s.Shared, Overseer: n.Overseer},
-		&fetch.Stage{Shared: s.Shared, Tables: s.Sources.Tables, Budget: n.Overseer, Tasks: n.Tasks, Jobs: n.Jobs, Memory: &n.memory},
-		correlate.Stage{Shared: s.Shared},
-		scrub.Stage{Shared: s.Shared},
-		validate.Stage{Shared: s.Shared, Tasks: n.Tasks, Jobs: n.Jobs},
+		authorize.Stage{Cases: n.Cases, Stores: s.Stores, Overseer: n.Overseer},
+		fetch.New(s.Shared, read.Sources{Tables: s.Sources.Tables, Memory: &n.memory}, n.Overseer, n.Tasks, n.Jobs),
+		correlate.Stage{},
+		scrub.Stage{},
+		validate.Stage{Jobs: n.Jobs},
 	}
 	all = slices.DeleteFunc(all, func(stage pipeline.Stage) bool { return !slices.Contains(stages, stage.Name()) })
 
@@ -152,7 +155,7 @@ func (s *Service) Gateway() *gateway.Gateway {
 	}
 	return gateway.New(gateway.Options{
 		Pipeline: s, Journal: refusals, Canceller: s.Node.Broker,
-		Tools: tool.Definitions(), Instructions: tool.Instructions, Version: Version(), Log: s.Log,
+		Tools: tools.Definitions(), Instructions: metadata.Instructions, Version: Version(), Log: s.Log,
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline/state/oversight"
-	"scrim/pipeline/tool"
+	"scrim/pipeline/tools"
 )
 
 // Pauses lists the pauses in force, oldest first.
@@ -20,7 +20,7 @@ func (o *Operator) Pauses(ctx context.Context, who Actor) ([]oversight.Pause, er
 // tool or case that does not exist is refused, so that a slip cannot pass for a pause.
 func (o *Operator) Pause(ctx context.Context, who Actor, target oversight.Target) ([]oversight.Pause, error) {
 	return do(ctx, o, who, "pause", operators, func(a *act) ([]oversight.Pause, error) {
-		if target.Tool != "" && tool.Named(target.Tool) == nil {
+		if target.Tool != "" && tools.Named(target.Tool) == nil {
 			return nil, refuse(event.NotFound, "there is no such tool; there are %s", strings.Join(Tools(), ", "))
 		}
 		if target.Principal != "" {
@@ -71,7 +71,7 @@ func (o *Operator) ResumeAll(ctx context.Context, who Actor) ([]oversight.Pause,
 
 // Tools names the tools that can be paused.
 func Tools() (names []string) {
-	for _, definition := range tool.Definitions() {
+	for _, definition := range tools.Definitions() {
 		names = append(names, definition.Name)
 	}
 	return names

@@ -99,10 +99,10 @@ func (o *Operator) caseOf(ctx context.Context, handles []string) (string, error)
 	var found []string
 	erased, err := o.eachLiveCase(ctx, func(c *cases.Case) error {
 		for _, handle := range handles {
-			if _, err := c.Resolve(ctx, handle); err == nil || errors.Is(err, cases.ErrAmbiguous) {
+			if _, err := c.Resolve(ctx, handle); err == nil || errors.Is(err, pseudonym.ErrAmbiguous) {
 				found = append(found, c.Info().Name)
 				break
-			} else if !errors.Is(err, cases.ErrUnknown) {
+			} else if !errors.Is(err, pseudonym.ErrUnknown) {
 				return err
 			}
 		}
@@ -144,7 +144,7 @@ func resolve(ctx context.Context, a *act, c *cases.Case, handles []string) (Answ
 	for _, handle := range handles {
 		identity := Identity{Pseudonym: spelled(handle)}
 		switch entry, err := c.Resolve(ctx, handle); {
-		case errors.Is(err, cases.ErrUnknown), errors.Is(err, cases.ErrAmbiguous):
+		case errors.Is(err, pseudonym.ErrUnknown), errors.Is(err, pseudonym.ErrAmbiguous):
 			identity.Problem = err.Error()
 		case err != nil:
 			return Answer{}, err

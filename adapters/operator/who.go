@@ -120,8 +120,8 @@ func (o *Operator) confirm(ctx context.Context, person pseudonym.Person, sightin
 			}
 			handle, _ := pseudonym.Handle(s.pseudonym)
 			entry, err := c.Resolve(ctx, handle)
-			v = verdict{other: err == nil && (entry.Scope != person.Entity || entry.Value != person.ID), shared: errors.Is(err, cases.ErrAmbiguous)}
-			if verdicts[s.pseudonym+s.Case] = v; err != nil && !v.shared && !errors.Is(err, cases.ErrUnknown) {
+			v = verdict{other: err == nil && (entry.Scope != person.Entity || entry.Value != person.ID), shared: errors.Is(err, pseudonym.ErrAmbiguous)}
+			if verdicts[s.pseudonym+s.Case] = v; err != nil && !v.shared && !errors.Is(err, pseudonym.ErrUnknown) {
 				return nil, err
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"scrim/pipeline"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
+	"scrim/pipeline/tools"
 )
 
 // asLocalCaller gives a command the --case flag, and runs it with all five stages.
@@ -52,7 +53,7 @@ func callCommand(a *app) *cobra.Command {
 			"If the call starts a background job, the command waits for it to end, so that getJob can collect it.",
 		Example: `  scrim call get_entity_context '{"entityType": "CUSTOMER", "subjectId": "123"}'`,
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-			for _, d := range tool.Definitions() {
+			for _, d := range tools.Definitions() {
 				if len(args) == 0 {
 					names = append(names, cobra.CompletionWithDesc(d.Name, d.Title))
 				}

@@ -9,10 +9,14 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
+	"scrim/pipeline/decide"
+	"scrim/pipeline/engine"
+	"scrim/pipeline/engine/arguments"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/state/cases"
 	"scrim/pipeline/state/oversight"
 	"scrim/pipeline/tool"
+	"scrim/pipeline/tools"
 )
 
 // An Overseer knows the pauses, and counts calls and records against limits.
@@ -26,7 +30,8 @@ type Overseer interface {
 
 // Stage is the authorize stage.
 type Stage struct {
-	*pipeline.Shared
+	Cases    *cases.Store
+	Stores   tool.Stores
 	Overseer Overseer
 }
 
@@ -36,44 +41,52 @@ func (Stage) Name() event.Stage { return event.Authorize }
 // Run implements pipeline.Stage.
 func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
 	caller := &call.Caller
-	purpose := s.Policy.Purpose(caller.Roles, caller.Purpose)
-	e.Rules, e.Policy, e.Principal, e.Roles, e.Purpose = Rules, s.Digest, caller.Principal, caller.Roles, purpose
+	purpose := call.Policy.Purpose(caller.Roles, caller.Purpose)
+	e.Rules, e.Policy, e.Principal, e.Roles, e.Purpose = decide.Rules, call.PolicyDigest, caller.Principal, caller.Roles, purpose
 	facts := &event.Request{Job: call.Job, UnknownPurpose: purpose == "" && caller.Purpose != "", DefaultPurpose: purpose != "" && caller.Purpose == ""}
-
-	t := tool.Called(call.Method, call.Name)
-	if t != nil {
-		e.Tool = string(t.Name)
+	call.Tool = tools.Called(call.Method, call.Name)
+	if call.Tool != nil {
+		e.Tool = call.Tool.Name
 	}
 	c, err := s.observeStanding(ctx, call, e, &facts.Standing)
 	if err != nil {
 		return err
 	}
-	r := reader{shared: s.Shared, tool: t, facts: facts, inCase: c}
-	if t != nil && c != nil {
-		r.access = t.Access(s.Policy, caller.Roles, purpose)
-		facts.Defect = string(r.read(&call.Request))
-		e.Entity = r.request.Entity
+	r := arguments.New(&call.Call, facts)
+	if call.Tool != nil && c != nil {
+		call.Enter(c, purpose)
+		s.parse(call, r)
 	}
-	e.Request = facts
+	e.Entity, e.Request = call.Target.Entity, facts
 
-	if code, about := decide(s.Policy, e); code != "" {
-		return &pipeline.Refusal{Code: code, Hint: r.hint(about)}
+	if code, about := decide.Authorize(call.Policy, tools.Terms(e.Tool), e); code != "" {
+		return &pipeline.Refusal{Code: code, Hint: r.Hint(about)}
 	}
-	caller.Purpose, call.Name, call.Parsed = purpose, e.Tool, r.request
+	caller.Purpose, call.Name, call.Mode = purpose, e.Tool, r.Mode
 	if call.Job != "" {
-		call.Parsed.Mode = tool.Sync
+		call.Mode = engine.Sync
 	}
-	if call.Parsed.Mode == tool.Sync {
+	if call.Mode == engine.Sync {
 		call.Arguments = nil // only a job needs them again
 	}
 	return nil
 }
 
+func (s Stage) parse(call *pipeline.Call, r *arguments.Reader) {
+	if call.Method == tool.CallTool {
+		r.Open(call.Arguments, call.Tool.Required, call.Tool.Optional)
+	} else {
+		r.OpenName(call.Name)
+	}
+	call.Operation = call.Tool.New(s.Stores)
+	call.Operation.Parse(r)
+}
+
 // observeStanding returns the caller's case, or nil if they may not work in it.
 func (s Stage) observeStanding(ctx context.Context, call *pipeline.Call, e *event.Event, standing *event.Standing) (*cases.Case, error) {
-	caller, limits := &call.Caller, s.Policy.Spec.Limits
+	caller, limits := &call.Caller, call.Policy.Spec.Limits
 	if call.Job == "" {
-		admitted, err := s.Overseer.Admit(ctx, s.Metered(call))
+		admitted, err := s.Overseer.Admit(ctx, call.Metered())
 		if err != nil {
 			return nil, err
 		}

@@ -1,35 +1,29 @@
-// Package fetch is the second stage: it reads the sources, and keeps of what
-// they return only the subjects that were asked for and that the caller may see.
+// Package fetch is the second stage: it has the operation read the sources, now or as a
+// background job, and charges the case for what it read.
 package fetch
 
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/engine/allowance"
-	"scrim/pipeline/model/golden"
-	"scrim/pipeline/model/policy"
+	"scrim/pipeline/decide"
+	"scrim/pipeline/engine"
+	"scrim/pipeline/engine/read"
 	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/task"
 	"scrim/pipeline/privacy/pseudonym"
 	"scrim/pipeline/state/job"
 	"scrim/pipeline/state/oversight"
 	"scrim/pipeline/state/taskstore"
-	"scrim/pipeline/tool"
 )
 
-// Limits on one call.
-const (
-	maxRecords   = 10_000   // in a reply, and rows of one subject
-	maxBatchRows = 500_000  // of one record, for a batch of subjects
-	maxBytes     = 24 << 20 // of values in a reply
-	hybridWait   = 2 * time.Second
-)
+// hybridWait is how long a HYBRID call may read before it becomes a job.
+const hybridWait = 2 * time.Second
 
-// A Budget counts the records released in each case.
+// A Budget counts the records released in each case, and each principal's guesses.
 type Budget interface {
 	// Charge spends all of records, or none.
 	Charge(ctx context.Context, call oversight.Call, records int) (bool, error)
@@ -38,14 +32,27 @@ type Budget interface {
 
 // Stage is the fetch stage.
 type Stage struct {
-	*pipeline.Shared
-	// Tables has every record of the policy, and each join's cross-reference table.
-	Tables map[*policy.Record]query.Table
-	Budget Budget
-	Tasks  *taskstore.Store
-	Jobs   *job.Store
-	// Memory is shared by all calls of the process.
-	Memory *allowance.Allowance
+	sources read.Sources
+	shared  *pipeline.Shared
+	budget  Budget
+	tasks   *taskstore.Store
+	jobs    *job.Store
+}
+
+// New returns the stage that reads some tables.
+func New(shared *pipeline.Shared, sources read.Sources, budget Budget, tasks *taskstore.Store, jobs *job.Store) *Stage {
+	sources.Overrides, sources.Log = overrides{tasks, shared.Journal}, shared.Log
+	return &Stage{sources, shared, budget, tasks, jobs}
+}
+
+// overrides records each review in the audit log.
+type overrides struct {
+	*taskstore.Store
+	journal pipeline.Journal
+}
+
+func (o overrides) Review(ctx context.Context, override task.Override, now task.Reading) error {
+	return o.Store.Review(ctx, o.journal, override, now)
 }
 
 // Name implements pipeline.Stage.
@@ -53,36 +60,40 @@ func (*Stage) Name() event.Stage { return event.Fetch }
 
 // Run implements pipeline.Stage.
 func (s *Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
-	r := s.newReader(call)
-	r.memory, r.public = s.Memory.Lease(call.Caller.Principal), golden.Public{Access: call.Access, Scanner: s.Scanner, Minter: call.Minter()}
-	defer r.memory.End()
-	if err := r.observe(ctx); err != nil {
+	facts, err := s.observe(ctx, call)
+	if err != nil {
 		return err
 	}
-	r.settleGuesses(ctx)
-	facts := r.finish()
-	code, partial := Decide(facts)
-	if (code == "" || code == event.NotFound) && call.Tool.Charged() && !facts.Deferred && (facts.Subjects > 0 || facts.Guesses == 0) {
-		if err := r.charge(ctx); err != nil {
+	code, partial := decide.Fetch(facts)
+	missPaid := facts.Subjects == 0 && facts.Guesses > 0
+	if (code == "" || code == event.NotFound) && !call.Tool.Terms.ReadsNoRecord && !facts.Deferred && !missPaid {
+		if err := s.charge(ctx, call, facts); err != nil {
 			return err
 		}
-		code, partial = Decide(facts)
+		code, partial = decide.Fetch(facts)
 	}
-	e.Rules, e.Read = Rules, facts
+	e.Rules, e.Read = decide.Rules, facts
 	facts.Partial, call.Set.Partial = partial, partial
-	switch {
-	case facts.Stale:
-		return &pipeline.Refusal{Code: code, Hint: "The policy or your credentials have changed since this job began. Run the search again."}
-	case facts.Incomparable:
-		return &pipeline.Refusal{Code: code, Hint: "A range or sort does not fit its field. Compare a number with a number, and a date with an ISO date such as 2024-12-31; " +
-			"a field whose values are of mixed or ambiguous kinds has no order until an operator declares its type or layout."}
-	case facts.TooManyJobs:
-		return &pipeline.Refusal{Code: code, Hint: "You have too many jobs running. Wait for one, or cancel one."}
+	if code != "" {
+		return &pipeline.Refusal{Code: code, Hint: hint(facts)}
 	}
-	if code == "" && !s.Lane.Shared() { // so validate runs in this process
+	if !s.shared.Lane.Shared() { // so the later stages run in this process
 		expectSubjects(call)
 	}
-	return pipeline.Refuse(code)
+	return nil
+}
+
+func hint(facts *event.Read) string {
+	switch {
+	case facts.Stale:
+		return "The policy or your credentials have changed since this job began. Run the search again."
+	case facts.Incomparable:
+		return "A range or sort does not fit its field. Compare a number with a number, and a date with an ISO date such as 2024-12-31; " +
+			"a field whose values are of mixed or ambiguous kinds has no order until an operator declares its type or layout."
+	case facts.TooManyJobs:
+		return "You have too many jobs running. Wait for one, or cancel one."
+	}
+	return ""
 }
 
 // expectSubjects lets a small call's index entries share another call's write.
@@ -94,44 +105,61 @@ func expectSubjects(call *pipeline.Call) {
 	}
 	for i := range n {
 		person := call.Owner(i).Person()
-		few[i] = pipeline.SubjectEntry(person, call.Minter().Identity(person))
+		few[i] = call.Minter().Identity(person).Entry(person)
 	}
 	call.Case.Expect(few[:n])
 }
 
-// observe runs the tool's operation now, or leaves it to a job.
-func (r *reader) observe(ctx context.Context) error {
-	mode := r.call.Parsed.Mode
-	if mode == tool.Async {
-		return r.deferToJob(ctx)
+// observe runs the operation, or leaves it to a job, and returns what was seen.
+func (s *Stage) observe(ctx context.Context, call *pipeline.Call) (*event.Read, error) {
+	reads, stop := s.readContext(ctx, call)
+	defer stop()
+	guesses := new(oversight.Guesses)
+	session := s.sources.Open(reads, &call.Call, func(n int) (bool, error) {
+		reserved, err := s.budget.ReserveGuesses(ctx, call.Metered(), n)
+		if err != nil {
+			return false, err
+		}
+		guesses = reserved
+		return reserved.Granted(), nil
+	})
+	defer session.End()
+	if err := s.read(ctx, call, session); err != nil {
+		return nil, err
 	}
-	if err := r.Tasks.Current(); err != nil {
+	facts := session.Finish()
+	facts.OverGuessLimit, facts.OverBudget = guesses.OverLimit, guesses.OverBudget
+	guesses.Settle(ctx, facts.WrongGuesses)
+	return facts, nil
+}
+
+func (s *Stage) read(ctx context.Context, call *pipeline.Call, session *read.Session) error {
+	if call.Mode == engine.Async {
+		return s.deferToJob(ctx, call, &session.Facts)
+	}
+	if err := s.tasks.Current(); err != nil {
 		return err // a golden record without its overrides would be wrong
 	}
-	var stop func()
-	r.ctx, stop = r.readContext(ctx)
-	defer stop()
-
-	err := operations[r.call.Tool.Operation](r)
+	err := call.Operation.Fetch(session)
 	switch {
-	case r.ctx.Err() == nil:
+	case session.Ctx.Err() == nil:
 		return err
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		r.facts.Expired = true
-	case mode == tool.Hybrid && ctx.Err() == nil:
-		return r.deferToJob(ctx)
+		session.Facts.Expired = true
+	case call.Mode == engine.Hybrid && ctx.Err() == nil:
+		return s.deferToJob(ctx, call, &session.Facts)
 	default:
-		r.facts.Cancelled = true
+		session.Facts.Cancelled = true
 	}
 	return nil
 }
 
 // readContext returns the context of the call's reads, which a job's cancellation or HYBRID's wait ends early.
-func (r *reader) readContext(ctx context.Context) (_ context.Context, stop func()) {
+func (s *Stage) readContext(ctx context.Context, call *pipeline.Call) (_ context.Context, stop func()) {
 	switch {
-	case r.call.Job != "":
-		return r.Jobs.UntilCancelled(query.Patient(ctx), r.call.Job)
-	case r.call.Parsed.Mode == tool.Hybrid:
+	case call.Job != "":
+		return s.jobs.UntilCancelled(query.Patient(ctx), call.Job)
+	case call.Mode == engine.Hybrid:
 		// Cancelled, not timed out: a slow search is no fault of the source's.
 		ctx, cancel := context.WithCancel(query.Patient(ctx))
 		timer := time.AfterFunc(hybridWait, cancel)
@@ -143,62 +171,22 @@ func (r *reader) readContext(ctx context.Context) (_ context.Context, stop func(
 	return ctx, func() {}
 }
 
-var operations = map[tool.Operation]func(*reader) error{
-	tool.Describe: (*reader).describe,
-	tool.Get:      (*reader).get,
-	tool.Find:     (*reader).find,
-	tool.Tasks:    (*reader).tasks,
-	tool.Jobs:     (*reader).job,
+// deferToJob answers with a ticket, if the caller may have another job. The job itself is stored by validate.
+func (s *Stage) deferToJob(ctx context.Context, call *pipeline.Call, facts *event.Read) error {
+	reserved, err := s.jobs.Reserve(ctx, call.ID, call.Caller.Principal, call.PolicyDigest)
+	facts.Deferred, facts.TooManyJobs = true, !reserved
+	call.Defer()
+	return err
 }
 
 // charge spends a record for each one released. A miss costs one too, and so
 // does a page that the budget cannot cover, since both tell the caller something.
-func (r *reader) charge(ctx context.Context) error {
-	call, cost := r.Metered(r.call), max(1, r.facts.Subjects)
-	ok, err := r.Budget.Charge(ctx, call, cost)
-	if r.facts.OverBudget = !ok; !ok && err == nil && cost > 1 {
-		_, err = r.Budget.Charge(ctx, call, 1)
+func (s *Stage) charge(ctx context.Context, call *pipeline.Call, facts *event.Read) error {
+	cost := max(1, facts.Subjects)
+	ok, err := s.budget.Charge(ctx, call.Metered(), cost)
+	facts.OverBudget = !ok
+	if !ok && err == nil && cost > 1 {
+		_, err = s.budget.Charge(ctx, call.Metered(), 1)
 	}
 	return err
-}
-
-// Rules is the version of Decide. Raise it with any change to what it decides.
-const Rules = 1
-
-// Decide derives from what fetch saw the refusal, or "", and whether the reply
-// must say that it is partial.
-func Decide(facts *event.Read) (code event.Code, partial bool) {
-	down := slices.ContainsFunc(facts.Sources, func(s event.SourceRead) bool { return s.Status.Down() })
-	unclassified := slices.ContainsFunc(facts.Sources, func(s event.SourceRead) bool { return s.Unclassified > 0 })
-	switch {
-	case facts.TooManyJobs:
-		return event.RateLimited, false
-	case facts.OverGuessLimit:
-		return event.TooManyGuesses, false
-	case facts.Deferred:
-		return "", false
-	case facts.Cancelled:
-		return event.Cancelled, false
-	case facts.Expired:
-		return event.TimedOut, false
-	case facts.Stale:
-		return event.ToolNotPermitted, false
-	case facts.Ambiguous:
-		return event.AmbiguousPseudonym, false
-	case facts.Incomparable:
-		return event.InvalidArguments, false
-	case facts.Unsupported:
-		return event.SearchUnsupported, false
-	case facts.TooLarge:
-		return event.ResultTooLarge, false
-	case unclassified:
-		return event.UnclassifiedField, false
-	case facts.Undecided, facts.Missing && down:
-		return event.SourcesUnavailable, false
-	case facts.OverBudget:
-		return event.BudgetExhausted, false
-	case facts.Missing:
-		return event.NotFound, false
-	}
-	return "", down
 }

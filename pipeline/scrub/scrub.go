@@ -1,6 +1,5 @@
-// Package scrub is the fourth stage: it writes the reply, applying to each value
-// the action that the policy gives its field. Nothing is copied to the reply
-// except through such an action.
+// Package scrub is the fourth stage: it has the operation write the reply, and makes sure that
+// no pseudonym in it is also someone else's in the case.
 package scrub
 
 import (
@@ -9,85 +8,48 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
-	"scrim/pipeline/model/golden"
+	"scrim/pipeline/decide"
+	"scrim/pipeline/engine/render"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/privacy/pseudonym"
-	"scrim/pipeline/tool"
 )
 
 // Stage is the scrub stage.
-type Stage struct{ *pipeline.Shared }
+type Stage struct{}
 
 // Name implements pipeline.Stage.
 func (Stage) Name() event.Stage { return event.Scrub }
 
 // Run implements pipeline.Stage.
-func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
-	w, err := s.writeUnique(ctx, call)
+func (Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
+	w := write(call)
+	lost, err := call.Case.Claim(ctx, w.Shown)
 	if err != nil {
 		return err
 	}
-
-	var entities []*policy.Entity
-	if call.Tool.Name != tool.FindTasks && call.Tool.Name != tool.GetTask {
-		for _, subject := range call.Set.Subjects {
-			if e := s.Policy.Entities[subject.Entity]; !slices.Contains(entities, e) {
-				entities = append(entities, e)
-			}
+	for _, entry := range lost {
+		if entry.Kind == pseudonym.KindSubject {
+			call.Lengthened = append(call.Lengthened, pseudonym.Person{Entity: entry.Scope, ID: entry.Value, About: entry.About})
 		}
 	}
-	e.Rules, e.Treatment = Rules, Decide(call.Access, entities)
-	e.Treatment.Replaced = w.replaced
+	if len(call.Lengthened) > 0 {
+		w = write(call)
+	}
+
+	var entities []*policy.Entity
+	for _, subject := range call.Set.Subjects {
+		if e := call.Policy.Entities[subject.Entity]; !slices.Contains(entities, e) {
+			entities = append(entities, e)
+		}
+	}
+	e.Rules, e.Treatment = decide.Rules, decide.Scrub(call.Tool.Terms, call.Access, entities)
+	e.Treatment.Replaced = w.Replaced
 	return nil
 }
 
-func (s Stage) write(call *pipeline.Call, seen *shown) *writer {
-	w := &writer{output: output{call.Buffer[:0]}, policy: s.Policy, call: call, minter: call.Minter(), searcher: s.Searcher(call), shown: seen}
-	w.names = s.Names(call.Access, w.minter)
-	w.open('{')
-	w.reply()
-	w.close('}')
-	call.Reply.Body, call.Buffer = w.out, w.out
+func write(call *pipeline.Call) *render.Writer {
+	w := render.New(&call.Call, call.Buffer[:0])
+	call.Buffer = w.Reply(call.Operation.Write)
+	call.Reply.Body = call.Buffer
 	return w
-}
-
-// Rules is the version of Decide. Raise it with any change to which action a field gets.
-const Rules = 1
-
-// Decide derives the plan for the entities of a reply.
-func Decide(access *policy.Access, entities []*policy.Entity) *event.Treatment {
-	treatment := &event.Treatment{Profile: access.Profile}
-	for _, e := range entities {
-		if grant := access.Grant(e); grant != nil {
-			treatment.Plan = append(treatment.Plan, grant.Plan...)
-		}
-	}
-	return treatment
-}
-
-// A writer writes one reply.
-type writer struct {
-	output
-	policy   *policy.Policy
-	call     *pipeline.Call
-	minter   *pseudonym.Minter
-	names    pipeline.Names
-	searcher *golden.Searcher
-	replaced map[string]int
-	shown    *shown
-}
-
-func (w *writer) reply() {
-	switch t := w.call.Tool; {
-	case w.call.Ticket.ID != "":
-		w.ticket()
-	case t.Operation == tool.Describe:
-		w.describe()
-	case t.Operation == tool.Tasks, t.Name == tool.ProposeChange:
-		w.tasks()
-	case t.Correlates():
-		w.context()
-	default:
-		w.records()
-	}
 }

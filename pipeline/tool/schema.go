@@ -1,72 +1,90 @@
 package tool
 
 import (
+	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"scrim/pipeline/model/record"
 )
 
-// A schema is JSON Schema text. These few constructors can only write the
-// subset that every MCP client accepts: no $ref, no unions, no type arrays.
-type schema string
-
-// A property is a member of an object; a name that ends in "?" is optional.
-type property struct {
-	name   string
-	schema schema
+// A Schema is JSON Schema. These few constructors can only write the subset that every
+// MCP client accepts: no $ref, no unions, no type arrays.
+type Schema struct {
+	json  string
+	words []string // its member names and listed values
 }
+
+// A Property is a member of an object.
+type Property struct {
+	name   string
+	schema Schema
+}
+
+// As makes s the member of an object with this name, which ends in "?" if it is optional.
+func (s Schema) As(name string) Property { return Property{name, s} }
+
+// Optional returns p as a member that may be left out.
+func (p Property) Optional() Property { return Property{p.name + "?", p.schema} }
 
 func quote(text string) string { return string(record.AppendString(nil, text)) }
 
-// words collects the member names and listed values of all schemas.
-var words = map[string]bool{Steward: true}
-
-// IsWord reports whether text is a fixed word of some tool's schema.
-func IsWord(text string) bool { return words[text] }
-
-func list[T ~string](items []T) string {
+func list(items []string) string {
 	quoted := make([]string, len(items))
 	for i, item := range items {
-		words[string(item)] = true
-		quoted[i] = quote(string(item))
+		quoted[i] = quote(item)
 	}
 	return "[" + strings.Join(quoted, ",") + "]"
 }
 
-func typed(kind, description, more string) schema {
+func typed(kind, description, more string, words ...string) Schema {
 	if description != "" {
 		more = `,"description":` + quote(description) + more
 	}
-	return schema(`{"type":"` + kind + `"` + more + `}`)
+	return Schema{`{"type":"` + kind + `"` + more + `}`, words}
 }
 
-func text(description string) schema    { return typed("string", description, "") }
-func flag(description string) schema    { return typed("boolean", description, "") }
-func integer(description string) schema { return typed("integer", description, "") }
+// Text is a string.
+func Text(description string) Schema { return typed("string", description, "") }
 
-// anything is a value of any JSON type.
-func anything(description string) schema { return schema(`{"description":` + quote(description) + `}`) }
+// Flag is a boolean.
+func Flag(description string) Schema { return typed("boolean", description, "") }
 
-func oneOf[T ~string](description string, choices ...T) schema {
-	return typed("string", description, `,"enum":`+list(choices))
+// Integer is a whole number.
+func Integer(description string) Schema { return typed("integer", description, "") }
+
+// AnyObject is an object with any members.
+func AnyObject(description string) Schema { return typed("object", description, "") }
+
+// Anything is a value of any JSON type.
+func Anything(description string) Schema {
+	return Schema{json: `{"description":` + quote(description) + `}`}
 }
 
-func array(description string, items schema) schema {
-	return typed("array", description, `,"items":`+string(items))
+// OneOf is one of some strings.
+func OneOf[T ~string](description string, choices ...T) Schema {
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		words[i] = string(choice)
+	}
+	return typed("string", description, `,"enum":`+list(words), words...)
 }
 
-func mapOf(description string, values schema) schema {
-	return typed("object", description, `,"additionalProperties":`+string(values))
+// Array is a list.
+func Array(description string, items Schema) Schema {
+	return typed("array", description, `,"items":`+items.json, items.words...)
 }
 
-func object(description string, properties ...property) schema {
-	var members, required []string
+// MapOf is an object whose members have any names.
+func MapOf(description string, values Schema) Schema {
+	return typed("object", description, `,"additionalProperties":`+values.json, values.words...)
+}
+
+// Object is an object with these members.
+func Object(description string, properties ...Property) Schema {
+	var members, required, words []string
 	for _, p := range properties {
 		name, optional := strings.CutSuffix(p.name, "?")
-		words[name] = true
-		members = append(members, quote(name)+":"+string(p.schema))
+		members, words = append(members, quote(name)+":"+p.schema.json), slices.Concat(words, []string{name}, p.schema.words)
 		if !optional {
 			required = append(required, name)
 		}
@@ -75,18 +93,5 @@ func object(description string, properties ...property) schema {
 	if required != nil {
 		more += `,"required":` + list(required)
 	}
-	return typed("object", description, more)
-}
-
-// define completes a tool from its arguments, the required ones first.
-func define(t Tool, d Definition, arguments []property, result ...property) *Tool {
-	for _, p := range arguments {
-		name, optional := strings.CutSuffix(p.name, "?")
-		if t.Arguments = append(t.Arguments, name); !optional {
-			t.Required++
-		}
-	}
-	d.Name, d.Input, d.Output = string(t.Name), jsontext.Value(object("", arguments...)), jsontext.Value(object("", result...))
-	t.definition = d
-	return &t
+	return typed("object", description, more, words...)
 }

@@ -1,105 +1,111 @@
-// Package tool is the catalogue of tools: each one's schemas, the capability
-// that it needs, and the operation that it is a projection of.
+// Package tool says what a tool is: a definition for clients, terms for the policy, and an
+// Operation that the stages run. Package tools lists them.
 package tool
 
-import "scrim/pipeline/model/policy"
+import (
+	"context"
+	"strings"
 
-// Name is a tool's name, or the Method of a call that has no tool.
-type Name string
+	"github.com/go-json-experiment/json/jsontext"
 
-// The tools.
-const (
-	GetEntityContext      Name = "get_entity_context"
-	CompareEntitySources  Name = "compare_entity_sources"
-	DescribeEntityModel   Name = "describe_entity_model"
-	SearchEntityData      Name = "search_entity_data"
-	ListEntityIDs         Name = "listEntityIds"
-	ListInstanceEntities  Name = "listInstanceEntities"
-	ListMasterEntities    Name = "listMasterEntities"
-	GetEntity             Name = "getEntity"
-	GetRecord             Name = "getRecord"
-	GetRecordWithRelation Name = "getRecordWithRelation"
-	FindRecords           Name = "findRecords"
-	FindTasks             Name = "findTasks"
-	GetTask               Name = "getTask"
-	GetDraft              Name = "getDraft"
-	ProposeChange         Name = "proposeChange"
-	GetJob                Name = "getJob"
-	CancelJob             Name = "cancelJob"
+	"scrim/pipeline/decide"
+	"scrim/pipeline/engine"
+	"scrim/pipeline/engine/arguments"
+	"scrim/pipeline/engine/check"
+	"scrim/pipeline/engine/compare"
+	"scrim/pipeline/engine/read"
+	"scrim/pipeline/engine/render"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/wire"
 )
 
-// Operation is what fetch does for a tool.
-type Operation uint8
-
-// The operations.
-const (
-	Describe Operation = iota // reads the policy, and at most the sources' schemas
-	Get                       // one subject, by id
-	Find                      // subjects that meet a test
-	Tasks                     // stored tasks, and the subjects that they are about
-	Jobs                      // one stored job
-)
-
-// A Tool is one entry of the catalogue.
-type Tool struct {
-	Name      Name
-	Operation Operation
-	// Capabilities lists those of which the caller needs one; only a job's owner
-	// has a choice.
-	Capabilities []policy.Capability
-	// Arguments lists the names that it takes, the first Required of them always.
-	Arguments []string
-	Required  int
-
-	definition Definition
+// An Operation is one call of one tool, as it passes the stages. Each stage has a new one, so
+// what a later method needs must be in an exported field that Carry lays out.
+type Operation interface {
+	// Parse reads the arguments, which fills in the facts that authorize decides on.
+	Parse(*arguments.Reader)
+	// Fetch reads what the reply is made of. A refusal is a fact of the session, and no error.
+	Fetch(*read.Session) error
+	// Compare adds the findings.
+	Compare(*compare.Comparer)
+	// Write writes the members of the reply. The only way to a value is through its field's action.
+	Write(*render.Writer)
+	// Check accounts for the finished reply by a walk of its own, which never calls Write.
+	Check(*check.Walker, record.Value)
+	Carry(*wire.Codec)
 }
 
-// Charged reports whether a call spends its case's budget of records.
-func (t *Tool) Charged() bool { return t.Operation != Describe && t.Operation != Jobs }
+// A Committer is an Operation with an effect.
+type Committer interface {
+	// Commit returns what to do once the call is recorded. That may run more than once, and must not keep the Call.
+	Commit(*engine.Call) func(context.Context) error
+}
 
-// Correlates reports whether the reply says how the sources agree.
-func (t *Tool) Correlates() bool { return t.Name == GetEntityContext || t.Name == CompareEntitySources }
+// A Narrower is an Operation that can release a part of its checked reply in place of the whole.
+type Narrower interface {
+	// Narrow returns the part, or nil for the whole. It may fail with engine.ErrTooLarge.
+	Narrow(ctx context.Context, reply record.Value) ([]byte, error)
+}
 
-// Access returns what a caller may see with the tool.
-func (t *Tool) Access(p *policy.Policy, roles []string, purpose string) (access *policy.Access) {
-	for _, capability := range t.Capabilities {
-		if access = p.Access(roles, purpose, capability); len(access.Roles) > 0 {
-			break
+// Method is the MCP method that a call came by.
+type Method string
+
+// The methods that pass through the pipeline. For all but CallTool, the reply's
+// body is the MCP result itself: {"resources":…}, {"contents":…},
+// {"prompts":…} or {"description":…,"messages":…}.
+const (
+	CallTool      Method = "tools/call"
+	ListResources Method = "resources/list"
+	ReadResource  Method = "resources/read"
+	ListPrompts   Method = "prompts/list"
+	GetPrompt     Method = "prompts/get"
+)
+
+// A Tool is one entry of the catalogue. A method other than CallTool is one too, named for the method and without a Title.
+type Tool struct {
+	Name, Title, Description string
+	Terms                    decide.Terms
+	// Arguments lists the required ones first.
+	Arguments, Result []Property
+	// Effect says that the tool changes Scrim's own state, and Idempotent that doing so again changes nothing more.
+	Effect, Idempotent bool
+	New                func(Stores) Operation
+}
+
+// Signature returns the names of the required arguments, and of the others.
+func (t *Tool) Signature() (required, optional []string) {
+	for _, p := range t.Arguments {
+		if name, isOptional := strings.CutSuffix(p.name, "?"); isOptional {
+			optional = append(optional, name)
+		} else {
+			required = append(required, name)
 		}
 	}
-	return access
+	return required, optional
 }
 
-var byName = func() map[Name]*Tool {
-	tools := map[Name]*Tool{}
-	for _, t := range catalogue {
-		tools[t.Name] = t
+// Words returns the member names and listed values of the tool's result.
+func (t *Tool) Words() map[string]bool {
+	words := map[string]bool{}
+	for _, word := range Object("", t.Result...).words {
+		words[word] = true
 	}
-	for _, method := range []Method{ListResources, ReadResource, ListPrompts, GetPrompt} {
-		tools[Name(method)] = &Tool{Name: Name(method), Capabilities: []policy.Capability{policy.ReadMetadata}}
-	}
-	return tools
-}()
-
-// Named returns the tool or method that the audit log calls name, or nil.
-func Named(name string) *Tool { return byName[Name(name)] }
-
-// Called returns what a client asked for, or nil if there is no such tool.
-func Called(method Method, name string) *Tool {
-	if method != CallTool {
-		return Named(string(method))
-	}
-	if t := Named(name); t != nil && t.definition.Name != "" {
-		return t
-	}
-	return nil
+	return words
 }
 
-// Definitions returns every tool, as tools/list shows it to every caller.
-func Definitions() []Definition {
-	definitions := make([]Definition, len(catalogue))
-	for i, t := range catalogue {
-		definitions[i] = t.definition
-	}
-	return definitions
+// A Definition is a tool as tools/list shows it.
+type Definition struct {
+	Name, Title, Description string
+	Input, Output            jsontext.Value // JSON Schema
+	Effect, Idempotent       bool
 }
+
+// Definition returns the tool as tools/list shows it.
+func (t *Tool) Definition() Definition {
+	input, output := jsontext.Value(Object("", t.Arguments...).json), jsontext.Value(Object("", t.Result...).json)
+	return Definition{t.Name, t.Title, t.Description, input, output, t.Effect, t.Idempotent}
+}
+
+// Needs returns the terms of a tool that releases records to those who hold a capability.
+func Needs(c policy.Capability) decide.Terms { return decide.Terms{Needs: []policy.Capability{c}} }

@@ -60,7 +60,7 @@ func withFaultyStage(t *testing.T, h *product.Home, name event.Stage, edit *stri
 }
 
 func scrubStage(shared *pipeline.Shared, _ *node.Node) pipeline.Stage {
-	return scrub.Stage{Shared: shared}
+	return scrub.Stage{}
 }
 
 var getApplicant = [2]string{"getRecord", `{"entity": "CUSTOMER", "id": 123}`}
@@ -141,7 +141,7 @@ func TestTheValidatorAccountsForTheWholeReply(t *testing.T) {
 	described := slices.Clone(faults)
 	h := talkativeApplicant(t)
 	for i, reply := range withFaultyStage(t, h, event.Scrub, strings.NewReplacer(), func(shared *pipeline.Shared, _ *node.Node) pipeline.Stage {
-		return tamperer{scrub.Stage{Shared: shared}, &faults, &with}
+		return tamperer{scrub.Stage{}, &faults, &with}
 	}, calls...) {
 		if reply.Code != event.ValidationFailed {
 			t.Errorf("with a fault at %s, the call gets %s%s", described[i], reply.Code, reply.Body)
@@ -164,7 +164,7 @@ func TestReplayCatchesAWrongDecision(t *testing.T) {
 	h := talkativeApplicant(t)
 	lax := strings.NewReplacer("agent: [READ_RECORDS]", "agent: [READ_RECORDS, GET_ENTITY_CONTEXT]")
 	withFaultyStage(t, h, event.Authorize, lax, func(shared *pipeline.Shared, n *node.Node) pipeline.Stage {
-		return authorize.Stage{Shared: shared, Overseer: n.Overseer}
+		return authorize.Stage{Cases: shared.Cases, Stores: shared.Stores, Overseer: n.Overseer}
 	}, getApplicant, [2]string{contextTool, fmt.Sprintf(subject, "123")})
 	withFaultyStage(t, h, event.Scrub, strings.NewReplacer("nickname: PII", "nickname: PUBLIC"), scrubStage, getApplicant)
 

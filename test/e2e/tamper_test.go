@@ -16,10 +16,12 @@ import (
 	"scrim/pipeline"
 	"scrim/pipeline/authorize"
 	"scrim/pipeline/engine/allowance"
+	"scrim/pipeline/engine/read"
 	"scrim/pipeline/fetch"
 	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/scrub"
-	"scrim/pipeline/tool"
+	"scrim/pipeline/tools"
 	"scrim/pipeline/validate"
 	"scrim/test/testbed/product"
 )
@@ -63,7 +65,7 @@ func forgeries(reply []byte) (forged [][]byte) {
 type forger struct {
 	scrub.Stage
 	t     *testing.T
-	tried map[tool.Name]int
+	tried map[string]int
 }
 
 func (s forger) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
@@ -74,7 +76,7 @@ func (s forger) Run(ctx context.Context, call *pipeline.Call, e *event.Event) er
 	for _, forged := range forgeries(honest.Body) {
 		call.Reply.Body = forged
 		s.tried[call.Tool.Name]++
-		refusal, _ := errors.AsType[*pipeline.Refusal](validate.Stage{Shared: s.Shared}.Run(ctx, call, new(event.Event)))
+		refusal, _ := errors.AsType[*pipeline.Refusal](validate.Stage{}.Run(ctx, call, new(event.Event)))
 		if refusal == nil || refusal.Code != event.ValidationFailed {
 			if passed++; passed == 1 {
 				s.t.Errorf("%s: validate lets out %s", call.Tool.Name, forged)
@@ -110,17 +112,17 @@ func TestTheValidatorRefusesEveryForgeryOfEveryTool(t *testing.T) {
 		{"getJob", job},
 		{"cancelJob", job},
 	}
-	tried := map[tool.Name]int{}
+	tried := map[string]int{}
 	for i, reply := range withFaultyStage(t, h, event.Scrub, strings.NewReplacer(), func(shared *pipeline.Shared, _ *node.Node) pipeline.Stage {
-		return forger{scrub.Stage{Shared: shared}, t, tried}
+		return forger{scrub.Stage{}, t, tried}
 	}, calls...) {
 		if reply.Code != "" {
 			t.Errorf("the honest reply of %s gets %s: %s", calls[i][0], reply.Code, reply.Hint)
 		}
 	}
-	for _, d := range tool.Definitions() {
+	for _, d := range tools.Definitions() {
 		// A description is written with no record at hand, which is all that validate checks of it.
-		if called := tool.Named(d.Name); called.Operation != tool.Describe && tried[called.Name] == 0 {
+		if called := tools.Named(d.Name); called.Terms.Needs[0] != policy.ReadMetadata && tried[called.Name] == 0 {
 			t.Errorf("no reply of %s was forged", d.Name)
 		}
 	}
@@ -139,7 +141,7 @@ func (s lateValidator) Run(ctx context.Context, call *pipeline.Call, e *event.Ev
 func TestAJSONPathThatRunsOutOfTimeIsNotTooLarge(t *testing.T) {
 	h := overseen(t, "")
 	reply := withFaultyStage(t, h, event.Validate, strings.NewReplacer(), func(shared *pipeline.Shared, _ *node.Node) pipeline.Stage {
-		return lateValidator{validate.Stage{Shared: shared}}
+		return lateValidator{validate.Stage{}}
 	}, [2]string{"getRecordWithRelation", `{"entity": "CUSTOMER", "id": "cust-4471", "jsonPath": "$..status"}`})[0]
 	if reply.Code != event.TimedOut || len(reply.Body) > 0 {
 		t.Errorf("the call gets %s%s", reply.Code, reply.Body)
@@ -168,12 +170,10 @@ func TestACallThatIsDeliveredAgainIsChargedOnce(t *testing.T) {
 		}
 		t.Cleanup(func() { _ = sources.Close() })
 		shared.Policy = n.Config.Policy
-		return repeater{&fetch.Stage{
-			Shared: shared, Tables: sources.Tables, Budget: n.Overseer, Tasks: n.Tasks, Jobs: n.Jobs, Memory: new(allowance.Allowance),
-		}}
+		return repeater{fetch.New(shared, read.Sources{Tables: sources.Tables, Memory: new(allowance.Allowance)}, n.Overseer, n.Tasks, n.Jobs)}
 	}, calls...)
 	replies = append(replies, withFaultyStage(t, h, event.Authorize, strings.NewReplacer(), func(shared *pipeline.Shared, n *node.Node) pipeline.Stage {
-		return repeater{authorize.Stage{Shared: shared, Overseer: n.Overseer}}
+		return repeater{authorize.Stage{Cases: shared.Cases, Stores: shared.Stores, Overseer: n.Overseer}}
 	}, calls...)...)
 	for i, reply := range replies {
 		if reply.Code != "" {

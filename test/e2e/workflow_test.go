@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"scrim/audit/event"
-	"scrim/pipeline/tool"
+	"scrim/pipeline/tools/metadata"
 	"scrim/test/testbed/product"
 )
 
@@ -111,7 +111,7 @@ func TestDiscovery(t *testing.T) {
 		t.Fatalf("%+v, %v", resources, err)
 	}
 	guide, err := client.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: resources.Resources[0].URI})
-	if err != nil || guide.Contents[0].Text != tool.Guide || !strings.Contains(client.InitializeResult().Instructions, tool.GuideURI) {
+	if err != nil || guide.Contents[0].Text != metadata.Guide || !strings.Contains(client.InitializeResult().Instructions, metadata.GuideURI) {
 		t.Errorf("%+v, %v", guide, err)
 	}
 	prompt, err := client.GetPrompt(t.Context(), &mcp.GetPromptParams{Name: "data-quality"})

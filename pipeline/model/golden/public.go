@@ -85,8 +85,14 @@ func Replace(text string, spans []detect.Span, standIn func(detect.Span) string)
 	return out.String() + text[done:]
 }
 
+// A Minter makes the pseudonyms and tokens of a case.
+type Minter interface {
+	Identity(pseudonym.Person) pseudonym.Identity
+	Token(scope, value string) string
+}
+
 // StandIn returns what replaces a span that Find reported.
-func (s *Searcher) StandIn(m *pseudonym.Minter, span detect.Span) string {
+func (s *Searcher) StandIn(m Minter, span detect.Span) string {
 	secret, ok := s.Secret(span)
 	switch {
 	case !ok:
@@ -98,7 +104,7 @@ func (s *Searcher) StandIn(m *pseudonym.Minter, span detect.Span) string {
 }
 
 // StandIn returns what replaces a protected value, by its action.
-func (s Secret) StandIn(m *pseudonym.Minter) string {
+func (s Secret) StandIn(m Minter) string {
 	switch {
 	case s.Action == policy.Pseudonymise && s.Field.Target != nil:
 		return m.Identity(s.Person()).ID()

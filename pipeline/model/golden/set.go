@@ -5,7 +5,6 @@ package golden
 import (
 	"scrim/audit/event"
 	"scrim/pipeline/model/policy"
-	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/model/wire"
 	"scrim/pipeline/privacy/pseudonym"
@@ -19,14 +18,12 @@ type Set struct {
 	Roots    []Node
 	// Partial says that a source did not answer.
 	Partial bool
-	// Total counts a search's matches, if that was asked for. Next is the offset
+	// Total counts a search's matches, if it is Counted. Next is the offset
 	// of the next page, and 0 on the last.
 	Total, Next int
+	Counted     bool
 	// Surplus counts the rows, of the subjects in Total, that share their key with another.
 	Surplus int
-	// Searched and NotSearched divide an entity's fields by whether a term was looked for in them.
-	Searched, NotSearched []string
-	Types                 []Typed
 
 	memory memory
 }
@@ -75,6 +72,9 @@ type Subject struct {
 	whole *Subject // of which this is one of the Readings
 }
 
+// Steward is the provenance of a value that a steward approved.
+const Steward = "STEWARD"
+
 // Origin says where a Row came from.
 type Origin uint8
 
@@ -122,12 +122,6 @@ type Change struct {
 	Before, After int
 }
 
-// Typed is what a source said of a field's type.
-type Typed struct {
-	Entity, Field int
-	Type          query.Type
-}
-
 // Carry is the layout of a Set inside a sealed envelope.
 func (s *Set) Carry(c *wire.Codec) {
 	wire.List(c, &s.Sources, func(c *wire.Codec, s *Source) {
@@ -153,13 +147,7 @@ func (s *Set) Carry(c *wire.Codec) {
 	wire.Int(c, &s.Total)
 	wire.Int(c, &s.Next)
 	wire.Int(c, &s.Surplus)
-	wire.List(c, &s.Searched, wire.String)
-	wire.List(c, &s.NotSearched, wire.String)
-	wire.List(c, &s.Types, func(c *wire.Codec, t *Typed) {
-		wire.Int(c, &t.Entity)
-		wire.Int(c, &t.Field)
-		wire.String(c, &t.Type)
-	})
+	wire.Bool(c, &s.Counted)
 }
 
 func carryNode(c *wire.Codec, n *Node) {

@@ -153,3 +153,18 @@ func profilesOf(roles []RoleSpec, purposeProfile string) (profiles []string) {
 	slices.Sort(profiles)
 	return slices.Compact(profiles)
 }
+
+// Entities returns those that the caller may use.
+func (a *Access) Entities() (entities []*Entity) {
+	for _, g := range a.grants {
+		if g != nil {
+			entities = append(entities, g.Entity)
+		}
+	}
+	return entities
+}
+
+// Relations returns those of an entity that the caller may follow.
+func (a *Access) Relations(e *Entity) []*Relation {
+	return slices.DeleteFunc(slices.Clone(e.Relations), func(r *Relation) bool { return !a.Follows(r) })
+}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"scrim/pipeline/model/approval"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/privacy/pseudonym"
 )
@@ -35,6 +36,14 @@ var flow = approval.Flow{approval.Assign, approval.Approve, approval.Reject, app
 type Held struct {
 	Source string
 	Value  record.Value
+}
+
+// Field returns the field that classifies the value under a name, if the configuration still has it.
+func (h Held) Field(e *policy.Entity, name string) *policy.Field {
+	if l := e.Leaf(name); l != nil && len(l.Inner) == 0 && l.Target() == nil {
+		return l.In(e.Record(h.Source))
+	}
+	return nil
 }
 
 // A Change is one field before and after.

@@ -169,3 +169,10 @@ func ListIn[T any](c *Codec, slab *Slab[T], list *[]T, each func(*Codec, *T)) {
 	}
 	c.depth--
 }
+
+// Strings carries several texts.
+func Strings(c *Codec, texts ...*string) {
+	for _, text := range texts {
+		String(c, text)
+	}
+}

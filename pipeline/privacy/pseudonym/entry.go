@@ -1,6 +1,15 @@
 package pseudonym
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
+
+// The errors of a handle that stands for no one thing in a case.
+var (
+	ErrUnknown   = errors.New("nothing in this case was released under that pseudonym")
+	ErrAmbiguous = errors.New("an earlier version showed that pseudonym for two subjects; read them again for their longer ones")
+)
 
 // An Entry says what a released handle stands for. Two entries are the same
 // thing when their kind, scope and value are equal.

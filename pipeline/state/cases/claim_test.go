@@ -91,7 +91,7 @@ func TestAHandleThatVersion1ReleasedTwiceIsNobodys(t *testing.T) {
 	if lost := claim(t, c, old.entries...); !slices.Equal(lost, pair) {
 		t.Errorf("%d entries lost their handle, want the pair", len(lost))
 	}
-	if _, err := c.Resolve(t.Context(), "H"); !errors.Is(err, ErrAmbiguous) {
+	if _, err := c.Resolve(t.Context(), "H"); !errors.Is(err, pseudonym.ErrAmbiguous) {
 		t.Errorf("the shared handle gives %v", err)
 	}
 }

@@ -35,7 +35,7 @@ func TestResolveSeesWhatAnotherProcessRemembered(t *testing.T) {
 	p := start(t, state)
 	writer, reader := must.Get(p.Open(ctx, "C")), must.Get(start(t, state).Open(ctx, "C"))
 	_, err := reader.Resolve(ctx, "H0000001")
-	wantErr(t, err, cases.ErrUnknown)
+	wantErr(t, err, pseudonym.ErrUnknown)
 
 	var callers sync.WaitGroup
 	for _, entry := range subjects(0, 200) {
@@ -55,7 +55,7 @@ func TestResolveSeesWhatAnotherProcessRemembered(t *testing.T) {
 		wantEntry(t, reader, entry)
 	}
 	_, err = must.Get(p.Open(ctx, "other")).Resolve(ctx, "H0000001")
-	wantErr(t, err, cases.ErrUnknown)
+	wantErr(t, err, pseudonym.ErrUnknown)
 }
 
 func TestExpectedEntriesShareTheNextWrite(t *testing.T) {
@@ -70,7 +70,7 @@ func TestExpectedEntriesShareTheNextWrite(t *testing.T) {
 	}
 	c.Expect(entries[:2])
 	_, err := c.Resolve(ctx, entries[1].Handle)
-	wantErr(t, err, cases.ErrUnknown)
+	wantErr(t, err, pseudonym.ErrUnknown)
 	wantWrites(0)
 
 	wantErr(t, remember(ctx, c, entries[:1]), nil) // expecting it did not count as storing it
@@ -104,7 +104,7 @@ func TestManyCasesShareOneWriteAndAnErasedOneFailsAlone(t *testing.T) {
 	for i := 1; i < len(all); i += 50 {
 		wantEntry(t, all[i], entries[i])
 		_, err := all[i].Resolve(ctx, entries[i-1].Handle)
-		wantErr(t, err, cases.ErrUnknown)
+		wantErr(t, err, pseudonym.ErrUnknown)
 	}
 }
 

@@ -11,10 +11,8 @@ import (
 
 // The errors that callers tell apart, with errors.Is.
 var (
-	ErrNoCase    = errors.New("there is no such case")
-	ErrErased    = errors.New("the case was erased")
-	ErrUnknown   = errors.New("nothing in this case was released under that pseudonym")
-	ErrAmbiguous = errors.New("an earlier version showed that pseudonym for two subjects; read them again for their longer ones")
+	ErrNoCase = errors.New("there is no such case")
+	ErrErased = errors.New("the case was erased")
 )
 
 // State says whether a case can be worked on. Only an open one can.

@@ -45,7 +45,7 @@ type slot struct {
 	identity uint32
 }
 
-// Resolve returns what a handle stands for, ErrUnknown, ErrAmbiguous or
+// Resolve returns what a handle stands for, pseudonym.ErrUnknown, pseudonym.ErrAmbiguous or
 // ErrErased. It has seen every entry that was stored before it began, in any
 // process. The first use in a process reads the case's whole index; later ones
 // take two round trips.
@@ -63,7 +63,7 @@ func (c *Case) Resolve(ctx context.Context, handle string) (pseudonym.Entry, err
 		return err
 	})
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return pseudonym.Entry{}, ErrUnknown // purged by an erasure that the watch has yet to report
+		return pseudonym.Entry{}, pseudonym.ErrUnknown // purged by an erasure that the watch has yet to report
 	}
 	if err != nil {
 		return pseudonym.Entry{}, fmt.Errorf("read the pseudonym index: %w", err)
@@ -80,7 +80,7 @@ func (c *Case) Resolve(ctx context.Context, handle string) (pseudonym.Entry, err
 		}
 	}
 	if found == nil {
-		return pseudonym.Entry{}, ErrUnknown
+		return pseudonym.Entry{}, pseudonym.ErrUnknown
 	}
 	return *found, nil
 }
@@ -96,9 +96,9 @@ func (c *Case) locate(ctx context.Context, handle string) (sequence uint64, owne
 	s, ok := t.slots[maphash.String(seed, handle)]
 	switch {
 	case !ok:
-		return 0, 0, ErrUnknown
+		return 0, 0, pseudonym.ErrUnknown
 	case s.batch == ambiguous:
-		return 0, 0, ErrAmbiguous
+		return 0, 0, pseudonym.ErrAmbiguous
 	}
 	return t.sequences[s.batch], s.identity, nil
 }

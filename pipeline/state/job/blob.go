@@ -10,6 +10,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/broker"
+	"scrim/pipeline/engine"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/state/cases"
 )
@@ -57,7 +58,7 @@ func (s blobs) put(ctx context.Context, c *cases.Case, value any) (blob, error) 
 	return b, nil
 }
 
-func (s blobs) get(ctx context.Context, c *cases.Case, b blob, value any) error {
+func (s blobs) get(ctx context.Context, c engine.Case, b blob, value any) error {
 	var sealed []byte
 	for i := range b.Chunks {
 		entry, err := s.bucket.Get(ctx, b.key(i))

@@ -18,6 +18,7 @@ import (
 	"scrim/audit/event"
 	"scrim/broker"
 	"scrim/pipeline"
+	"scrim/pipeline/engine"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/state/cases"
 	"scrim/pipeline/tool"
@@ -50,13 +51,8 @@ type Job struct {
 	Stored time.Time `json:"stored"`
 }
 
-// BelongsTo reports whether the job is this principal's, in this case.
-func (j *Job) BelongsTo(c *policy.Caller) bool {
-	return j.Principal == c.Principal && j.Case == c.Scope()
-}
-
-// Authority digests all that decides what a caller may see.
-func Authority(policyDigest string, c *policy.Caller) string {
+// authority digests all that decides what a caller may see.
+func authority(policyDigest string, c *policy.Caller) string {
 	text, _ := json.Marshal([]any{policyDigest, slices.Sorted(slices.Values(c.Roles)), c.Purpose, c.Claims}, json.Deterministic(true))
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:16])
@@ -186,7 +182,7 @@ func (s *Store) Get(ctx context.Context, id string) (*Job, error) {
 func (s *Store) Start(ctx context.Context, id string, call pipeline.Request, c *cases.Case, policyDigest string) error {
 	j := &Job{
 		V: version, ID: id, Principal: call.Caller.Principal, Case: call.Caller.Scope(), Policy: policyDigest,
-		Authority: Authority(policyDigest, &call.Caller), State: tool.JobRunning, Stored: time.Now(),
+		Authority: authority(policyDigest, &call.Caller), State: tool.JobRunning, Stored: time.Now(),
 	}
 	var err error
 	if j.Request, err = s.blobs.put(ctx, c, request{call.Caller, call.Name, call.Arguments}); err != nil {
@@ -228,9 +224,20 @@ func (s *Store) change(ctx context.Context, id string, edit func(*Job) bool) (ch
 	return changed, nil
 }
 
-// Result returns the reply of a job that is done, and the pseudonyms in it.
-func (s *Store) Result(ctx context.Context, j *Job, c *cases.Case) (reply string, subjects []string, err error) {
+// Ticket implements tool.Jobs.
+func (s *Store) Ticket(ctx context.Context, call *engine.Call, id string, withResult bool) (tool.Ticket, error) {
+	j, err := s.Get(ctx, id)
+	if errors.Is(err, ErrNotFound) || err == nil && (j.Principal != call.Caller.Principal || j.Case != call.Caller.Scope()) {
+		return tool.Ticket{}, nil
+	} else if err != nil {
+		return tool.Ticket{}, err
+	}
+	// The same policy and credentials give the same decisions as when it ran.
+	t := tool.Ticket{ID: j.ID, State: j.State, Code: j.Code, Stale: j.Authority != authority(call.PolicyDigest, &call.Caller)}
 	var stored result
-	err = s.blobs.get(ctx, c, j.Result, &stored)
-	return stored.Reply, stored.Subjects, err
+	if withResult && !t.Stale && j.State == tool.JobDone {
+		err = s.blobs.get(ctx, call.Case, j.Result, &stored)
+	}
+	t.Result, t.Subjects = stored.Reply, stored.Subjects
+	return t, err
 }

@@ -14,7 +14,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/tool"
+	"scrim/pipeline/tools"
 )
 
 // A Client is the MCP SDK's client, connected until the test ends.
@@ -98,7 +98,7 @@ func (c *Client) Must(name, arguments string, args ...any) Answer {
 
 var outputSchemas = sync.OnceValue(func() map[string]*jsonschema.Resolved {
 	schemas := map[string]*jsonschema.Resolved{}
-	for _, d := range tool.Definitions() {
+	for _, d := range tools.Definitions() {
 		var schema jsonschema.Schema
 		err := json.Unmarshal(d.Output, &schema)
 		if err == nil {

@@ -1,0 +1,291 @@
+package read
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"scrim/pipeline/engine"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/task"
+)
+
+const maxBatch = 1024
+
+// A finder fills one page. It draws candidates from the sources, loads them by
+// key in batches, and tests their golden values, until the page is full; if the
+// sources cannot give them in the page's order, it looks at all and keeps the best.
+type finder struct {
+	planner
+	paging engine.Paging
+	// narrow is what sources are asked for. judge decides, and gives the values
+	// to order by under order.
+	narrow query.Filter
+	judge  func(*Subject) (rank []record.Value, ok bool)
+	order  []query.Sort
+	// literal says that judge does nothing but evaluate narrow, and order is of fields.
+	literal bool
+
+	page    []*Subject
+	matches int
+	surplus int // rows of the matches that share their key with another
+}
+
+func (f *finder) count(s *Subject) { f.matches, f.surplus = f.matches+1, f.surplus+s.Surplus() }
+
+// Find makes a page of the subjects that meet a filter the roots of the reply.
+func (r *Session) Find(search engine.Search) error {
+	f := r.newFinder(search.Paging)
+	f.narrow, f.judge, f.order, f.literal = search.Filter, f.judgeByFilter, search.Sort, true
+	if err := r.resolve(r.Entity, &f.narrow); err != nil {
+		return err
+	}
+	return r.releasePage(f)
+}
+
+func (r *Session) newFinder(paging engine.Paging) *finder {
+	return &finder{planner: planner{tester: &r.tester, entity: r.Entity, view: r.View}, paging: paging}
+}
+
+func (r *Session) releasePage(f *finder) error {
+	if r.Facts.Incomparable {
+		return nil
+	}
+	if may, err := r.mayGuess(); !may {
+		return err
+	}
+	r.list(f.entity, f.view)
+	f.run()
+	r.Set.Reserve(len(f.page))
+	for _, s := range f.page {
+		r.Set.Roots = append(r.Set.Roots, r.Release(s))
+	}
+	f.paging.Counted(&r.Set, f.matches)
+	if f.paging.Total {
+		r.Set.Surplus = f.surplus
+	}
+	return nil
+}
+
+func (f *finder) judgeByFilter(s *Subject) (rank []record.Value, ok bool) {
+	if !f.passes(s, f.entity, f.view, &f.narrow) {
+		return nil, false
+	}
+	for _, by := range f.order {
+		var one [1]golden.Cell
+		var v record.Value
+		if cells := s.Cells(one[:0], f.entity, f.view, f.entity.Leaf(by.Field)); len(cells) > 0 {
+			v = cells[0].Field.Ordinal(f.seen(cells[0], nil))
+		}
+		rank = append(rank, v)
+	}
+	return rank, true
+}
+
+// clauses returns all that a subject must meet, and whether that is the whole test.
+func (f *finder) clauses() (clauses []clause, whole bool) {
+	if whole = f.literal; !always(f.narrow) {
+		clauses = append(clauses, clause{f.narrow, f.view, true})
+	}
+	roles := query.Filter{Operator: query.Or}
+	for _, rules := range f.Access.Grant(f.entity).Rows {
+		var all query.Filter
+		for _, rule := range rules {
+			all, whole = and(all, rule.Filter(&f.Caller)), whole && len(rule.Parent) == 0
+		}
+		roles.Conditions = append(roles.Conditions, all)
+	}
+	if len(roles.Conditions) > 0 {
+		clauses = append(clauses, clause{roles, f.entity.Views[0], false})
+	}
+	return clauses, whole
+}
+
+// overridden returns the subjects for which a steward changed a field that the
+// search depends on. No source knows those values.
+func (f *finder) overridden(clauses []clause) (ids []string) {
+	overrides := f.from.Overrides.Overrides(f.entity.Name)
+	if len(overrides) == 0 {
+		return nil
+	}
+	used := map[string]bool{}
+	for _, c := range clauses {
+		c.filter.Leaves(func(test *query.Filter) { used[test.Field] = true })
+	}
+	for _, by := range f.order {
+		used[by.Field] = true
+	}
+	for id, list := range overrides {
+		for _, o := range list {
+			if slices.ContainsFunc(o.Changes, func(c task.Change) bool { return used[c.Field] }) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
+
+// open starts the searches. If a source turns out to have none, it plans again without it.
+func (f *finder) open(clauses []clause, whole bool) *merge {
+	for f.unsupported = map[*policy.Record]bool{}; ; {
+		p := f.plan(clauses)
+		ids := distinct(append(p.ids, f.overridden(clauses)...))
+		m := &merge{tables: f.tables, entity: f.entity}
+		alone := len(p.where) == 1 && len(ids) == 0
+		sort, sortable := f.sortIn(p, alone)
+		for _, from := range slices.SortedFunc(maps.Keys(p.where), func(a, b *policy.Record) int {
+			return cmp.Or(a.Index-b.Index, a.SourceIndex-b.SourceIndex)
+		}) {
+			s := &stream{from: from, search: query.Search{Where: p.where[from], Sort: sort, AnyKeyOrder: alone}}
+			switch s.search.Limit = min(f.paging.End()+1, maxPage); {
+			case !sortable:
+				s.search.Limit = maxBatch
+			case p.exact && whole && alone:
+				s.search.Limit, s.search.Skip, s.search.Count = f.paging.Limit+1, f.paging.Offset, f.paging.Total
+			}
+			m.streams = append(m.streams, s)
+		}
+		inParallel(len(m.streams), func(i int) { f.advance(m.streams[i]) })
+
+		known := len(f.unsupported)
+		for _, s := range m.streams {
+			if s.unsupported {
+				f.unsupported[s.from] = true
+			}
+		}
+		if len(f.unsupported) == known {
+			m.arrange(ids, sortable, len(sort) > 0)
+			return m
+		}
+		f.Facts.Unsupported = false
+	}
+}
+
+// sortIn restates the page's order for the sources, if they can produce it.
+func (f *finder) sortIn(p plan, alone bool) (sort []query.Sort, ok bool) {
+	if !f.literal || len(f.order) > 0 && !alone || f.Access.Key(f.entity) != policy.KeyOpen {
+		return nil, false
+	}
+	for _, by := range f.order {
+		l := f.entity.Leaf(by.Field)
+		holders := f.view.Choices[l.Attribute.Index].Records
+		field := l.In(holders[0])
+		if _, searched := p.where[holders[0]]; len(holders) > 1 || !searched || field == nil || field.Layout != "" || field.Path.Column() == "" {
+			return nil, false
+		}
+		if f.Access.Grant(f.entity).TestsReleased(field) && !f.unchanged[field] {
+			return nil, false
+		}
+		sort = append(sort, query.Sort{Field: field.Path.Column(), Descending: by.Descending})
+	}
+	return sort, true
+}
+
+// arrange adds the ids known beforehand, and works out whether merging the
+// streams gives the page's order.
+func (m *merge) arrange(ids []string, sortable, byFields bool) {
+	m.inStep = len(m.streams) > 0
+	kind := record.Absent
+	for _, s := range m.streams {
+		if s.failed {
+			continue
+		}
+		m.inStep = m.inStep && s.first.Sorted && (s.first.Unique || !byFields)
+		if c := m.head(s); c != nil {
+			m.inStep = m.inStep && (kind == record.Absent || kind == c.key.Kind()) && (c.key.Scalar() || len(ids) == 0)
+			kind = c.key.Kind()
+		}
+	}
+	if len(ids) > 0 {
+		m.inStep = m.inStep && kind != record.Absent
+		m.streams = append(m.streams, &stream{queue: listed(ids, kind)})
+	}
+	m.ordered = m.inStep && sortable
+	if len(m.streams) > 1 || len(m.streams) == 1 && (!m.streams[0].first.Unique || m.streams[0].from.Join != nil) {
+		m.seen = map[fingerprint]struct{}{}
+	}
+}
+
+func (f *finder) run() {
+	clauses, whole := f.clauses()
+	f.settle(clauses)
+	m := f.open(clauses, whole)
+	if f.Facts.Unsupported || f.Facts.Incomparable {
+		return
+	}
+	if m.ordered {
+		// With nothing to test, a listed id is a match without being loaded.
+		untested := len(clauses) == 0 && !slices.ContainsFunc(m.streams, func(s *stream) bool { return s.from == nil || s.from.Index < 0 })
+		f.takeInOrder(m, untested)
+	} else {
+		f.takeBest(m)
+	}
+	// With no source left to search, an empty page would be no answer at all.
+	answered := len(m.streams) == 0 || slices.ContainsFunc(m.streams, func(s *stream) bool { return s.from != nil && !s.failed })
+	f.Facts.Missing = !answered && (len(f.page) == 0 || len(m.streams) == 1 && m.streams[0].failed) && f.anyDown()
+}
+
+func (r *tables) anyDown() bool {
+	return slices.ContainsFunc(r.sources, func(s source) bool { return s.down() })
+}
+
+// A ranked is a matching subject, with what it is ordered by.
+type ranked struct {
+	*Subject
+	rank []record.Value
+}
+
+// matching loads a batch of candidates and returns those that match, in order.
+func (f *finder) matching(batch []*Subject) []ranked {
+	f.fill(f.entity, batch, f.needs(f.entity, f.view))
+	batch = f.visible(f.entity, f.view, batch)
+	matches := make([]ranked, 0, len(batch))
+	for _, s := range batch {
+		if rank, ok := f.judge(s); ok {
+			matches = append(matches, ranked{s, rank})
+		}
+	}
+	return matches
+}
+
+func (f *finder) stopped() bool { return f.Ctx.Err() != nil || f.Facts.Undecided || f.Facts.TooLarge }
+
+func (f *finder) takeInOrder(m *merge, untested bool) {
+	start, end := f.paging.Offset, f.paging.End()
+	counted := m.streams[0].first.Exact && m.streams[0].search.Count
+	if m.streams[0].first.Exact {
+		f.matches = m.streams[0].search.Skip
+	}
+	for size := 0; !f.stopped() && (f.matches <= end || f.paging.Total && !counted); {
+		edge := end + 1
+		if untested && f.matches < start {
+			edge = start
+		}
+		if size = min(maxBatch, max(edge-f.matches, 2*size)); untested && f.matches < edge {
+			size = min(size, edge-f.matches)
+		}
+		batch := m.take(size)
+		if len(batch) == 0 {
+			break
+		}
+		if untested && (f.matches < start || f.matches >= end) {
+			f.matches += len(batch)
+			continue
+		}
+		for _, match := range f.matching(batch) {
+			if start <= f.matches && f.matches < end {
+				f.page = append(f.page, match.Subject)
+			}
+			f.count(match.Subject)
+		}
+	}
+	if untested {
+		f.surplus = m.repeats
+	}
+	if counted {
+		f.matches = m.streams[0].first.Total
+	}
+}

@@ -1,0 +1,115 @@
+package read
+
+import (
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
+	"scrim/pipeline/model/record"
+)
+
+// A caller's tests and sorts act on PUBLIC values as they are released, while a source can
+// only test what it holds. This file says how far the two agree.
+
+// seen returns a cell's value as a caller's test sees it.
+func (r *tester) seen(c golden.Cell, test *query.Filter) record.Value {
+	if query.Regular(c.Value) || !r.Access.Grant(c.Field.Record.Entity).TestsReleased(c.Field) {
+		return c.Value
+	}
+	if test == nil || test.Operator.Ranges() && !isQuantity(test.Value) || r.quotes(test.Value) {
+		return r.public.Released(c)
+	}
+	return r.public.Kept(c)
+}
+
+// isQuantity reports whether an operand is a number or a time. No text with a stand-in is more or less than one.
+func isQuantity(operand record.Value) bool {
+	_, isTime := query.Instant(operand.Reveal())
+	return isTime || operand.Kind() != record.String
+}
+
+func (r *tester) quotes(operand record.Value) bool {
+	quotes, known := r.quoting[operand.Reveal()]
+	if !known {
+		if r.quoting == nil {
+			r.quoting = map[string]bool{}
+		}
+		quotes = r.public.Quotes(operand.Reveal())
+		r.quoting[operand.Reveal()] = quotes
+	}
+	return quotes
+}
+
+// An agreement says how a source's test of its own values relates to the same test of released ones.
+type agreement uint8
+
+const (
+	agreesNot      agreement = iota // it may miss a match
+	agreesAtLeast                   // it finds every match, and perhaps more
+	agreesEntirely                  // it finds the matches
+)
+
+// agreement compares a caller's test with the source's, whatever the field holds.
+func (r *tester) agreement(test query.Filter, f *policy.Field) agreement {
+	e, operator := f.Record.Entity, test.Operator
+	if !operator.TakesValue() || !r.Access.Grant(e).TestsReleased(f) || r.unchanged[f] {
+		return agreesEntirely
+	}
+	quotes := r.quotes(test.Value)
+	switch equality := operator == query.Eq || operator == query.Ne; {
+	case equality && !quotes && r.public.Fixed(e, record.StringValue(test.Value.Reveal())):
+		return agreesEntirely
+	case operator.Ranges() && !isQuantity(test.Value), operator.Negative(), quotes && !operator.Ranges():
+		return agreesNot
+	}
+	return agreesAtLeast
+}
+
+// lookThrough asks the source for a field's distinct values in the rows that pass where. If
+// none of them can be changed on release, the source may test and sort the field itself.
+func (r *tester) lookThrough(f *policy.Field, where query.Filter) {
+	_, asked := r.unchanged[f]
+	if asked || f.Path.Column() == "" || !r.Access.Grant(f.Record.Entity).TestsReleased(f) {
+		return
+	}
+	fixed := false
+	if inspector, ok := r.from.Tables[f.Record].(query.Inspector); ok {
+		r.ask(f.Record, func(query.Table) (_ int, err error) {
+			fixed, err = inspector.Every(r.Ctx, f.Path.Column(), where, func(v record.Value) bool { return r.public.Fixed(f.Record.Entity, v) })
+			return 0, err
+		})
+	}
+	if r.unchanged == nil {
+		r.unchanged = map[*policy.Field]bool{}
+	}
+	r.unchanged[f] = fixed
+}
+
+// settle looks through those fields of a search for which the source could then do more of the work.
+func (f *finder) settle(clauses []clause) {
+	wanted := agreesAtLeast
+	if f.literal && (f.paging.Total || f.paging.Offset > maxBatch) && (len(f.entity.Records) == 1 || f.view.Instance != nil) {
+		wanted = agreesEntirely
+	}
+	var doubted []*policy.Field
+	f.narrow.Leaves(func(test *query.Filter) {
+		for _, field := range leafOf(f.entity, test).Fields {
+			if f.agreement(*test, field) < wanted {
+				doubted = append(doubted, field)
+			}
+		}
+	})
+	for _, by := range f.order {
+		if l := f.entity.Leaf(by.Field); l != nil && len(f.view.Choices[l.Attribute.Index].Records) == 1 {
+			doubted = append(doubted, l.Fields...)
+		}
+	}
+	if doubted == nil || len(f.plan(clauses).where) == 0 {
+		return
+	}
+	for _, field := range doubted {
+		if f.view.Instance == nil || f.view.Instance == field.Record {
+			where, _ := f.within(field.Record, clauses)
+			f.lookThrough(field, where)
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package records
+
+import (
+	"fmt"
+	"strings"
+
+	"scrim/pipeline/decide"
+	"scrim/pipeline/engine/arguments"
+	"scrim/pipeline/engine/check"
+	"scrim/pipeline/engine/compare"
+	"scrim/pipeline/engine/read"
+	"scrim/pipeline/engine/render"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/wire"
+	"scrim/pipeline/privacy/normalise"
+	"scrim/pipeline/tool"
+)
+
+var searchEntityData = &tool.Tool{
+	Name: "search_entity_data", Title: "Search an entity for a term",
+	Description: "Looks for one term in all searchable fields of an entity, ignoring case and accents. " +
+		"Returns golden records, best match first, each saying how it matched. Use findRecords for precise conditions.",
+	Terms: decide.Terms{Needs: []policy.Capability{policy.FindRecords}, SearchesEveryField: true},
+	Arguments: []tool.Property{
+		tool.EntityTypeArgument, tool.Text("What to look for, such as a product's name or an e-mail address.").As("query"),
+		tool.Integer("1 to 1000; 30 by default.").As("limit?"),
+	},
+	Result: []tool.Property{
+		tool.Array("", recordSchema).As("records"), tool.Integer("How many matched, shown or not.").As("total"),
+		tool.Array("The fields that the term was looked for in.", tool.Text("")).As("searched"),
+		tool.Array("The fields that may hold it all the same.", tool.Text("")).As("notSearched"), tool.Text("").As("hint?"),
+		tool.SourcesResult, tool.FindingsResult, tool.PartialResult,
+	},
+	New: func(tool.Stores) tool.Operation { return new(search) },
+}
+
+const (
+	maxTermBytes    = 1024
+	notSearchedHint = "The fields in notSearched are protected and were not searched, so a record may still match. " +
+		"To find a person, ask your user for their id or SUBJ-… pseudonym, or filter on a field that can be searched."
+)
+
+type search struct {
+	Term     record.Value
+	Limit    int
+	Coverage read.Coverage
+}
+
+func (op *search) Carry(c *wire.Codec) {
+	record.Carry(c, &op.Term)
+	wire.Int(c, &op.Limit)
+	wire.List(c, &op.Coverage.Searched, wire.String)
+	wire.List(c, &op.Coverage.NotSearched, wire.String)
+}
+
+func (op *search) Parse(r *arguments.Reader) {
+	r.EntityType("entityType")
+	op.Limit = r.Limit("limit")
+	term := strings.TrimSpace(r.Value("query").Reveal())
+	op.Term = record.StringValue(term)
+	r.Require(normalise.Fold(term) != "" && len(term) <= maxTermBytes, "query", termHint)
+}
+
+var termHint = fmt.Sprintf("query is a text of 1 to %d bytes.", maxTermBytes)
+
+func (op *search) Fetch(s *read.Session) (err error) {
+	op.Coverage, err = s.FindTerm(op.Term.Reveal(), op.Limit)
+	return err
+}
+
+func (*search) Compare(c *compare.Comparer) {
+	c.InstructionsIn(c.View)
+	c.SharedKeys()
+}
+
+func (op *search) Write(w *render.Writer) {
+	w.Records("records", w.Set.Roots, w.View, render.Extras{})
+	w.Number("total", w.Set.Total)
+	w.Texts("searched", op.Coverage.Searched)
+	w.Texts("notSearched", op.Coverage.NotSearched)
+	if len(op.Coverage.NotSearched) > 0 {
+		w.Text("hint", notSearchedHint)
+	}
+	w.Sources()
+	w.FindingList(w.Findings, render.WithRecord)
+}
+
+func (*search) Check(w *check.Walker, reply record.Value) {
+	w.Allow(notSearchedHint)
+	checkPage(w, reply, w.View)
+}

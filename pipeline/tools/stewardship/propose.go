@@ -1,0 +1,155 @@
+package stewardship
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"scrim/pipeline/decide"
+	"scrim/pipeline/engine"
+	"scrim/pipeline/engine/arguments"
+	"scrim/pipeline/engine/read"
+	"scrim/pipeline/engine/render"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/task"
+	"scrim/pipeline/model/wire"
+	"scrim/pipeline/privacy/pseudonym"
+	"scrim/pipeline/tool"
+)
+
+var proposeChange = &tool.Tool{
+	Name: "proposeChange", Title: "Propose a change",
+	Description: "Asks a data steward to change fields of a golden record. Nothing changes until a person approves, and no source is written. " +
+		"For a value that you cannot see, name the source that has the right one.",
+	Terms: tool.Needs(policy.ProposeChanges), Effect: true,
+	Arguments: []tool.Property{
+		tool.EntityArgument, tool.ID.As("id"),
+		tool.Array("", tool.Object("A field, with either a value or a source.",
+			tool.Text("").As("field"), tool.Anything("The new value: a string, number, boolean or null.").As("value?"),
+			tool.Text("Take this source's value; as a finding or listInstanceEntities names it.").As("source?"))).As("changes"),
+		tool.Text("For the steward.").As("reason?"),
+	},
+	Result: append(texts("taskId", "draftId", "state", "entity", "record"), tool.PartialResult),
+	New:    func(s tool.Stores) tool.Operation { return &propose{shown: shown{store: s.Tasks}} },
+}
+
+const maxChanges = 100
+
+var changeHint = fmt.Sprintf("Propose 1 to %d changes to the masters view. Each names a different field (not a key, a ref or part of an array) "+
+	"and gives either a source that has the field, or a real value; a pseudonym or token is not a value. A value or reason has up to %d bytes.",
+	maxChanges, arguments.MaxValueBytes)
+
+type propose struct {
+	shown
+	ID, Reason record.Value
+	Changes    []change
+}
+
+// A change proposes Source's value for a field or, without a Source, Value.
+type change struct {
+	Field, Source string
+	Value         record.Value
+}
+
+func (op *propose) Carry(c *wire.Codec) {
+	op.shown.Carry(c)
+	record.Carry(c, &op.ID)
+	record.Carry(c, &op.Reason)
+	wire.List(c, &op.Changes, func(c *wire.Codec, asked *change) {
+		wire.Strings(c, &asked.Field, &asked.Source)
+		record.Carry(c, &asked.Value)
+	})
+}
+
+func fitting(r *arguments.Reader, ok bool) bool { return r.Require(ok, "change", changeHint) }
+
+func (op *propose) Parse(r *arguments.Reader) {
+	r.Reference("entity")
+	op.ID = r.ID("id")
+	items, ok := arguments.List(r.Value("changes"), maxChanges)
+	fitting(r, ok && len(items) > 0 && r.View == r.Entity.Views[0])
+	for _, item := range items {
+		op.Changes = append(op.Changes, parseChange(r, item))
+	}
+	reason := r.Value("reason")
+	op.Reason = record.StringValue(reason.Reveal())
+	fitting(r, (!reason.Held() || reason.Scalar()) && len(reason.Reveal()) <= arguments.MaxValueBytes)
+}
+
+func parseChange(r *arguments.Reader, item record.Value) change {
+	item, ok := arguments.Object(item, "field", "value", "source")
+	if !fitting(r, ok) {
+		return change{}
+	}
+	l := r.Leaf(item.At("field"))
+	if !r.Require(l != nil && l.Attribute != nil, decide.BadField, "") {
+		return change{}
+	}
+	repeated := slices.Contains(r.Facts.Fields, l.Name)
+	r.Facts.Fields = append(r.Facts.Fields, l.Name)
+	fitting(r, !repeated && len(l.Inner) == 0 && l.Identifies(r.Entity) == nil)
+
+	value, source := item.At("value"), item.At("source")
+	if !source.Held() {
+		plain := value.Scalar() || value.Kind() == record.Null
+		fitting(r, plain && len(value.Reveal()) <= arguments.MaxValueBytes && !pseudonym.IsStandIn(value.Reveal()))
+		return change{Field: l.Name, Value: value}
+	}
+	holder := r.Names().Record(r.Entity, source.Reveal())
+	if !fitting(r, holder != nil && l.In(holder) != nil && !value.Held()) {
+		return change{}
+	}
+	return change{Field: l.Name, Source: holder.Source}
+}
+
+// Fetch works out what the proposal changes.
+func (op *propose) Fetch(s *read.Session) error {
+	about, err := s.One(op.ID, true)
+	if about == nil {
+		return err
+	}
+	e := s.Entity
+	var changes []task.Change
+	for _, asked := range op.Changes {
+		l := e.Leaf(asked.Field)
+		s.Facts.Undecided = s.Facts.Undecided || about.Undecided(e, l)
+		c := task.Change{Field: l.Name, Before: heldIn(about, e, e.Views[0], l, l.Fields[0].Record), Typed: asked.Source == ""}
+		c.After = task.Held{Source: c.Before.Source, Value: asked.Value}
+		if from := e.Record(asked.Source); from != nil {
+			s.Facts.Missing = s.Facts.Missing || !about.In(from.View)
+			c.After = heldIn(about, e, from.View, l, from)
+		}
+		changes = append(changes, c)
+	}
+	taskID, draftID := task.IDs(s.ID)
+	attached := attachChanges(s, about, changes)
+	s.Facts.Missing = s.Facts.Missing || len(attached) < len(changes)
+	op.release(s, &task.Task{ID: taskID, DraftID: draftID, State: task.Proposed}, about, attached)
+	return nil
+}
+
+// heldIn returns a field's value in a view or, if it has none, null as a record would hold it.
+func heldIn(about *read.Subject, e *policy.Entity, view *policy.View, l *policy.Leaf, otherwise *policy.Record) task.Held {
+	if cells := about.Cells(nil, e, view, l); len(cells) > 0 {
+		return task.Held{Source: cells[0].Field.Record.Source, Value: cells[0].Value}
+	}
+	return task.Held{Source: otherwise.Source, Value: record.NullValue()}
+}
+
+func (op *propose) Write(w *render.Writer) { op.writeDraft(w) }
+
+func (op *propose) Commit(call *engine.Call) func(context.Context) error {
+	o := call.Owner(0)
+	p := task.Proposal{Call: call.ID, Principal: call.Caller.Principal, Case: call.Caller.Scope(), Entity: o.Model.Name, Subject: o.ID, Reason: op.Reason}
+	held := func(h golden.Holding) task.Held {
+		return task.Held{Source: o.Model.Records[h.Row.Record].Source, Value: h.Value}
+	}
+	for _, c := range call.Set.Roots[0].Changes {
+		before, after := sides(o, c)
+		p.Changes = append(p.Changes, task.Change{Field: c.Field, Before: held(before), After: held(after), Typed: after.Row.Origin == golden.FromAgent})
+	}
+	p.Basis = task.Reading{Entity: o.Model, Subject: o.Subject}.Basis(p.Changes)
+	return func(ctx context.Context) error { return op.store.Propose(ctx, p) }
+}

@@ -1,0 +1,131 @@
+// Package stewardship has the tools that propose changes, and follow the tasks that result.
+package stewardship
+
+import (
+	"slices"
+	"time"
+
+	"scrim/pipeline/engine/check"
+	"scrim/pipeline/engine/compare"
+	"scrim/pipeline/engine/read"
+	"scrim/pipeline/engine/render"
+	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/task"
+	"scrim/pipeline/model/wire"
+	"scrim/pipeline/tool"
+)
+
+// Tools lists the family.
+var Tools = []*tool.Tool{findTasks, getTask, getDraft, proposeChange}
+
+var closedArgument = tool.Flag("Changes nothing here: an id is found among open and closed tasks alike.").As("fromClosed?")
+
+// texts returns members that are plain strings.
+func texts(names ...string) (properties []tool.Property) {
+	for _, name := range names {
+		properties = append(properties, tool.Text("").As(name))
+	}
+	return properties
+}
+
+// A summary is a task without its values.
+type summary struct {
+	ID, DraftID, Type, State, Assignee, Created string
+
+	History     []step
+	Transitions []string
+}
+
+type step struct{ Time, Action, By string }
+
+// shown is what all of the family's operations share: the tasks of a reply, one for each root of the Set.
+type shown struct {
+	Tasks []summary
+
+	store tool.Tasks
+}
+
+func (op *shown) Carry(c *wire.Codec) {
+	wire.List(c, &op.Tasks, func(c *wire.Codec, t *summary) {
+		wire.Strings(c, &t.ID, &t.DraftID, &t.Type, &t.State, &t.Assignee, &t.Created)
+		wire.List(c, &t.History, func(c *wire.Codec, s *step) { wire.Strings(c, &s.Time, &s.Action, &s.By) })
+		wire.List(c, &t.Transitions, wire.String)
+	})
+}
+
+// Compare finds nothing in a reply that shows no value.
+func (*shown) Compare(*compare.Comparer) {}
+
+func (op *shown) release(s *read.Session, t *task.Task, about *read.Subject, changes []golden.Change) {
+	node := s.Release(about)
+	node.Changes = changes
+	one := summary{t.ID, t.DraftID, t.Type, string(t.State), t.Assignee, t.Created.UTC().Format(time.RFC3339), nil, t.Transitions()}
+	for _, done := range t.History {
+		one.History = append(one.History, step{done.Time.UTC().Format(time.RFC3339), done.Action, done.By})
+	}
+	s.Set.Roots, op.Tasks = append(s.Set.Roots, node), append(op.Tasks, one)
+}
+
+// subjectsOf returns the subject of each task that the caller may see, which needs the subject and
+// some changed field. Sources are read only if row rules must be decided, or values shown.
+func subjectsOf(s *read.Session, tasks []*task.Task, withRows bool) map[*task.Task]*read.Subject {
+	byEntity := map[*policy.Entity][]*task.Task{}
+	for _, t := range tasks {
+		e := s.Policy.Entity(t.Entity)
+		grant := s.Access.Grant(e)
+		if grant != nil && slices.ContainsFunc(t.Changes, func(c task.Change) bool { return grant.Sees(e.Leaf(c.Field)) }) {
+			byEntity[e] = append(byEntity[e], t)
+		}
+	}
+	about := map[*task.Task]*read.Subject{}
+	for e, some := range byEntity {
+		var ids []string
+		for _, t := range some {
+			ids = append(ids, t.Subject.Reveal())
+		}
+		admitted := s.Admitted(e, ids, withRows)
+		for _, t := range some {
+			about[t] = admitted[t.Subject.Reveal()]
+		}
+	}
+	return about
+}
+
+func writeSubject(w *render.Writer, node golden.Node) {
+	o := w.Owner(node.Subject)
+	w.Text("entity", o.Model.Name)
+	w.Text("record", w.ID(o))
+}
+
+func (op *shown) allow(w *check.Walker) {
+	for _, t := range op.Tasks {
+		w.Allow(t.ID, t.DraftID, t.Type, t.State, t.Assignee, t.Created)
+		w.Allow(t.Transitions...)
+		for _, s := range t.History {
+			w.Allow(s.Time, s.Action, s.By)
+		}
+	}
+}
+
+// Check is for a reply that is one task.
+func (op *shown) Check(w *check.Walker, reply record.Value) {
+	op.allow(w)
+	checkTask(w, reply, w.Set.Roots[0])
+}
+
+func checkTask(w *check.Walker, object record.Value, node golden.Node) {
+	o := w.Owner(node.Subject)
+	w.Members(object, func(name string, v record.Value) bool {
+		switch name {
+		case "record":
+			w.ID(o, v)
+		case "changes":
+			w.Each(v, len(node.Changes), func(i int, item record.Value) { checkChange(w, o, item, node.Changes[i]) })
+		default:
+			return false
+		}
+		return true
+	})
+}
