@@ -14,7 +14,7 @@ import (
 )
 
 // openIn returns one case, as a new process sees it.
-func openIn(t *testing.T, host *broker.Broker) *Case {
+func openIn(t testing.TB, host *broker.Broker) *Case {
 	t.Helper()
 	s, err := NewStore(t.Context(), brokertest.Join(t, host.StateDir()))
 	if err != nil {
@@ -27,7 +27,7 @@ func openIn(t *testing.T, host *broker.Broker) *Case {
 	return c
 }
 
-func claim(t *testing.T, c *Case, entries ...pseudonym.Entry) []pseudonym.Entry {
+func claim(t testing.TB, c *Case, entries ...pseudonym.Entry) []pseudonym.Entry {
 	t.Helper()
 	lost, err := c.Claim(t.Context(), entries)
 	if err != nil {
@@ -93,5 +93,19 @@ func TestAHandleThatVersion1ReleasedTwiceIsNobodys(t *testing.T) {
 	}
 	if _, err := c.Resolve(t.Context(), "H"); !errors.Is(err, pseudonym.ErrAmbiguous) {
 		t.Errorf("the shared handle gives %v", err)
+	}
+}
+
+// BenchmarkClaim is what scrub pays for one subject that this process has shown before.
+func BenchmarkClaim(b *testing.B) {
+	c := openIn(b, brokertest.Open(b))
+	entries := make([]pseudonym.Entry, 100_000)
+	for i := range entries {
+		entries[i] = pseudonym.Entry{Handle: fmt.Sprintf("H%07d", i), Kind: "subject", Scope: "CUSTOMER", Value: fmt.Sprint(i)}
+	}
+	claim(b, c, entries...)
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i = (i + 7919) % len(entries) {
+		_, _ = c.Claim(b.Context(), entries[i:i+1])
 	}
 }

@@ -208,7 +208,7 @@ func TestPauses(t *testing.T) {
 		must.OK(t, b.Conn().Flush()) // as the delivery of a call would
 		return server.Paused(tool, principal, caseName)
 	}
-	for _, target := range []Target{{}, {Tool: "getRecord"}, {Principal: "alice"}, {Case: "CASE-1"}, {Tool: "getRecord", Case: "CASE-1"}} {
+	for _, target := range []Target{{}, {Tool: "getRecord"}, {Principal: "Alice"}, {Case: "CASE-1"}, {Tool: "getRecord", Case: "CASE-1"}} {
 		must.OK(t, admin.Pause(t.Context(), target, "root"))
 		must.OK(t, admin.Pause(t.Context(), target, "root"))
 		expect(t, "pauses", len(must.Get(server.Pauses(t.Context()))), 1)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -20,8 +21,10 @@ type Target struct {
 	Case      string `json:"case,omitempty"`
 }
 
+// covers ignores the letter case of a principal, since a name that was typed wrongly would pause nobody, and say nothing.
 func (t *Target) covers(tool, principal, caseName string) bool {
-	return (t.Tool == "" || t.Tool == tool) && (t.Principal == "" || t.Principal == principal) && (t.Case == "" || t.Case == caseName)
+	return (t.Tool == "" || t.Tool == tool) && (t.Case == "" || t.Case == caseName) &&
+		(t.Principal == "" || strings.EqualFold(t.Principal, principal))
 }
 
 // A Pause is a target, and who paused it when.
