@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"strings"
 
 	"scrim/pipeline/engine"
 	"scrim/pipeline/model/wire"
@@ -19,6 +20,8 @@ const wireVersion = "2"
 type Call struct {
 	engine.Call
 	Message
+	// Operation is made by authorize, and its exported fields are carried too.
+	Operation tool.Operation
 
 	// The runner sets these for each stage. Tool is nil until authorize has passed the call, and Case until the stage after.
 	Tool *tools.Entry
@@ -41,20 +44,18 @@ type Message struct {
 	Arguments []byte
 	Job       string
 
-	Mode      engine.Mode    // by authorize
-	Deferred  bool           // by fetch, if the call goes on as a job
-	Operation tool.Operation // by authorize
-	Reply     Reply          // Body by scrub, the rest by validate
+	Mode     engine.Mode // set by authorize
+	Deferred bool        // set by fetch, if the call goes on as a job
+	Reply    Reply       // scrub sets the Body, and validate the rest
 }
 
 // carry returns the layout of a call, whose operation is made with these stores.
 func (call *Call) carry(stores tool.Stores) func(*wire.Codec) {
 	return func(c *wire.Codec) {
-		call.Carried.Carry(c)
-		wire.Strings(c, (*string)(&call.Method), &call.Name, &call.Job, (*string)(&call.Mode))
-		wire.Bytes(c, &call.Arguments)
-		wire.Bool(c, &call.Deferred)
-		wire.Bytes(c, &call.Reply.Body)
+		wire.Fields(c, &call.Carried, &call.Message)
+		if caller := &call.Caller; c.Reading() { // caches are keyed by these, and must not keep the whole envelope
+			caller.Principal, caller.Case = strings.Clone(caller.Principal), strings.Clone(caller.Case)
+		}
 		if call.Mode == "" { // authorize has yet to see it
 			return
 		}
@@ -65,7 +66,7 @@ func (call *Call) carry(stores tool.Stores) func(*wire.Codec) {
 				call.Defer()
 			}
 		}
-		call.Operation.Carry(c)
+		wire.Fields(c, call.Operation)
 	}
 }
 

@@ -31,10 +31,4 @@ type Reply struct {
 	Subjects []string
 }
 
-func (r *Reply) carry(c *wire.Codec) {
-	wire.String(c, &r.Receipt.Salt)
-	wire.String(c, &r.Code)
-	wire.String(c, &r.Hint)
-	wire.List(c, &r.Subjects, wire.String)
-	wire.Bytes(c, &r.Body)
-}
+func (r *Reply) carry(c *wire.Codec) { wire.Fields(c, r) }

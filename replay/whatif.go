@@ -197,7 +197,7 @@ func (r *Replayer) changes(c *call, recorded *event.Treatment) (groups []Group) 
 }
 
 // assembly words all that decides which values make up an entity's records in a call.
-func assembly(e *policy.Entity, asked *event.Request) string {
+func assembly(e *policy.Entity, asked *event.RequestFacts) string {
 	var parts []any
 	for _, r := range e.Spec.Records {
 		parts = append(parts, r.Name, r.Value.Key, r.Value.Updated, r.Value.Undeclared, r.Value.Join)

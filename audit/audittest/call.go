@@ -49,7 +49,7 @@ func Released(random *rand.Rand) []*event.Event {
 	}
 	events := []*event.Event{{
 		Principal: pick(random, principals), Roles: []string{"investigator"}, Purpose: pick(random, purposes),
-		Case: fmt.Sprintf("CASE-%d", random.IntN(500)), Tool: pick(random, tools), Entity: "CUSTOMER", Request: &event.Request{},
+		Case: fmt.Sprintf("CASE-%d", random.IntN(500)), Tool: pick(random, tools), Entity: "CUSTOMER", Request: &event.RequestFacts{},
 	}, {
 		Attempt: 1,
 		Read: &event.Read{Subjects: 1, Partial: legacy.Status.Down(), Sources: []event.SourceRead{

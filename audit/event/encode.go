@@ -53,7 +53,7 @@ func (e *Event) AppendBody(dst []byte) ([]byte, error) {
 	return t[:len(t)-1], nil
 }
 
-func (r *Request) encode(t text) text {
+func (r *RequestFacts) encode(t text) text {
 	t = t.optString("job", r.Job).optStrings("reserved", r.Reserved).optString("defect", r.Defect)
 	t = t.optString("source", r.Source).optString("view", r.View).optStrings("relations", r.Relations)
 	t = optObjects(t, "conditions", r.Conditions, (*Condition).encode)

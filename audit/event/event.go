@@ -71,12 +71,12 @@ type Event struct {
 	Deadline  time.Time `json:"deadline,omitzero"`
 
 	// A stage's facts and decision. A stage that broke down has none.
-	Request   *Request     `json:"request,omitzero"`
-	Read      *Read        `json:"read,omitzero"`
-	Agreement *Agreement   `json:"agreement,omitzero"`
-	Treatment *Treatment   `json:"treatment,omitzero"`
-	Release   *Release     `json:"release,omitzero"`
-	Action    *ActionTaken `json:"action,omitzero"`
+	Request   *RequestFacts `json:"request,omitzero"`
+	Read      *Read         `json:"read,omitzero"`
+	Agreement *Agreement    `json:"agreement,omitzero"`
+	Treatment *Treatment    `json:"treatment,omitzero"`
+	Release   *Release      `json:"release,omitzero"`
+	Action    *ActionTaken  `json:"action,omitzero"`
 
 	// Count is how many requests a gateway event stands for, when more than one.
 	Count int `json:"count,omitzero"`

@@ -1,7 +1,7 @@
 package event
 
-// Request is what authorize knew when it decided.
-type Request struct {
+// RequestFacts is what authorize knew when it decided.
+type RequestFacts struct {
 	// Job names the background job that this call runs or collects.
 	Job string `json:"job,omitzero"`
 	// Reserved lists the reserved argument names that were sent, and ignored.

@@ -43,7 +43,7 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 	caller := &call.Caller
 	purpose := call.Policy.Purpose(caller.Roles, caller.Purpose)
 	e.Rules, e.Policy, e.Principal, e.Roles, e.Purpose = decide.Rules, call.PolicyDigest, caller.Principal, caller.Roles, purpose
-	facts := &event.Request{Job: call.Job, UnknownPurpose: purpose == "" && caller.Purpose != "", DefaultPurpose: purpose != "" && caller.Purpose == ""}
+	facts := &event.RequestFacts{Job: call.Job, UnknownPurpose: purpose == "" && caller.Purpose != "", DefaultPurpose: purpose != "" && caller.Purpose == ""}
 	call.Tool = tools.Called(call.Method, call.Name)
 	if call.Tool != nil {
 		e.Tool = call.Tool.Name

@@ -25,7 +25,7 @@ const (
 )
 
 // NamedSomething reports whether a call's defect was a name that the policy lacked.
-func NamedSomething(facts *event.Request) bool {
+func NamedSomething(facts *event.RequestFacts) bool {
 	return slices.Contains([]Defect{BadEntity, BadView, BadRelation, BadField}, Defect(facts.Defect))
 }
 
@@ -82,7 +82,7 @@ func arguments(p *policy.Policy, access *policy.Access, e *event.Event) (event.C
 }
 
 // unseen checks the names in a request in the order in which they were read.
-func unseen(access *policy.Access, grant *policy.Grant, facts *event.Request) Defect {
+func unseen(access *policy.Access, grant *policy.Grant, facts *event.RequestFacts) Defect {
 	entity := grant.Entity
 	view := entity.Layer(facts.Source, facts.View)
 	if view == nil {
@@ -106,7 +106,7 @@ func unseen(access *policy.Access, grant *policy.Grant, facts *event.Request) De
 	return ""
 }
 
-func searchable(grant *policy.Grant, facts *event.Request) bool {
+func searchable(grant *policy.Grant, facts *event.RequestFacts) bool {
 	for _, c := range facts.Conditions {
 		if l := grant.Entity.Leaf(c.Field); !grant.Search(l).AtLeast(needed(grant, l, c)) {
 			return false

@@ -11,7 +11,6 @@ import (
 	"scrim/audit/event"
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/privacy/detect"
 	"scrim/pipeline/privacy/pseudonym"
 )
@@ -36,8 +35,6 @@ type Carried struct {
 	Findings []Finding  // by correlate
 	// Lengthened lists the people whose short code is someone else's in the case; by scrub.
 	Lengthened []pseudonym.Person
-
-	encodedSet string // the Set as it arrived, if it has been read
 }
 
 // Setting is the part of a Call that each stage works out anew.
@@ -76,28 +73,6 @@ type Finding struct {
 	// the released values differ too.
 	IfConflict bool
 }
-
-// Carry is the layout of the carried part inside a sealed envelope.
-func (call *Carried) Carry(c *wire.Codec) {
-	call.Caller.Carry(c)
-	wire.Strings(c, &call.Target.Entity, &call.Target.View, &call.Target.Source)
-	wire.Section(c, &call.encodedSet, call.Set.Carry)
-	wire.List(c, &call.Findings, carryFinding)
-	wire.List(c, &call.Lengthened, func(c *wire.Codec, p *pseudonym.Person) { wire.Strings(c, &p.Entity, &p.ID, &p.About) })
-}
-
-func carryFinding(c *wire.Codec, f *Finding) {
-	wire.Int(c, &f.Subject)
-	wire.Strings(c, &f.Field, &f.Namespace, &f.Detail)
-	wire.String(c, &f.Kind)
-	wire.List(c, &f.Groups, func(c *wire.Codec, group *[]int) { wire.List(c, group, wire.Int) })
-	wire.Int(c, &f.Distinct)
-	wire.List(c, &f.Attributes, wire.Int)
-	wire.Bool(c, &f.IfConflict)
-}
-
-// EditSet says that the Set is about to change, and so must be encoded again.
-func (call *Carried) EditSet() { call.encodedSet = "" }
 
 // Reset empties the Call for another, and keeps its memory.
 func (call *Call) Reset() {

@@ -3,7 +3,6 @@ package engine
 import (
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/query"
-	"scrim/pipeline/model/wire"
 )
 
 // Mode says whether a call may run as a background job.
@@ -25,13 +24,6 @@ type Paging struct {
 // End returns the offset of the next page.
 func (p Paging) End() int { return p.Offset + p.Limit }
 
-// Carry is the layout of Paging inside a sealed envelope.
-func (p *Paging) Carry(c *wire.Codec) {
-	wire.Int(c, &p.Offset)
-	wire.Int(c, &p.Limit)
-	wire.Bool(c, &p.Total)
-}
-
 // Counted notes in a Set how many matches a search has, and where its next page starts.
 func (p Paging) Counted(set *golden.Set, matches int) {
 	set.Total, set.Counted = matches, p.Total
@@ -47,24 +39,8 @@ type Search struct {
 	Paging Paging
 }
 
-// Carry is the layout of a Search inside a sealed envelope.
-func (s *Search) Carry(c *wire.Codec) {
-	query.Carry(c, &s.Filter)
-	wire.List(c, &s.Sort, func(c *wire.Codec, s *query.Sort) {
-		wire.String(c, &s.Field)
-		wire.Bool(c, &s.Descending)
-	})
-	s.Paging.Carry(c)
-}
-
 // A Branch is a relation to follow, and those to follow from there.
 type Branch struct {
 	Name string
 	Next []Branch
-}
-
-// CarryBranch is the layout of a Branch inside a sealed envelope.
-func CarryBranch(c *wire.Codec, b *Branch) {
-	wire.String(c, &b.Name)
-	wire.List(c, &b.Next, CarryBranch)
 }

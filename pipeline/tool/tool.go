@@ -17,11 +17,10 @@ import (
 	"scrim/pipeline/engine/render"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/model/wire"
 )
 
 // An Operation is one call of one tool, as it passes the stages. Each stage has a new one, so
-// what a later method needs must be in an exported field that Carry lays out.
+// what a later method needs must be in an exported field, of a type that wire.Fields can carry.
 type Operation interface {
 	// Parse reads the arguments, which fills in the facts that authorize decides on.
 	Parse(*arguments.Reader)
@@ -33,7 +32,6 @@ type Operation interface {
 	Write(*render.Writer)
 	// Check accounts for the finished reply by a walk of its own, which never calls Write.
 	Check(*check.Walker, record.Value)
-	Carry(*wire.Codec)
 }
 
 // A Committer is an Operation with an effect.

@@ -38,7 +38,7 @@ func FuzzFilter(f *testing.F) {
 	}
 	find, roles := Named("findRecords"), []string{"r"}
 	f.Fuzz(func(t *testing.T, members string) {
-		r := arguments.New(&engine.Call{Setting: engine.Setting{Policy: p, Access: find.Terms.Access(p, roles, "p")}}, new(event.Request))
+		r := arguments.New(&engine.Call{Setting: engine.Setting{Policy: p, Access: find.Terms.Access(p, roles, "p")}}, new(event.RequestFacts))
 		r.Open([]byte(`{"entity": "E", `+members+`}`), find.Required, find.Optional)
 		r.Reference("entity")
 		filter, sort := r.Filter("filter"), r.Sort("sort")

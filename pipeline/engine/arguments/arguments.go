@@ -34,7 +34,7 @@ var reserved = []string{"principalId", "scopeId", "scopeType", "purpose", "caseI
 // argument reads as absent, so an operation need not check between them.
 type Reader struct {
 	*engine.Call
-	Facts *event.Request
+	Facts *event.RequestFacts
 	Mode  engine.Mode
 
 	arguments record.Value
@@ -42,7 +42,7 @@ type Reader struct {
 }
 
 // New returns a Reader with no arguments yet.
-func New(call *engine.Call, facts *event.Request) *Reader {
+func New(call *engine.Call, facts *event.RequestFacts) *Reader {
 	return &Reader{Call: call, Facts: facts, Mode: engine.Sync}
 }
 

@@ -58,7 +58,7 @@ func (sources *Sources) Open(ctx context.Context, call *engine.Call, reserve fun
 	s := new(Session)
 	s.tables = sources.tables(ctx, call)
 	s.reserve, s.public = reserve, golden.Public{Access: call.Access, Scanner: call.Scanner, Minter: call.Minter()}
-	call.EditSet()
+	call.Set.Edit()
 	return s
 }
 

@@ -25,7 +25,8 @@ type Set struct {
 	// Surplus counts the rows, of the subjects in Total, that share their key with another.
 	Surplus int
 
-	memory memory
+	memory  memory
+	encoded string // the subjects and roots as they arrived, if they have been read
 }
 
 // memory is where a Set is read to.
@@ -46,6 +47,9 @@ func (s *Set) Reset() {
 	m.roots.Reset()
 	*s = Set{memory: *m}
 }
+
+// Edit says that the subjects or roots are about to change, and so must be encoded again.
+func (s *Set) Edit() { s.encoded = "" }
 
 // Reserve makes room in an empty Set for n subjects, each a root.
 func (s *Set) Reserve(n int) {
@@ -122,12 +126,14 @@ type Change struct {
 	Before, After int
 }
 
-// Carry is the layout of a Set inside a sealed envelope.
+// Carry implements wire.Carrier.
 func (s *Set) Carry(c *wire.Codec) {
-	wire.List(c, &s.Sources, func(c *wire.Codec, s *Source) {
-		wire.Int(c, &s.Index)
-		wire.String(c, &s.Status)
-	})
+	wire.Fields(c, &s.Sources, &s.Partial, &s.Total, &s.Next, &s.Counted, &s.Surplus)
+	wire.Section(c, &s.encoded, s.carrySubjects)
+}
+
+// carrySubjects is written out, since a page has a thousand of them.
+func (s *Set) carrySubjects(c *wire.Codec) {
 	m := &s.memory
 	carryRow := func(c *wire.Codec, r *Row) {
 		wire.Int(c, &r.Record)
@@ -142,32 +148,12 @@ func (s *Set) Carry(c *wire.Codec) {
 		wire.ListIn(c, &m.values, &s.OtherKeys, record.Carry)
 		wire.Bool(c, &s.Incomplete)
 	})
-	wire.ListIn(c, &m.roots, &s.Roots, carryNode)
-	wire.Bool(c, &s.Partial)
-	wire.Int(c, &s.Total)
-	wire.Int(c, &s.Next)
-	wire.Int(c, &s.Surplus)
-	wire.Bool(c, &s.Counted)
-}
-
-func carryNode(c *wire.Codec, n *Node) {
-	wire.Int(c, &n.Subject)
-	more := len(n.Relations)+len(n.Matches)+len(n.Changes) > 0
-	if wire.Bool(c, &more); !more {
-		return
-	}
-	wire.List(c, &n.Relations, func(c *wire.Codec, r *Related) {
-		wire.String(c, &r.Name)
-		wire.List(c, &r.Nodes, carryNode)
-	})
-	wire.List(c, &n.Matches, func(c *wire.Codec, m *Match) {
-		wire.String(c, &m.Field)
-		wire.String(c, &m.How)
-	})
-	wire.List(c, &n.Changes, func(c *wire.Codec, change *Change) {
-		wire.String(c, &change.Field)
-		wire.Int(c, &change.Before)
-		wire.Int(c, &change.After)
+	wire.ListIn(c, &m.roots, &s.Roots, func(c *wire.Codec, n *Node) {
+		wire.Int(c, &n.Subject)
+		more := len(n.Relations)+len(n.Matches)+len(n.Changes) > 0
+		if wire.Bool(c, &more); more {
+			wire.Fields(c, &n.Relations, &n.Matches, &n.Changes)
+		}
 	})
 }
 

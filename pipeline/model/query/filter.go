@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/model/wire"
 )
 
 // Operator joins conditions or tests a field.
@@ -169,12 +168,4 @@ func resembles(text, parts string) bool {
 		}
 	}
 	return true
-}
-
-// Carry is the layout of a Filter inside a sealed envelope.
-func Carry(c *wire.Codec, f *Filter) {
-	wire.String(c, &f.Operator)
-	wire.String(c, &f.Field)
-	record.Carry(c, &f.Value)
-	wire.List(c, &f.Conditions, Carry)
 }

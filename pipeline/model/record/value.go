@@ -133,6 +133,9 @@ func (Value) MarshalJSON() ([]byte, error) {
 	return nil, errors.New("record: a raw value cannot be marshalled")
 }
 
+// Carry implements wire.Carrier.
+func (v *Value) Carry(c *wire.Codec) { Carry(c, v) }
+
 // Carry is the layout of a Value inside a sealed envelope.
 func Carry(c *wire.Codec, v *Value) {
 	wire.Int(c, &v.kind)

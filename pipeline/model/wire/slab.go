@@ -22,6 +22,9 @@ func (s *Slab[T]) Reset() {
 // Take returns n zero values, in a slice that cannot grow into the next.
 func (s *Slab[T]) Take(n int) []T {
 	const mostSpare = 512
+	if n == 0 {
+		return nil
+	}
 	if n > len(s.free) {
 		s.free = make([]T, max(n, min(s.taken, mostSpare)))
 	}

@@ -1,8 +1,7 @@
 // Package wire is the compact encoding of a call between stages.
 //
-// A type describes its layout once, in a method that takes a *Codec, and that
-// one method both writes and reads it. Integers are varints; strings and lists
-// are prefixed with their length. A lane carries one version of a call's layout.
+// A layout is a function that shows values to a Codec, and the same function both writes and reads them.
+// Integers are varints; strings and lists are prefixed with their length. A lane carries one version of a call's layout.
 // The pseudonym index is stored in this encoding too, so the forms of integers,
 // strings and lists must not change.
 package wire
@@ -53,13 +52,7 @@ func (c *Codec) Reading() bool { return c.reading }
 // Fail marks the input as malformed. Later reads yield zero values.
 func (c *Codec) Fail() { c.broken, c.at = true, len(c.in) }
 
-func (c *Codec) write(n uint64) {
-	if n < 0x80 {
-		c.out = append(c.out, byte(n))
-	} else {
-		c.out = binary.AppendUvarint(c.out, n)
-	}
-}
+func (c *Codec) write(n uint64) { c.out = binary.AppendUvarint(c.out, n) }
 
 func (c *Codec) read() (n uint64) {
 	for shift := 0; c.at < len(c.in) && shift < 64; shift += 7 {
@@ -73,20 +66,35 @@ func (c *Codec) read() (n uint64) {
 	return 0
 }
 
-// readLength reads a count of things that each take at least one byte.
-func (c *Codec) readLength() int {
-	n := c.read()
-	if n > uint64(len(c.in)-c.at) {
+// length carries a count of things that each take at least one byte.
+func (c *Codec) length(n int) int {
+	if !c.reading {
+		c.write(uint64(n))
+		return n
+	}
+	count := c.read()
+	if count > uint64(len(c.in)-c.at) {
 		c.Fail()
 		return 0
 	}
-	return int(n)
+	return int(count)
 }
 
 func (c *Codec) readText() string {
-	n := c.readLength()
+	n := c.length(0)
 	c.at += n
 	return c.in[c.at-n : c.at]
+}
+
+// nested carries what is inside a list, map or pointer.
+func (c *Codec) nested(layout func()) {
+	if c.reading && c.depth == maxDepth {
+		c.Fail()
+		return
+	}
+	c.depth++
+	layout()
+	c.depth--
 }
 
 // Int carries an integer. Small natural numbers take one byte.
@@ -120,8 +128,8 @@ func String[T ~string](c *Codec, s *T) {
 	c.out = append(c.out, *s...)
 }
 
-// Bytes carries data, which its reader must not change.
-func Bytes(c *Codec, data *[]byte) {
+// bytes carries data, which its reader must not change.
+func (c *Codec) bytes(data *[]byte) {
 	if c.reading {
 		text := c.readText()
 		*data = unsafe.Slice(unsafe.StringData(text), len(text))
@@ -150,29 +158,13 @@ func List[T any](c *Codec, list *[]T, each func(*Codec, *T)) { ListIn(c, new(Sla
 
 // ListIn is List for one of many short lists, which are read into a slab.
 func ListIn[T any](c *Codec, slab *Slab[T], list *[]T, each func(*Codec, *T)) {
-	switch {
-	case !c.reading:
-		c.write(uint64(len(*list)))
-	case c.depth == maxDepth:
-		c.Fail()
-		return
-	default:
-		if n := c.readLength(); n > 0 {
-			*list = slab.Take(n)
-		} else if *list != nil {
-			*list = nil
+	n := c.length(len(*list))
+	if c.reading {
+		*list = slab.Take(n)
+	}
+	c.nested(func() {
+		for i := range *list {
+			each(c, &(*list)[i])
 		}
-	}
-	c.depth++
-	for i := range *list {
-		each(c, &(*list)[i])
-	}
-	c.depth--
-}
-
-// Strings carries several texts.
-func Strings(c *Codec, texts ...*string) {
-	for _, text := range texts {
-		String(c, text)
-	}
+	})
 }

@@ -15,7 +15,8 @@ import (
 	"scrim/pipeline/state/cases"
 )
 
-type request struct {
+// A storedCall is the call that a job carries out.
+type storedCall struct {
 	Caller    policy.Caller `json:"caller"`
 	Tool      string        `json:"tool"`
 	Arguments []byte        `json:"arguments"`

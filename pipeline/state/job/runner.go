@@ -126,7 +126,7 @@ func (r Runner) call(ctx context.Context, j *Job) (event.Code, blob, error) {
 	if err != nil {
 		return "", blob{}, err
 	}
-	var asked request
+	var asked storedCall
 	if err := r.Store.blobs.get(ctx, c, j.Request, &asked); err != nil {
 		return "", blob{}, err
 	}

@@ -185,7 +185,7 @@ func (s *Store) Start(ctx context.Context, id string, call pipeline.Request, c *
 		Authority: authority(policyDigest, &call.Caller), State: tool.JobRunning, Stored: time.Now(),
 	}
 	var err error
-	if j.Request, err = s.blobs.put(ctx, c, request{call.Caller, call.Name, call.Arguments}); err != nil {
+	if j.Request, err = s.blobs.put(ctx, c, storedCall{call.Caller, call.Name, call.Arguments}); err != nil {
 		return err
 	}
 	value, err := json.Marshal(j)

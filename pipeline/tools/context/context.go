@@ -13,7 +13,6 @@ import (
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
 )
 
@@ -47,8 +46,6 @@ var Tools = []*tool.Tool{{
 
 // subject is what the two tools share.
 type subject struct{ ID record.Value }
-
-func (s *subject) Carry(c *wire.Codec) { record.Carry(c, &s.ID) }
 
 func (s *subject) Parse(r *arguments.Reader) {
 	r.EntityType("entityType")

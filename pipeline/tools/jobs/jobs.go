@@ -13,7 +13,6 @@ import (
 	"scrim/pipeline/engine/render"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
 )
 
@@ -52,14 +51,6 @@ type collect struct {
 	Ticket tool.Ticket
 
 	jobs tool.Jobs
-}
-
-func (op *collect) Carry(c *wire.Codec) {
-	t := &op.Ticket
-	record.Carry(c, &op.Asked)
-	wire.Strings(c, &t.ID, (*string)(&t.State), (*string)(&t.Code), &t.Result)
-	wire.Bool(c, &t.Stale)
-	wire.List(c, &t.Subjects, wire.String)
 }
 
 func (op *collect) Parse(r *arguments.Reader) { op.Asked = r.StoredID("jobId") }

@@ -9,7 +9,6 @@ import (
 	"scrim/pipeline/engine/render"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
 )
 
@@ -37,10 +36,6 @@ var getEntity = &tool.Tool{
 type typed struct {
 	described
 	Types [][]query.Type // by entity and field
-}
-
-func (op *typed) Carry(c *wire.Codec) {
-	wire.List(c, &op.Types, func(c *wire.Codec, types *[]query.Type) { wire.List(c, types, wire.String) })
 }
 
 func (op *typed) readTypes(s *read.Session, entities []*policy.Entity) {

@@ -31,7 +31,7 @@ func (op listing) tool(name, title, description string) *tool.Tool {
 	return &tool.Tool{
 		Name: name, Title: title, Description: description, Terms: terms,
 		Result: []tool.Property{tool.Array("", tool.Object("", referenceResults...)).As("entities")},
-		New:    func(tool.Stores) tool.Operation { return op },
+		New:    func(tool.Stores) tool.Operation { return new(op) },
 	}
 }
 

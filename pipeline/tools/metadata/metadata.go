@@ -12,7 +12,6 @@ import (
 	"scrim/pipeline/engine/read"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
 )
 
@@ -27,7 +26,6 @@ type described struct{}
 func (described) Parse(*arguments.Reader)   {}
 func (described) Fetch(*read.Session) error { return nil }
 func (described) Compare(*compare.Comparer) {}
-func (described) Carry(*wire.Codec)         {}
 
 // Check makes sure that the reply was written with no record at hand.
 func (described) Check(w *check.Walker, _ record.Value) { w.Account(len(w.Set.Subjects) == 0) }

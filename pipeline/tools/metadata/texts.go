@@ -10,7 +10,6 @@ import (
 	"scrim/pipeline/engine/render"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
 )
 
@@ -36,7 +35,6 @@ func textMethod(method tool.Method, names func(*policy.Policy) []string, write f
 	return &tool.Tool{Name: string(method), Terms: terms, New: func(tool.Stores) tool.Operation { return &text{names: names, write: write} }}
 }
 
-func (op *text) Carry(c *wire.Codec)       { record.Carry(c, &op.Name) }
 func (op *text) Parse(r *arguments.Reader) { op.Name = r.Value(arguments.Name) }
 func (op *text) Write(w *render.Writer)    { op.write(w, op.Name.Reveal()) }
 

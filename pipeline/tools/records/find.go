@@ -9,7 +9,6 @@ import (
 	"scrim/pipeline/engine/render"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
 )
 
@@ -33,12 +32,6 @@ type find struct {
 	Search     engine.Search
 	Fields     []string
 	Provenance bool
-}
-
-func (op *find) Carry(c *wire.Codec) {
-	op.Search.Carry(c)
-	wire.List(c, &op.Fields, wire.String)
-	wire.Bool(c, &op.Provenance)
 }
 
 func (op *find) Parse(r *arguments.Reader) {

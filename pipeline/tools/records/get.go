@@ -12,7 +12,6 @@ import (
 	"scrim/pipeline/engine/render"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
 )
 
@@ -57,13 +56,6 @@ type get struct {
 	Provenance   bool
 
 	related bool
-}
-
-func (op *get) Carry(c *wire.Codec) {
-	record.Carry(c, &op.ID)
-	record.Carry(c, &op.JSONPath)
-	wire.List(c, &op.Relations, engine.CarryBranch)
-	wire.Bool(c, &op.Provenance)
 }
 
 func (op *get) Parse(r *arguments.Reader) {

@@ -12,7 +12,6 @@ import (
 	"scrim/pipeline/engine/render"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/privacy/normalise"
 	"scrim/pipeline/tool"
 )
@@ -45,13 +44,6 @@ type search struct {
 	Term     record.Value
 	Limit    int
 	Coverage read.Coverage
-}
-
-func (op *search) Carry(c *wire.Codec) {
-	record.Carry(c, &op.Term)
-	wire.Int(c, &op.Limit)
-	wire.List(c, &op.Coverage.Searched, wire.String)
-	wire.List(c, &op.Coverage.NotSearched, wire.String)
 }
 
 func (op *search) Parse(r *arguments.Reader) {

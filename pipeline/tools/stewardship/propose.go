@@ -14,7 +14,6 @@ import (
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/model/task"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/privacy/pseudonym"
 	"scrim/pipeline/tool"
 )
@@ -51,16 +50,6 @@ type propose struct {
 type change struct {
 	Field, Source string
 	Value         record.Value
-}
-
-func (op *propose) Carry(c *wire.Codec) {
-	op.shown.Carry(c)
-	record.Carry(c, &op.ID)
-	record.Carry(c, &op.Reason)
-	wire.List(c, &op.Changes, func(c *wire.Codec, asked *change) {
-		wire.Strings(c, &asked.Field, &asked.Source)
-		record.Carry(c, &asked.Value)
-	})
 }
 
 func fitting(r *arguments.Reader, ok bool) bool { return r.Require(ok, "change", changeHint) }

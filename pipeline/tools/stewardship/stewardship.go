@@ -13,7 +13,6 @@ import (
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/model/task"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
 )
 
@@ -45,14 +44,6 @@ type shown struct {
 	Tasks []summary
 
 	store tool.Tasks
-}
-
-func (op *shown) Carry(c *wire.Codec) {
-	wire.List(c, &op.Tasks, func(c *wire.Codec, t *summary) {
-		wire.Strings(c, &t.ID, &t.DraftID, &t.Type, &t.State, &t.Assignee, &t.Created)
-		wire.List(c, &t.History, func(c *wire.Codec, s *step) { wire.Strings(c, &s.Time, &s.Action, &s.By) })
-		wire.List(c, &t.Transitions, wire.String)
-	})
 }
 
 // Compare finds nothing in a reply that shows no value.

@@ -14,7 +14,6 @@ import (
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/model/task"
-	"scrim/pipeline/model/wire"
 	"scrim/pipeline/tool"
 )
 
@@ -50,14 +49,6 @@ type find struct {
 	ID           record.Value
 	Paging       engine.Paging
 	Mine, Closed bool
-}
-
-func (op *find) Carry(c *wire.Codec) {
-	op.shown.Carry(c)
-	record.Carry(c, &op.ID)
-	op.Paging.Carry(c)
-	wire.Bool(c, &op.Mine)
-	wire.Bool(c, &op.Closed)
 }
 
 func (op *find) Parse(r *arguments.Reader) {
@@ -132,11 +123,6 @@ func (op *find) Check(w *check.Walker, reply record.Value) {
 type get struct {
 	shown
 	ID record.Value
-}
-
-func (op *get) Carry(c *wire.Codec) {
-	op.shown.Carry(c)
-	record.Carry(c, &op.ID)
 }
 
 func (op *get) Parse(r *arguments.Reader) { op.parse(r, "taskId") }
