@@ -3,12 +3,11 @@ package check
 import (
 	"testing"
 
-	"scrim/broker/brokertest"
+	"scrim/pipeline/engine"
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/privacy/detect"
-	"scrim/pipeline/state/cases"
 	"scrim/test/testbed/must"
 )
 
