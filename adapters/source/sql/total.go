@@ -206,7 +206,7 @@ func (q *totalQuery) test(root *scope, c total.Condition) rowTest {
 		i := q.testedInput(root.column(c.Column), c.Operator)
 		other := i
 		if c.Other != nil {
-			other = q.columnInput(root.column(*c.Other))
+			other = q.testedInput(root.column(*c.Other), c.Operator)
 		}
 		return func(inputs []record.Value) bool { return c.Holds(inputs[i], inputs[other]) }
 	}
