@@ -288,7 +288,8 @@ func TestTotalsEqualBruteForce(t *testing.T) {
 		data := awkwardData(t, r, query.TypeInteger, false)
 		g := requester{
 			generator: generator{Rand: r, rows: asServed(kind, data.Rows)}, table: serve(t, kind, data),
-			links:   [][2]string{{"n", "id"}, {"n", "id"}, {"id", "n"}, {"id", "n"}, {"amount", "id"}, {"name", "name"}, {"stamp", "stamp"}, {"code", "id"}},
+			links: [][2]string{{"n", "id"}, {"n", "id"}, {"id", "n"}, {"id", "n"}, {"amount", "id"},
+				{"name", "name"}, {"stamp", "stamp"}, {"code", "id"}},
 			numbers: []string{"n", "amount", "amount", "id"}, times: []string{"day", "at"},
 		}
 		if kind != sourcetest.REST && kind != sourcetest.NATS && kind != sourcetest.MCP {
@@ -323,13 +324,15 @@ func TestTotalsOfNativeTypes(t *testing.T) {
 }
 
 func TestTotalsLeaveOutWhatIsNobodys(t *testing.T) {
-	sourcetest.Each(t, []sourcetest.Kind{sourcetest.SQLite, sourcetest.Postgres, sourcetest.MySQL, sourcetest.CSV}, func(t *testing.T, kind sourcetest.Kind) {
+	kinds := []sourcetest.Kind{sourcetest.SQLite, sourcetest.Postgres, sourcetest.MySQL, sourcetest.CSV}
+	sourcetest.Each(t, kinds, func(t *testing.T, kind sourcetest.Kind) {
 		open := func(rows string) query.Table {
 			data := people(t, query.TypeString, rows)
 			data.Repeats = true
 			return serve(t, kind, data)
 		}
-		table := open(`[{"id":"a","name":"x","team":1},{"id":"b","name":"X","team":2},{"id":"","name":"x","team":4},{"id":null,"name":"x","team":8}]`)
+		table := open(`[{"id":"a","name":"x","team":1},{"id":"b","name":"X","team":2},
+			{"id":"","name":"x","team":4},{"id":null,"name":"x","team":8}]`)
 		r := total.Request{
 			By:       []total.Grouping{{Column: total.Column{Field: "name"}}},
 			Measures: []total.Measure{{Op: total.Sum, Of: total.Path("team"), Columns: []total.Column{{Field: "team"}}}},

@@ -58,7 +58,7 @@ func (e *Expression) shape(n *Node, before, after string) string {
 		return "days(" + e.shape(n.Left, "", "") + ", " + e.shape(n.Right, "", "") + ")"
 	case PathNode:
 		name := e.Paths[n.Path]
-		if !e.IsPath() && strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(marks+"`\"?", r) }) {
+		if !e.IsPath() && (strings.ContainsFunc(name, unicode.IsSpace) || strings.ContainsAny(name, marks+"`\"?")) {
 			return "`" + strings.ReplaceAll(name, "`", "``") + "`"
 		}
 		return name

@@ -68,7 +68,8 @@ func TestExpressions(t *testing.T) {
 		"": total.ErrSyntax, "a +": total.ErrSyntax, "(a": total.ErrSyntax, "a)": total.ErrSyntax, "sum(a)": total.ErrSyntax,
 		"days(from)": total.ErrSyntax, "days(from, to, a)": total.ErrSyntax, "1e999": total.ErrTooLong,
 		strings.Repeat("(", 100) + "a": total.ErrTooLong, strings.Repeat(" ", 2000) + "a": total.ErrTooLong,
-		"a * the cost + 1": total.UnknownName{Start: 4, End: 12}, "`x`": total.UnknownName{Start: 1, End: 2}, "2a": total.UnknownName{End: 2},
+		"a * the cost + 1": total.UnknownName{Start: 4, End: 12}, "`x`": total.UnknownName{Start: 1, End: 2},
+		"2a": total.UnknownName{End: 2},
 	} {
 		if _, err := total.Parse(text, isName); !errors.Is(err, want) {
 			t.Errorf("%.20q: got %#v, want %#v", text, err, want)
@@ -83,7 +84,8 @@ func TestArithmeticEqualsFractions(t *testing.T) {
 		var values []record.Value
 		var n [3]big.Rat
 		for i := range n {
-			text := strconv.FormatInt((r.Int64()>>r.IntN(63)|1)*int64(1-2*r.IntN(2)), 10) + []string{"", ".5", ".0250", "e-9", "E3"}[r.IntN(5)]
+			text := strconv.FormatInt((r.Int64()>>r.IntN(63)|1)*int64(1-2*r.IntN(2)), 10)
+			text += []string{"", ".5", ".0250", "e-9", "E3"}[r.IntN(5)]
 			values = append(values, record.NumberValue(text))
 			n[i].SetString(text)
 		}

@@ -30,7 +30,8 @@ func newShop(b *testing.B, kind sourcetest.Kind, sales int) shop {
 	if kind == sourcetest.CSV {
 		return shopFiles(b, sales)
 	}
-	series, stamp, sold, analyse := "generate_series(1::int8, %d) s(seq)", "timestamp", "timestamp '2023-01-01' + seq * interval '31 s'", "VACUUM ANALYZE"
+	series, stamp := "generate_series(1::int8, %d) s(seq)", "timestamp"
+	sold, analyse := "timestamp '2023-01-01' + seq * interval '31 s'", "VACUUM ANALYZE"
 	switch kind {
 	case sourcetest.MySQL:
 		series, stamp, sold, analyse = "seq_1_to_%d", "datetime", "'2023-01-01' + INTERVAL seq * 31 SECOND", "ANALYZE TABLE sales, buyers"
@@ -42,7 +43,8 @@ func newShop(b *testing.B, kind sourcetest.Kind, sales int) shop {
 		`CREATE TABLE buyers (id integer PRIMARY KEY, country varchar(40))`,
 		`CREATE TABLE sales (id integer PRIMARY KEY, buyer integer, sold `+stamp+`, price decimal(10,2), quantity integer)`,
 		fmt.Sprintf(`INSERT INTO buyers SELECT seq, concat('Country ', seq %% %d) FROM `+series, countries, buyers),
-		fmt.Sprintf(`INSERT INTO sales SELECT seq, 1 + seq * 7919 %% %d, %s, seq %% 9973 / 100.0, 1 + seq %% 7 FROM `+series, buyers, sold, sales),
+		fmt.Sprintf(`INSERT INTO sales SELECT seq, 1 + seq * 7919 %% %d, %s, seq %% 9973 / 100.0, 1 + seq %% 7 FROM `+series,
+			buyers, sold, sales),
 		analyse)
 	return shop{config, config, db}
 }
@@ -99,7 +101,8 @@ func (s shop) groups(b *testing.B, statement string) (n int) {
 // BenchmarkSourceTotal times a grouped sum in a source, in turns with the SQL that a person would write.
 func BenchmarkSourceTotal(b *testing.B) {
 	months := map[sourcetest.Kind]string{
-		sourcetest.Postgres: "date_trunc('month', sold)", sourcetest.MySQL: "DATE_FORMAT(sold, '%Y-%m')", sourcetest.SQLite: "strftime('%Y-%m', sold)",
+		sourcetest.Postgres: "date_trunc('month', sold)", sourcetest.MySQL: "DATE_FORMAT(sold, '%Y-%m')",
+		sourcetest.SQLite: "strftime('%Y-%m', sold)",
 	}
 	for _, kind := range []sourcetest.Kind{sourcetest.Postgres, sourcetest.MySQL, sourcetest.SQLite, sourcetest.CSV} {
 		b.Run(string(kind), func(b *testing.B) {
