@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"scrim/audit/event"
-	"scrim/broker"
+	"scrim/broker/batch"
 )
 
 const (
@@ -35,12 +35,10 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 type group struct {
 	bodies *[]byte // each ends in a newline
 	count  uint64
-	done   chan struct{}
 
-	// Set by the appender before it closes done.
+	// Set by the appender.
 	from writer
 	time time.Time
-	err  error
 }
 
 // A writer numbers events. Its segments form a chain on a subject of its own,
@@ -65,25 +63,22 @@ func (j *Journal) Append(ctx context.Context, e *event.Event) error {
 	}
 	buffer := buffers.Get().(*[]byte)
 	body, err := e.AppendBody((*buffer)[:0])
-	var g *group
+	var joined *batch.Batch[group]
 	var place uint64
 	if err == nil {
-		g, place, err = j.enqueue(body)
+		joined, place, err = j.enqueue(body)
 	}
 	*buffer = body
 	buffers.Put(buffer)
 	if err != nil {
 		return err
 	}
-	select {
-	case <-g.done:
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := joined.Wait(ctx); err != nil {
+		return err
 	}
-	if g.err == nil {
-		e.V, e.Writer, e.N, e.Time = event.Version, g.from.id, g.from.n+place, g.time
-	}
-	return g.err
+	g := &joined.Work
+	e.V, e.Writer, e.N, e.Time = event.Version, g.from.id, g.from.n+place, g.time
+	return nil
 }
 
 func (l *Log) fits(size int) bool {
@@ -91,44 +86,26 @@ func (l *Log) fits(size int) bool {
 }
 
 // enqueue adds an event to the last group, and returns its place there, from 1.
-func (j *Journal) enqueue(body []byte) (*group, uint64, error) {
+func (j *Journal) enqueue(body []byte) (joined *batch.Batch[group], place uint64, err error) {
 	if len(body) > segmentBytes && !j.fits(len(body)+stampBytes) {
 		return nil, 0, ErrTooLarge
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.closed {
+	joined = j.queue.Join(func(g *group) bool {
+		if g.bodies == nil {
+			g.bodies = buffers.Get().(*[]byte)
+			*g.bodies = (*g.bodies)[:0]
+		} else if len(*g.bodies)+len(body)+int(g.count)*stampBytes > segmentBytes {
+			return false
+		}
+		*g.bodies = append(append(*g.bodies, body...), '\n')
+		g.count++
+		place = g.count
+		return true
+	})
+	if joined == nil {
 		return nil, 0, unavailable(errClosed)
 	}
-	var g *group
-	if len(j.queue) > 0 {
-		g = j.queue[len(j.queue)-1]
-	}
-	if g == nil || len(*g.bodies)+len(body)+int(g.count)*stampBytes > segmentBytes {
-		g = &group{bodies: buffers.Get().(*[]byte), done: make(chan struct{})}
-		*g.bodies = (*g.bodies)[:0]
-		j.queue = append(j.queue, g)
-		j.queued.Signal()
-	}
-	*g.bodies = append(append(*g.bodies, body...), '\n')
-	g.count++
-	return g, g.count, nil
-}
-
-// dequeue waits for the next group, and returns nil when the journal is closed and drained.
-func (j *Journal) dequeue() *group {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for len(j.queue) == 0 {
-		if j.closed {
-			return nil
-		}
-		j.queued.Wait()
-	}
-	g := j.queue[0]
-	broker.Gather(&j.mu, func() int { return int(g.count) })
-	j.queue = append(j.queue[:0], j.queue[1:]...)
-	return g
+	return joined, place, nil
 }
 
 // An appender writes one segment at a time; whatever arrives meanwhile is the next.
@@ -138,22 +115,19 @@ type appender struct {
 	created time.Time // of the stream that writer.last is in
 }
 
-func (j *Journal) appendGroups(ctx context.Context) {
-	defer close(j.wrote)
-	a := appender{Journal: j, writer: newWriter()}
-	for g := j.dequeue(); g != nil; g = j.dequeue() {
-		if g.err = j.Healthy(); g.err == nil {
-			j.writing.Lock()
-			err := a.commit(ctx, g)
-			if j.writing.Unlock(); err != nil {
-				// The segment may still land. A new writer leaves no gap either way.
-				a.writer = newWriter()
-				g.err = j.fail(err)
-			}
-		}
-		buffers.Put(g.bodies)
-		close(g.done)
+func (a *appender) store(ctx context.Context, g *group) error {
+	defer buffers.Put(g.bodies)
+	if err := a.Healthy(); err != nil {
+		return err
 	}
+	a.writing.Lock()
+	err := a.commit(ctx, g)
+	a.writing.Unlock()
+	if err != nil {
+		a.writer = newWriter() // the segment may still land, and a new writer leaves no gap either way
+		return a.fail(err)
+	}
+	return nil
 }
 
 func (a *appender) commit(ctx context.Context, g *group) error {

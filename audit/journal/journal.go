@@ -18,6 +18,7 @@ import (
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 	"scrim/broker"
+	"scrim/broker/batch"
 )
 
 const (
@@ -65,10 +66,7 @@ type Journal struct {
 	created      atomic.Pointer[time.Time] // of the stream that was last checked
 	signed       atomic.Pointer[tree.Checkpoint]
 
-	mu     sync.Mutex
-	queued sync.Cond
-	queue  []*group
-	closed bool
+	queue batch.Queue[group]
 
 	following sync.Mutex
 	follower  follower
@@ -108,7 +106,7 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 		j.clock = time.Now
 	}
 	j.config.CheckpointInterval = cmp.Or(j.config.CheckpointInterval, defaultCheckpointInterval)
-	j.queued.L, j.follower.Journal, j.witness.Journal = &j.mu, j, j
+	j.follower.Journal, j.witness.Journal = j, j
 	j.written, j.wrote = make(chan written, writtenBacklog), make(chan struct{}, 1)
 	j.created.Store(new(time.Time))
 	b.SetSpaceFloor(uint64(j.config.MinFreeMiB) << 20)
@@ -117,7 +115,8 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 	}
 
 	life := context.WithoutCancel(ctx)
-	j.appending.Go(func() { j.appendGroups(life) })
+	a := appender{Journal: j, writer: newWriter()}
+	j.queue.Run = func(g *group) error { return a.store(life, g) }
 	j.appending.Go(func() { j.followOwn(life) })
 	watch, cancel := context.WithCancel(life)
 	j.watching.Go(func() { broker.Every(watch, watchInterval, func() { _, _ = j.catchUp(watch, whenDue) }) })
@@ -199,10 +198,8 @@ func (j *Journal) followOwn(ctx context.Context) {
 func (j *Journal) Close() error { return j.close() }
 
 func (j *Journal) shutDown(ctx context.Context) error {
-	j.mu.Lock()
-	j.closed = true
-	j.queued.Signal()
-	j.mu.Unlock()
+	j.queue.Close()
+	close(j.wrote)
 	j.appending.Wait()
 	j.stopWatching()
 	if _, err := j.Signer(); err != nil || j.fault.Load() != nil {

@@ -195,11 +195,7 @@ func (d dialer) InProcessConn() (net.Conn, error) {
 		}
 		d.options.Connecting()
 		d.dialled.Store(&h.address)
-		conn, err := h.server.InProcessConn()
-		if err != nil {
-			return nil, err
-		}
-		return pipe{conn}, nil
+		return h.server.InProcessConn()
 	}
 	address, err := ReadAddress(d.state)
 	if err != nil {

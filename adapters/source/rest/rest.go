@@ -2,7 +2,6 @@
 package rest
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/remote"
@@ -175,19 +173,15 @@ func headerOf(response *http.Response) record.Value {
 	return record.ObjectValue(names, values)
 }
 
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 func (a *API) read(response *http.Response) (record.Value, error) {
 	if response.StatusCode >= http.StatusMultipleChoices {
 		web.Discard(response)
 		return record.Value{}, web.StatusError(response.StatusCode)
 	}
 	defer response.Body.Close()
-	body := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(body)
-	body.Reset()
-	if _, err := body.ReadFrom(io.LimitReader(response.Body, int64(a.maxBytes)+1)); err != nil {
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(a.maxBytes)+1))
+	if err != nil {
 		return record.Value{}, err
 	}
-	return remote.Parse(body.Bytes(), a.maxBytes)
+	return remote.Parse(body, a.maxBytes)
 }

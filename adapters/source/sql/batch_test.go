@@ -12,9 +12,9 @@ import (
 	"scrim/pipeline/model/record"
 )
 
-// A gatedBatcher has its lanes full until the gate opens. The id "bad" fails any read that has it.
+// A gatedBatcher has all its reads held up until the gate opens. The id "bad" fails any read that has it.
 type gatedBatcher struct {
-	batcher
+	*batcher
 	gate    chan struct{}
 	sizesMu sync.Mutex
 	sizes   []int
@@ -23,7 +23,7 @@ type gatedBatcher struct {
 
 func newGatedBatcher() *gatedBatcher {
 	b := &gatedBatcher{gate: make(chan struct{})}
-	b.read = func(ctx context.Context, ids []string, _ int) (rows []record.Value, key int, err error) {
+	b.batcher = newBatcher(func(ctx context.Context, ids []string, _ int) (rows []record.Value, key int, err error) {
 		<-b.gate
 		b.sizesMu.Lock()
 		defer b.sizesMu.Unlock()
@@ -35,8 +35,8 @@ func newGatedBatcher() *gatedBatcher {
 			rows = append(rows, record.ObjectValue([]string{"id"}, []record.Value{record.StringValue(id)}))
 		}
 		return rows, 0, ctx.Err()
-	}
-	for range lanes {
+	})
+	for range batchesAtOnce {
 		b.callers.Go(func() { _, _ = b.lookup(context.Background(), "first", 1) })
 		synctest.Wait() // or they would share a read
 	}

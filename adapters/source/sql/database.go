@@ -79,7 +79,7 @@ func (db *Database) Table(at spec.Location, layout query.Layout) (query.Table, e
 		t.layout.Key = nil
 		return keylessTable{t}, err
 	}
-	t.batcher.read = t.readKeys
+	t.batcher = newBatcher(t.readKeys)
 	return t, err
 }
 

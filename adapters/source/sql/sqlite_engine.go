@@ -60,7 +60,7 @@ func openSQLite(c spec.Config) (*Database, error) {
 		return stamp
 	}
 	// SQLite works on our own processors, so more connections would only add page caches.
-	size := min(c.Connections, 2*runtime.GOMAXPROCS(0)+lanes)
+	size := min(c.Connections, 2*runtime.GOMAXPROCS(0)+batchesAtOnce)
 	p, err := newPool(size, connect, sqliteError, stamp)
 	return newDatabase(p, sqlite{}, size), err
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,7 +26,7 @@ type table struct {
 
 	current    atomic.Pointer[plan]
 	describing driver.Slots
-	batcher    batcher
+	batcher    *batcher
 	probes     *lru.Cache[string, int]
 }
 
@@ -146,23 +145,15 @@ func cloneCells(cells []cell) []cell {
 	return clone
 }
 
-// A sheet gathers the text of a result, so that all its values share one string.
-type sheet struct {
-	text  []byte
-	cells []span
-}
-
+// A span is where a value ends in the text of a result, which all its values share.
 type span struct {
 	end  int
 	kind record.Kind
 }
 
-var sheets = sync.Pool{New: func() any { return new(sheet) }}
-
 func (db *Database) read(ctx context.Context, p *plan, text string, args []any, keep int) (r result, err error) {
-	s := sheets.Get().(*sheet)
-	defer sheets.Put(s)
-	s.text, s.cells = s.text[:0], s.cells[:0]
+	var rendered []byte
+	var spans []span
 	count := 0
 	err = db.engine.run(ctx, text, args, func(cells []cell) (err error) {
 		if count == keep {
@@ -174,10 +165,10 @@ func (db *Database) read(ctx context.Context, p *plan, text string, args []any, 
 		}
 		for i, v := range cells {
 			var kind record.Kind
-			if s.text, kind, err = p.columns[i].render(s.text, v); err != nil {
+			if rendered, kind, err = p.columns[i].render(rendered, v); err != nil {
 				return err
 			}
-			s.cells = append(s.cells, span{len(s.text), kind})
+			spans = append(spans, span{len(rendered), kind})
 		}
 		return nil
 	})
@@ -185,9 +176,9 @@ func (db *Database) read(ctx context.Context, p *plan, text string, args []any, 
 		return result{}, err
 	}
 
-	all, width, start := string(s.text), len(p.columns), 0
-	values := make([]record.Value, len(s.cells))
-	for i, c := range s.cells {
+	all, width, start := string(rendered), len(p.columns), 0
+	values := make([]record.Value, len(spans))
+	for i, c := range spans {
 		if values[i], err = p.columns[i%width].value(c.kind, all[start:c.end]); err != nil {
 			return result{}, err
 		}

@@ -80,7 +80,7 @@ func TestAHandleThatVersion1ReleasedTwiceIsNobodys(t *testing.T) {
 	t.Parallel()
 	c := openIn(t, brokertest.Open(t))
 	pair, single := []pseudonym.Entry{{Handle: "H", Value: "one"}, {Handle: "H", Value: "other"}}, pseudonym.Entry{Handle: "S", Value: "alone"}
-	old := batch{version: 1, entries: append(pair[:2:2], single)}
+	old := indexBatch{version: 1, entries: append(pair[:2:2], single)}
 	sealed, err := c.seal(indexLabel, nil, wire.Encode(nil, old.carry))
 	if err == nil {
 		_, err = c.store.broker.JetStream().Publish(t.Context(), indexPrefix+c.id, sealed)

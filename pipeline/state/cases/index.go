@@ -35,12 +35,12 @@ func identityOf(e *pseudonym.Entry) uint64 {
 	return maphash.Comparable(seed, [3]string{e.Kind, e.Scope, e.Value})
 }
 
-type batch struct {
+type indexBatch struct {
 	version int
 	entries []pseudonym.Entry
 }
 
-func (b *batch) carry(c *wire.Codec) {
+func (b *indexBatch) carry(c *wire.Codec) {
 	wire.Int(c, &b.version)
 	if b.version < 1 || b.version > batchVersion {
 		c.Fail()
@@ -55,17 +55,17 @@ func (b *batch) carry(c *wire.Codec) {
 }
 
 func (c *Case) sealBatch(entries []pseudonym.Entry) ([]byte, error) {
-	b := batch{batchVersion, entries}
+	b := indexBatch{batchVersion, entries}
 	return c.seal(indexLabel, nil, wire.Encode(nil, b.carry))
 }
 
-func (c *Case) openBatch(sealed []byte) (b batch, err error) {
+func (c *Case) openBatch(sealed []byte) (b indexBatch, err error) {
 	plain, err := c.unseal(indexLabel, nil, sealed)
 	if err == nil {
 		err = wire.Decode(plain, b.carry)
 	}
 	if err != nil {
-		return batch{}, fmt.Errorf("read the pseudonym index: %w", err)
+		return indexBatch{}, fmt.Errorf("read the pseudonym index: %w", err)
 	}
 	return b, nil
 }

@@ -1,16 +1,17 @@
 package cases
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/nats-io/nats.go"
 
 	"scrim/broker"
+	"scrim/broker/batch"
 	"scrim/broker/envelope"
 	"scrim/pipeline/privacy/pseudonym"
 )
@@ -25,18 +26,19 @@ const (
 // A writer group-commits the entries of all cases: those that arrive during a
 // write go out together when it returns.
 type writer struct {
-	mu      sync.Mutex
-	waiting *group
-	writing *group
-	busy    bool
+	queue batch.Queue[group]
+
+	mu       sync.Mutex
+	expected group                          // goes out with the next batch
+	pending  map[uint64]*batch.Batch[group] // the batch that has each entry, until it is stored
 }
 
-type group struct {
-	entries map[*Case][]pseudonym.Entry
-	hashes  map[uint64]struct{}
-	wanted  bool // a call waits for it
-	done    chan struct{}
-	err     error // set before done is closed
+// A group is entries by their hashes.
+type group map[uint64]caseEntry
+
+type caseEntry struct {
+	of    *Case
+	entry pseudonym.Entry
 }
 
 // BeginRemembering starts to store entries in the case's index; they are durable
@@ -54,21 +56,17 @@ func (c *Case) BeginRemembering(entries []pseudonym.Entry) (stored func(context.
 	if !c.fit(missing) {
 		return nil, broker.ErrTooLarge // refused here, so that it fails no other call
 	}
-	w := &c.store.writer
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	earlier, next := w.join(c, missing)
-	if next != nil {
-		if next.wanted = true; !w.busy {
-			w.busy = true
-			go c.store.commit()
-		}
-	}
+	batches := c.store.writer.join(c, missing)
 	return func(ctx context.Context) error {
-		if err := cmp.Or(earlier.wait(ctx), next.wait(ctx)); err != nil || !c.erased() {
-			return err
+		for _, b := range batches {
+			if err := b.Wait(ctx); err != nil {
+				return err
+			}
 		}
-		return ErrErased // so its entries may have been left out
+		if c.erased() {
+			return ErrErased // so its entries may have been left out
+		}
+		return nil
 	}, nil
 }
 
@@ -83,8 +81,10 @@ func (c *Case) Expect(entries []pseudonym.Entry) {
 	w := &c.store.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.waiting == nil || len(w.waiting.hashes) < maxExpected {
-		w.join(c, missing)
+	for _, m := range missing {
+		if len(w.expected) < maxExpected && w.pending[m.hash] == nil {
+			w.expected[m.hash] = caseEntry{c, *m.entry}
+		}
 	}
 }
 
@@ -93,78 +93,61 @@ func (c *Case) fit(entries []hashed) bool {
 	return !slices.ContainsFunc(entries, func(m hashed) bool { return sizeOf(m.entry) > room })
 }
 
-// wait returns at once for a nil group.
-func (g *group) wait(ctx context.Context) error {
-	if g == nil {
-		return nil
-	}
-	select {
-	case <-g.done:
-		return g.err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (g *group) holds(hash uint64) bool {
-	if g == nil {
-		return false
-	}
-	_, ok := g.hashes[hash]
-	return ok
-}
-
-// join returns the groups that hold the entries: the one being written, the
-// next, or both.
-func (w *writer) join(c *Case, missing []hashed) (earlier, next *group) {
-	for _, m := range missing {
-		if w.writing.holds(m.hash) {
-			earlier = w.writing
-			continue
-		}
-		if w.waiting == nil {
-			w.waiting = &group{entries: map[*Case][]pseudonym.Entry{}, hashes: make(map[uint64]struct{}, len(missing)), done: make(chan struct{})}
-		}
-		if next = w.waiting; !next.holds(m.hash) {
-			next.hashes[m.hash] = struct{}{}
-			next.entries[c] = append(next.entries[c], *m.entry)
-		}
-	}
-	return earlier, next
-}
-
-func (w *writer) next() *group {
+// join returns the batches that hold the entries.
+func (w *writer) join(c *Case, missing []hashed) (batches []*batch.Batch[group]) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	g := w.waiting
-	if w.writing = nil; g == nil || !g.wanted {
-		w.busy = false
-		return nil
+	fresh := false
+	for _, m := range missing {
+		b := w.pending[m.hash]
+		if b == nil {
+			w.expected[m.hash], fresh = caseEntry{c, *m.entry}, true
+		} else if !slices.Contains(batches, b) {
+			batches = append(batches, b)
+		}
 	}
-	broker.Gather(&w.mu, func() int { return len(g.hashes) })
-	w.waiting, w.writing = nil, g
-	return g
+	if !fresh {
+		return batches
+	}
+	b := w.queue.Join(func(g *group) bool {
+		if *g == nil {
+			*g = w.expected
+		} else {
+			maps.Copy(*g, w.expected)
+		}
+		return true
+	})
+	for hash := range w.expected {
+		w.pending[hash] = b
+	}
+	w.expected = group{}
+	return append(batches, b)
 }
 
-// commit writes groups until none is wanted.
-func (s *Store) commit() {
-	for g := s.writer.next(); g != nil; g = s.writer.next() {
-		if g.err = s.write(g); g.err == nil {
-			for hash := range g.hashes {
-				s.stored.add(hash)
-			}
+func (s *Store) commit(g *group) error {
+	err := s.write(*g)
+	s.writer.mu.Lock()
+	defer s.writer.mu.Unlock()
+	for hash := range *g {
+		if err == nil {
+			s.stored.add(hash)
 		}
-		close(g.done)
+		delete(s.writer.pending, hash)
 	}
+	return err
 }
 
 // write may store a batch twice, which changes no answer.
-func (s *Store) write(g *group) (err error) {
+func (s *Store) write(g group) (err error) {
 	if err := s.broker.CheckSpace(); err != nil {
 		return err
 	}
+	byCase := map[*Case][]pseudonym.Entry{}
+	for _, e := range g {
+		byCase[e.of] = append(byCase[e.of], e.entry)
+	}
 	var messages []*nats.Msg
-	for c, entries := range g.entries {
+	for c, entries := range byCase {
 		if messages, err = c.appendBatches(messages, entries); err != nil && !errors.Is(err, ErrErased) {
 			return err
 		}

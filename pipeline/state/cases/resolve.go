@@ -143,7 +143,7 @@ func (c *Case) catchUp(ctx context.Context, t *table) error {
 	return err
 }
 
-func (t *table) add(sequence uint64, b batch) {
+func (t *table) add(sequence uint64, b indexBatch) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	place := uint32(len(t.sequences))

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"scrim/broker"
+	"scrim/broker/batch"
 	"scrim/broker/envelope"
 	"scrim/broker/keyring"
 )
@@ -45,6 +46,7 @@ type Store struct {
 // NewStore opens the cases on a broker. It loads none of them.
 func NewStore(ctx context.Context, b *broker.Broker) (_ *Store, err error) {
 	s := &Store{broker: b, wrapper: envelope.New(b.Keys(), keyring.Wrapping), stored: new(recent)}
+	s.writer.queue.Run, s.writer.expected, s.writer.pending = s.commit, group{}, map[uint64]*batch.Batch[group]{}
 	if s.tables, err = newTables(); err != nil {
 		return nil, err
 	}
