@@ -25,7 +25,6 @@ type Client struct {
 	Base *url.URL
 
 	transport *http.Transport
-	direct    *direct     // in place of transport for Get, where there is neither TLS nor a proxy
 	host      string      // the Host header
 	header    http.Header // shared by all requests, and never changed
 	tokens    *tokens
@@ -54,7 +53,7 @@ func New(c spec.Config) (*Client, error) {
 			ForceAttemptHTTP2:   true,
 			DisableCompression:  true,
 			MaxIdleConnsPerHost: c.Concurrency,
-			IdleConnTimeout:     idleLife,
+			IdleConnTimeout:     90 * time.Second,
 		},
 	}
 	signer := http.Request{Header: client.header}
@@ -70,9 +69,6 @@ func New(c spec.Config) (*Client, error) {
 	}
 	client.host = cmp.Or(client.header.Get("Host"), base.Host)
 	client.header.Del("Host")
-	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: base}); base.Scheme == "http" && proxy == nil && err == nil {
-		client.direct = &direct{address: net.JoinHostPort(base.Hostname(), cmp.Or(base.Port(), "80")), dialer: dialer}
-	}
 	if c.OAuth != nil {
 		client.tokens = newTokens(*c.OAuth, client.transport)
 	}
@@ -80,12 +76,7 @@ func New(c spec.Config) (*Client, error) {
 }
 
 // Close drops idle connections.
-func (c *Client) Close() {
-	c.transport.CloseIdleConnections()
-	if c.direct != nil {
-		c.direct.close()
-	}
-}
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // RoundTrip sends one request with the source's headers, if it is for the source's origin.
 func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -95,16 +86,16 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 			own.Header[name] = values
 		}
 	}
-	return c.send(c.transport, own)
+	return c.send(own)
 }
 
-func (c *Client) send(via http.RoundTripper, request *http.Request) (*http.Response, error) {
+func (c *Client) send(request *http.Request) (*http.Response, error) {
 	if u := request.URL; u.Scheme != c.Base.Scheme || u.Host != c.Base.Host && origin(u) != origin(c.Base) {
 		return nil, driver.Localf("the source pointed to another host, which is never followed; check url")
 	}
 	request.Host = c.host
 	if c.tokens == nil {
-		return via.RoundTrip(request)
+		return c.transport.RoundTrip(request)
 	}
 	token, err := c.tokens.get(request.Context())
 	if err != nil {
@@ -112,7 +103,7 @@ func (c *Client) send(via http.RoundTripper, request *http.Request) (*http.Respo
 	}
 	request.Header = request.Header.Clone()
 	token.SetAuthHeader(request)
-	response, err := via.RoundTrip(request)
+	response, err := c.transport.RoundTrip(request)
 	if err == nil && response.StatusCode == http.StatusUnauthorized {
 		c.tokens.forget(token)
 	}
@@ -127,16 +118,12 @@ func origin(u *url.URL) string {
 // token that was refused, and honours Retry-After while ctx leaves time to.
 func (c *Client) Get(ctx context.Context, u *url.URL) (*http.Response, error) {
 	const maxAttempts = 6
-	var via http.RoundTripper = c.transport
-	if c.direct != nil {
-		via = c.direct
-	}
 	for attempt := 1; ; attempt++ {
 		if err := c.wait(ctx); err != nil {
 			return nil, err
 		}
 		request := http.Request{Method: http.MethodGet, URL: u, Header: c.header}
-		response, err := c.send(via, request.WithContext(ctx))
+		response, err := c.send(request.WithContext(ctx))
 		if err != nil || response.StatusCode < http.StatusMultipleChoices {
 			return response, err
 		}
