@@ -73,7 +73,7 @@ func TestLineIsWhatTheTagsSay(t *testing.T) {
 		}
 		line, err := e.Line()
 		if err != nil || !bytes.Equal(line, want) {
-			t.Fatalf("AppendBody in encode.go and the struct tags differ (%v):\n got %s\nwant %s", err, line, want)
+			t.Fatalf("AppendStamp and the struct tags differ (%v):\n got %s\nwant %s", err, line, want)
 		}
 		h, err := ParseHead(line)
 		if err != nil || string(h.Writer) != "W" || h.N != e.N || string(h.Call) != e.Call || h.Stage != e.Stage ||
