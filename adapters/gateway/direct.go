@@ -47,26 +47,25 @@ func readDirect(header http.Header, body []byte) (call envelope, ok bool) {
 	ordinary := call.JSONRPC == "2.0" && call.Method == string(tool.CallTool) && plainID(call.ID) &&
 		params.Name != "" && params.InputResponses == nil && params.RequestState == nil &&
 		header["Last-Event-Id"] == nil && isJSON(header.Get("Content-Type"))
-	if !ordinary {
-		return call, false
-	}
+	return call, ordinary && call.agreesWith(header)
+}
 
+// agreesWith reports whether the headers are those that the call's protocol version requires.
+func (call *envelope) agreesWith(header http.Header) bool {
+	params := &call.Params
 	switch versions := header[versionHeader]; params.Meta.Version {
 	case "":
-		ok = len(versions) == 0 || len(versions) == 1 && slices.Contains(sessionVersions, versions[0])
+		return len(versions) == 0 || len(versions) == 1 && slices.Contains(sessionVersions, versions[0])
 	case sessionlessVersion:
-		ok = only(header, versionHeader, sessionlessVersion) &&
+		return only(header, versionHeader, sessionlessVersion) &&
 			only(header, "Mcp-Method", call.Method) &&
 			only(header, "Mcp-Name", params.Name) && params.Name[0] != '=' && // which could begin an encoded name
 			params.Meta.Capabilities != nil && plainClient(params.Meta.Client)
 	}
-	return call, ok
+	return false
 }
 
 func isJSON(contentType string) bool {
-	if contentType == "application/json" {
-		return true
-	}
 	medium, _, err := mime.ParseMediaType(contentType)
 	return err == nil && medium == "application/json"
 }

@@ -1,13 +1,11 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -78,12 +76,6 @@ type endpoint struct {
 	providerWarning rate.Sometimes
 }
 
-// A request's buffer is held for the whole call, and a reply's, which can be far
-// larger, only while it is written.
-var requestBuffers, replyBuffers = sync.Pool{New: newBuffer}, sync.Pool{New: newBuffer}
-
-func newBuffer() any { return new(bytes.Buffer) }
-
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if why := e.site.check(r); why != nil {
 		e.refuse(w, "", why)
@@ -104,50 +96,40 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	buffer := requestBuffers.Get().(*bytes.Buffer)
-	defer recycle(&requestBuffers, buffer)
-	if why := readBody(buffer, w, r); why != nil {
+	body, why := readBody(w, r)
+	if why != nil {
 		e.refuse(w, caller.Principal, why)
 		return
 	}
-	if call, ok := readDirect(r.Header, buffer.Bytes()); ok {
+	if call, ok := readDirect(r.Header, body); ok {
 		ctx, release := e.cancellable(r, call.ID)
 		defer release()
 		e.serveDirect(ctx, w, caller, &call)
 	} else {
-		e.serveBySDK(w, r, caller, buffer.Bytes())
+		e.serveBySDK(w, r, caller, body)
 	}
 }
 
-func recycle(pool *sync.Pool, buffer *bytes.Buffer) {
-	if buffer.Cap() <= 4*MaxRequest {
-		buffer.Reset()
-		pool.Put(buffer)
-	}
-}
-
-func readBody(into *bytes.Buffer, w http.ResponseWriter, r *http.Request) *refusal {
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, *refusal) {
 	if r.ContentLength > MaxRequest {
-		return tooLarge
+		return nil, tooLarge
 	}
-	_, err := into.ReadFrom(http.MaxBytesReader(w, r.Body, MaxRequest))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxRequest))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return tooLarge
+		return nil, tooLarge
 	}
 	if err != nil {
-		return notJSON
+		return nil, notJSON
 	}
-	return nil
+	return body, nil
 }
 
 func (e *endpoint) serveDirect(ctx context.Context, w http.ResponseWriter, caller policy.Caller, call *envelope) {
 	reply := e.pipeline.Call(ctx, pipeline.Request{
 		Caller: caller, Method: tool.CallTool, Name: call.Params.Name, Arguments: call.Params.Arguments,
 	})
-	buffer := replyBuffers.Get().(*bytes.Buffer)
-	defer recycle(&replyBuffers, buffer)
-	buffer.Grow(len(reply.Body)*5/2 + bytes.MinRead) // the body twice, once with its quotes escaped
-	out := openResponse(buffer.AvailableBuffer(), call.ID, "result")
+	out := make([]byte, 0, len(reply.Body)*5/2+512) // the body twice, once with its quotes escaped
+	out = openResponse(out, call.ID, "result")
 	out = appendToolResult(out, reply, e.signature(call.Params.Meta.Version))
 	writeJSON(w, http.StatusOK, append(out, '}'))
 }
@@ -158,17 +140,11 @@ func (e *endpoint) refuse(w http.ResponseWriter, principal string, why *refusal)
 	writeJSON(w, why.status, why.response(nil))
 }
 
-// Header values that every answer shares. net/http only reads them.
-var (
-	jsonType = []string{"application/json"}
-	noStore  = []string{"no-store"}
-)
-
 func writeJSON(w http.ResponseWriter, status int, body []byte) {
 	header := w.Header()
-	header["Content-Type"] = jsonType
-	header["Cache-Control"] = noStore
-	header["Content-Length"] = []string{strconv.Itoa(len(body))}
+	header.Set("Content-Type", "application/json")
+	header.Set("Cache-Control", "no-store")
+	header.Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a client that has gone cannot be told
 }

@@ -106,10 +106,13 @@ func (s *site) checkEvents() {
 			}
 		}
 		p := byCall[e.Call]
-		if p != nil && p.stages < len(event.Stages) && e.Stage == event.Stages[p.stages] {
+		if p == nil {
+			continue
+		}
+		if p.stages < len(event.Stages) && e.Stage == event.Stages[p.stages] {
 			p.stages++
 		}
-		if p != nil && e.Stage == event.Validate && !p.matched {
+		if e.Stage == event.Validate && !p.matched {
 			entry.Origin = new(index.Origin)
 			_, err := (&receipt.Evidence{Entries: []index.Entry{entry}}).Match(p.Result)
 			p.matched = err == nil
@@ -121,13 +124,18 @@ func (s *site) checkEvents() {
 			s.Errorf("call %s got a reply; the log has %d of its stages, and its receipt holds: %t", call, p.stages, p.matched)
 		}
 	}
+	s.checkReads(authorized)
+	if len(byCall) != len(s.replies) || len(s.source.firstRead) < len(s.replies) {
+		s.Errorf("%d replies name %d calls, and came from %d reads", len(s.replies), len(byCall), len(s.source.firstRead))
+	}
+}
+
+// checkReads takes the time at which each role was first authorised.
+func (s *site) checkReads(authorized map[string]time.Time) {
 	for n, read := range s.source.firstRead {
 		if at, ok := authorized[mark(n)]; !ok || at.After(read) {
 			s.Errorf("customer %d was read at %v, and authorised at %v", n, read, at)
 		}
-	}
-	if len(byCall) != len(s.replies) || len(s.source.firstRead) < len(s.replies) {
-		s.Errorf("%d replies name %d calls, and came from %d reads", len(s.replies), len(byCall), len(s.source.firstRead))
 	}
 }
 

@@ -112,6 +112,12 @@ func (s *statement) compare(c *column, f query.Filter) condition {
 	case c.class == classUUID:
 		return s.compareText(c, f)
 	}
+	return s.compareOrdered(c, f)
+}
+
+// compareOrdered is compare for a column of numbers or times.
+func (s *statement) compareOrdered(c *column, f query.Filter) condition {
+	operand := f.Value.Reveal()
 	pivot, ok := c.nearest(operand)
 	switch {
 	case ok && c.class.temporal():

@@ -66,7 +66,9 @@ func (t *table) searchFrom(ctx context.Context, s *statement, p *plan, q query.S
 	skip := 0
 	if q.After != "" && len(at.After) != len(terms) {
 		return query.Page{}, driver.ErrPosition
-	} else if q.After == "" && page.Exact {
+	}
+	firstExact := q.After == "" && page.Exact
+	if firstExact {
 		skip = q.Skip
 	}
 	r, err := t.readPage(ctx, s, p, window{where, terms, at.After, skip, q.Limit})
@@ -82,7 +84,7 @@ func (t *table) searchFrom(ctx context.Context, s *statement, p *plan, q query.S
 	if err != nil {
 		return query.Page{}, err
 	}
-	if page.Exact && q.Count && q.After == "" {
+	if firstExact && q.Count {
 		if at.Total = skip + len(r.rows); r.more() || skip > 0 && len(r.rows) == 0 {
 			at.Total, err = t.count(ctx, s, p, where)
 		}
