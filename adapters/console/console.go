@@ -52,12 +52,12 @@ func (c *Console) Close() {
 
 // Settings are what one configuration gives the console.
 type Settings struct {
-	Policy   *policy.Policy
-	Digest   string // of the policy
-	Version  string // of Scrim
-	Operator *operator.Operator
-	Verifier *identity.Verifier
-	Door     gateway.Door
+	Policy    *policy.Policy
+	Digest    string // of the policy
+	Version   string // of Scrim
+	Operator  *operator.Operator
+	Verifier  *identity.Verifier
+	HostCheck gateway.HostCheck
 }
 
 // A site is the console under one configuration.
@@ -159,4 +159,4 @@ func (c *Console) Mount(mux *http.ServeMux, settings Settings) {
 }
 
 // base is the console's path as browsers know it.
-func (s *site) base() string { return s.Door.Prefix() + root }
+func (s *site) base() string { return s.HostCheck.Prefix() + root }

@@ -51,7 +51,7 @@ func (v *visit) export() error {
 
 func (v *visit) sendExport() (err error) {
 	now := time.Now()
-	request := export.Request{Principal: v.who.Principal, Case: v.field("case")}
+	request := export.Spec{Principal: v.who.Principal, Case: v.field("case")}
 	if request.Format, err = export.ParseFormat(v.field("format")); err != nil {
 		return badInput(err)
 	}

@@ -86,7 +86,7 @@ func (v *visit) identify(token string) error {
 func (v *visit) accept(token string) error {
 	err := v.identify(token)
 	if unacceptable(err) {
-		v.Door.Refuse(event.Unauthenticated, "")
+		v.HostCheck.Refuse(event.Unauthenticated, "")
 		return notSignedIn(sentence(err.Error()))
 	}
 	return err
@@ -175,7 +175,7 @@ func (v *visit) signInByLink() error {
 		if v.authenticate() == nil {
 			return v.redirect("") // the same link again, in the browser that used it
 		}
-		v.Door.Refuse(event.Unauthenticated, "")
+		v.HostCheck.Refuse(event.Unauthenticated, "")
 		err = notSignedIn("This link has been used, or has expired. Each works once: run scrim console for another.")
 	}
 	return v.signIn(p.Grant, "link", "", err)
@@ -221,7 +221,7 @@ func (v *visit) exchange(verifier string) (grant identity.Grant, err error) {
 			return grant, err
 		}
 	}
-	v.Door.Refuse(event.Unauthenticated, "")
+	v.HostCheck.Refuse(event.Unauthenticated, "")
 	return grant, notSignedIn(sentence(err.Error()))
 }
 

@@ -66,7 +66,7 @@ func (s *site) handle(w http.ResponseWriter, r *http.Request, route route) {
 	for name, value := range headers {
 		w.Header().Set(name, value)
 	}
-	origin, ours := s.Door.Admit(r)
+	origin, ours := s.HostCheck.Admit(r)
 	if !ours {
 		http.Error(w, "Scrim does not answer to this host name. Add it to allowed-hosts, or set public-url.", http.StatusForbidden)
 		return
@@ -91,7 +91,7 @@ func (s *site) handle(w http.ResponseWriter, r *http.Request, route route) {
 // admit checks where a request comes from, who sends it, and that they may.
 func (v *visit) admit() error {
 	if crossOrigin.Check(v.r) != nil {
-		v.Door.Refuse(event.OriginRefused, "")
+		v.HostCheck.Refuse(event.OriginRefused, "")
 		return errForged
 	}
 	limit := int64(64 << 10)
@@ -119,7 +119,7 @@ func (v *visit) admit() error {
 // checkFormKey refuses a form that was not served to this session.
 func (v *visit) checkFormKey() error {
 	if v.r.Method == post && subtle.ConstantTimeCompare([]byte(v.r.PostForm.Get("form-key")), []byte(v.formKey())) == 0 {
-		v.Door.Refuse(event.SessionMismatch, v.who.Principal)
+		v.HostCheck.Refuse(event.SessionMismatch, v.who.Principal)
 		return errForged
 	}
 	return nil

@@ -97,14 +97,14 @@ func (e *endpoint) relay(r *http.Request, caller policy.Caller, message jsontext
 	switch medium := held.header.Get("Content-Type"); {
 	case held.status < http.StatusBadRequest && held.body.Len() == 0:
 	case medium == "application/json":
-		answer.body = e.mend(caller.Principal, held.body.Bytes())
+		answer.body = e.replaceError(caller.Principal, held.body.Bytes())
 		answer.initialized = request.Method == "initialize" && bytes.Equal(answer.body, held.body.Bytes())
 	case medium == eventStream:
 		// Only subscriptions/listen is answered so, and at once: no list here ever changes.
 		answer.stream = true
 		for line := range bytes.Lines(held.body.Bytes()) {
 			if data, ok := bytes.CutPrefix(line, []byte("data: ")); ok {
-				line = fmt.Appendf(nil, "data: %s\n", e.mend(caller.Principal, bytes.TrimSpace(data)))
+				line = fmt.Appendf(nil, "data: %s\n", e.replaceError(caller.Principal, bytes.TrimSpace(data)))
 			}
 			answer.body = append(answer.body, line...)
 		}
@@ -119,8 +119,8 @@ func (e *endpoint) relay(r *http.Request, caller policy.Caller, message jsontext
 	return answer
 }
 
-// mend returns a message of the SDK's, with an error of its own recorded and replaced.
-func (g *Gateway) mend(principal string, message []byte) []byte {
+// replaceError returns a message of the SDK's, with an error of its own recorded and replaced.
+func (g *Gateway) replaceError(principal string, message []byte) []byte {
 	var response struct {
 		ID    jsontext.Value `json:"id"`
 		Error *jsonrpc.Error `json:"error"`

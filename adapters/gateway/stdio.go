@@ -262,7 +262,7 @@ func (s *stdio) encode(response *jsonrpc.Response, cancelled bool) (jsontext.Val
 		return nil, nil
 	}
 	text, err := jsonrpc.EncodeMessage(response)
-	return s.mend(s.principal, text), err
+	return s.replaceError(s.principal, text), err
 }
 
 func (s *stdio) answer(x *exchange, text jsontext.Value) error {

@@ -17,6 +17,6 @@ func (s *Service) MountConsole(mux *http.ServeMux, c *console.Console, g *gatewa
 	c.Mount(mux, console.Settings{
 		Policy: s.Policy, Digest: s.Digest, Version: Version(),
 		Operator: s.Operator(),
-		Verifier: verifier, Door: g.Door(s.Config.Gateway),
+		Verifier: verifier, HostCheck: g.HostCheck(s.Config.Gateway),
 	})
 }

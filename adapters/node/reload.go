@@ -81,8 +81,8 @@ func (srv *server) reload(ctx, closing context.Context, load Reload) error {
 	return nil
 }
 
-// prepare returns a front for s once all five stages have a worker on its lane, and the change is recorded.
-func (srv *server) prepare(ctx context.Context, s *Service, replaced string) (*front, error) {
+// prepare returns an httpService for s once all five stages have a worker on its lane, and the change is recorded.
+func (srv *server) prepare(ctx context.Context, s *Service, replaced string) (*httpService, error) {
 	for told := false; ; told = true {
 		err := s.Ready(ctx)
 		if err == nil {

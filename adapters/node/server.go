@@ -29,7 +29,7 @@ const (
 type server struct {
 	withGateway bool
 	console     *console.Console // with the gateway
-	current     atomic.Pointer[front]
+	current     atomic.Pointer[httpService]
 	retiring    sync.WaitGroup
 	stale       atomic.Bool // a reload was asked for, and is not in force
 	giveWay     func()      // calls off a reload that still waits
@@ -38,8 +38,8 @@ type server struct {
 	unready  atomic.Pointer[error]
 }
 
-// A front is a service with its HTTP handler.
-type front struct {
+// An httpService is a service with its HTTP handler.
+type httpService struct {
 	*Service
 	handler  http.Handler
 	requests atomic.Int64 // in progress
@@ -92,10 +92,10 @@ func (s *Service) Listen(ctx context.Context, withGateway bool, listening func(u
 	return gateway.Serve(ctx, listener, srv, s.Log)
 }
 
-// open makes a front, which runs background jobs from now on.
-func (srv *server) open(s *Service) (*front, error) {
+// open makes an httpService, which runs background jobs from now on.
+func (srv *server) open(s *Service) (*httpService, error) {
 	if !srv.withGateway {
-		return &front{Service: s, handler: gateway.Health(srv.ready), close: func() {}}, nil
+		return &httpService{Service: s, handler: gateway.Health(srv.ready), close: func() {}}, nil
 	}
 	verifier, err := identity.NewVerifier(s.Config.Auth, s.Node.Broker.Keys(), s.Config.Policy.Claims())
 	if err != nil {
@@ -108,7 +108,7 @@ func (srv *server) open(s *Service) (*front, error) {
 	g, stopJobs := s.Gateway(), s.runJobs()
 	mux := g.Handler(s.Config.Gateway, verifier, srv.ready)
 	s.MountConsole(mux, srv.console, g, verifier)
-	return &front{Service: s, handler: mux, close: func() { stopJobs(); g.Close(); release() }}, nil
+	return &httpService{Service: s, handler: mux, close: func() { stopJobs(); g.Close(); release() }}, nil
 }
 
 func (srv *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -117,8 +117,8 @@ func (srv *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	f.handler.ServeHTTP(w, r)
 }
 
-// enter counts a request. A front that has been replaced, and counts none, never gets another.
-func (srv *server) enter() *front {
+// enter counts a request. An httpService that has been replaced, and counts none, never gets another.
+func (srv *server) enter() *httpService {
 	for {
 		f := srv.current.Load()
 		if f.requests.Add(1); srv.current.Load() == f {

@@ -17,7 +17,7 @@ func BenchmarkLines(b *testing.B) {
 		b.Run(string(format), func(b *testing.B) {
 			var events int64
 			for b.Loop() {
-				events += must.Get(x.Write(b.Context(), io.Discard, export.Request{Format: format})).Events
+				events += must.Get(x.Write(b.Context(), io.Discard, export.Spec{Format: format})).Events
 			}
 			b.ReportMetric(float64(events)/b.Elapsed().Seconds(), "events/s")
 		})

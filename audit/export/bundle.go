@@ -21,7 +21,7 @@ import (
 // followEvery is how often a followed bundle looks for a new checkpoint.
 const followEvery = 500 * time.Millisecond
 
-func (x Exporter) bundle(ctx context.Context, dir string, r *Request) (events int64, err error) {
+func (x Exporter) bundle(ctx context.Context, dir string, r *Spec) (events int64, err error) {
 	signer, err := x.Journal.Signer()
 	if err != nil {
 		return 0, err
@@ -73,7 +73,7 @@ func (x Exporter) bundle(ctx context.Context, dir string, r *Request) (events in
 }
 
 // beforeDamage returns the checkpoint at which a bundle must end to verify: last, or the last before a gap.
-func (x Exporter) beforeDamage(ctx context.Context, r *Request, last tree.Checkpoint) (tree.Checkpoint, error) {
+func (x Exporter) beforeDamage(ctx context.Context, r *Spec, last tree.Checkpoint) (tree.Checkpoint, error) {
 	if r.Follow || x.Journal.Healthy() == nil {
 		return last, nil
 	}
@@ -111,7 +111,7 @@ func (x Exporter) beforeDamage(ctx context.Context, r *Request, last tree.Checkp
 }
 
 // disclosed yields the events that a bundle still lacks, up to an index.
-func (x Exporter) disclosed(ctx context.Context, w *bundle.Writer, r *Request, end int64) (iter.Seq2[event.Batch, error], error) {
+func (x Exporter) disclosed(ctx context.Context, w *bundle.Writer, r *Spec, end int64) (iter.Seq2[event.Batch, error], error) {
 	extent, err := x.log.Extent(ctx)
 	if err != nil {
 		return nil, err
@@ -152,7 +152,7 @@ func (x Exporter) disclosed(ctx context.Context, w *bundle.Writer, r *Request, e
 	}, nil
 }
 
-func (x Exporter) zipped(ctx context.Context, w io.Writer, r *Request) (int64, error) {
+func (x Exporter) zipped(ctx context.Context, w io.Writer, r *Spec) (int64, error) {
 	dir, err := os.MkdirTemp("", "scrim-bundle-")
 	if err != nil {
 		return 0, err

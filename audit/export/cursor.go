@@ -45,7 +45,7 @@ type cursor struct {
 }
 
 // readCursor returns the request's cursor, or a new one. It refuses that of another export.
-func readCursor(r *Request, output string) (*cursor, error) {
+func readCursor(r *Spec, output string) (*cursor, error) {
 	want := &cursor{V: cursorVersion, Format: r.Format, Case: r.Case, Since: r.Since.UTC()}
 	if r.Cursor == "" {
 		return want, nil

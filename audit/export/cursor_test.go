@@ -51,7 +51,7 @@ func TestCallsKeepTheirOriginAcrossACursorOrTheStartOfAPeriod(t *testing.T) {
 		return []*event.Event{{Stage: event.Gateway, Outcome: event.Refused, Code: event.Unauthenticated}}
 	}}))
 
-	requests := map[string]export.Request{"csv": {Format: export.CSV}, "case": {Format: export.OCSF, Case: "SLOW"}}
+	requests := map[string]export.Spec{"csv": {Format: export.CSV}, "case": {Format: export.OCSF, Case: "SLOW"}}
 	save := func(name string) string {
 		r, path := requests[name], filepath.Join(dir, name)
 		r.Cursor = path + ".cursor"
@@ -65,7 +65,7 @@ func TestCallsKeepTheirOriginAcrossACursorOrTheStartOfAPeriod(t *testing.T) {
 	since := time.Now()
 	f.append(redelivered[4], abandoned[1])
 	f.append(slow[1:]...)
-	if n := strings.Count(f.text(export.Request{Format: export.CSV, Since: since}), "patient"); n != 6 {
+	if n := strings.Count(f.text(export.Spec{Format: export.CSV, Since: since}), "patient"); n != 6 {
 		t.Errorf("%d of the period's 6 events have their principal", n)
 	}
 	for name, r := range requests {
@@ -79,7 +79,7 @@ func TestCallsKeepTheirOriginAcrossACursorOrTheStartOfAPeriod(t *testing.T) {
 
 func TestCursorLooksBackOnlyToTheOldestCallThatMayGoOn(t *testing.T) {
 	f := open(t, 1000)
-	r := export.Request{Format: export.CSV, Cursor: filepath.Join(t.TempDir(), "cursor")}
+	r := export.Spec{Format: export.CSV, Cursor: filepath.Join(t.TempDir(), "cursor")}
 	run := func() (text string, from int) {
 		text = f.text(r)
 		var c struct {
@@ -114,7 +114,7 @@ func TestCursorOfAnotherExportIsRefused(t *testing.T) {
 	f.call("agent", "MINE")
 	f.call("agent", "OTHER")
 	path, other := filepath.Join(dir, "out"), filepath.Join(dir, "other")
-	r := export.Request{Format: export.JSONL, Case: "MINE", Since: time.Unix(1e9, 5), Cursor: filepath.Join(dir, "cursor")}
+	r := export.Spec{Format: export.JSONL, Case: "MINE", Since: time.Unix(1e9, 5), Cursor: filepath.Join(dir, "cursor")}
 	must.Get(f.Save(t.Context(), path, r))
 	precious := strings.Repeat("precious\n", 10_000)
 	must.OK(t, os.WriteFile(other, []byte(precious), 0o600))
@@ -124,7 +124,7 @@ func TestCursorOfAnotherExportIsRefused(t *testing.T) {
 		}
 		return all
 	}
-	refused := func(cause, output string, change func(*export.Request)) {
+	refused := func(cause, output string, change func(*export.Spec)) {
 		t.Helper()
 		before, changed := state(), r
 		change(&changed)
@@ -138,11 +138,11 @@ func TestCursorOfAnotherExportIsRefused(t *testing.T) {
 			t.Errorf("%s: got %v; files changed: %t", cause, err, state() != before)
 		}
 	}
-	same := func(*export.Request) {}
-	refused("--case MINE", path, func(r *export.Request) { r.Case = "OTHER" })
-	refused("--case MINE", path, func(r *export.Request) { r.Case = "" })
-	refused("--since 2001-09-09T01:46:40.000000005Z", path, func(r *export.Request) { r.Since = time.Time{} })
-	refused("--format jsonl", path, func(r *export.Request) { r.Format = export.CSV })
+	same := func(*export.Spec) {}
+	refused("--case MINE", path, func(r *export.Spec) { r.Case = "OTHER" })
+	refused("--case MINE", path, func(r *export.Spec) { r.Case = "" })
+	refused("--since 2001-09-09T01:46:40.000000005Z", path, func(r *export.Spec) { r.Since = time.Time{} })
+	refused("--format jsonl", path, func(r *export.Spec) { r.Format = export.CSV })
 	refused("--output "+path, other, same)
 	refused("--output "+path, "", same)
 	for _, text := range []string{precious, "short\n"} {
@@ -160,7 +160,7 @@ func TestOutputCanBeEmptiedAndMovedWithItsCursor(t *testing.T) {
 	must.OK(t, os.Mkdir(dir, 0o700))
 	save := func(dir string) string {
 		path := filepath.Join(dir, "out")
-		must.Get(f.Save(t.Context(), path, export.Request{Format: export.JSONL, Cursor: path + ".cursor"}))
+		must.Get(f.Save(t.Context(), path, export.Spec{Format: export.JSONL, Cursor: path + ".cursor"}))
 		return string(must.Get(os.ReadFile(path)))
 	}
 	copied := save(dir)

@@ -27,7 +27,7 @@ type encoded struct {
 
 var texts = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-func newEncoder(r *Request, first int64) *encoder {
+func newEncoder(r *Spec, first int64) *encoder {
 	e := &encoder{first: first, matcher: index.NewMatcher(r.filter())}
 	switch {
 	case r.Format == CSV:

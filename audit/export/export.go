@@ -42,8 +42,8 @@ func ParseFormat(name string) (Format, error) {
 // ErrNoSuchCase reports a case that no retained event names.
 var ErrNoSuchCase = errors.New("the log has no event of that case in that period; check its spelling with `scrim audit log`")
 
-// A Request says what to export.
-type Request struct {
+// A Spec says what to export.
+type Spec struct {
 	Format Format
 	// Principal is who asks, for the record.
 	Principal string
@@ -65,19 +65,19 @@ type Request struct {
 	Progress func(done, total int64)
 }
 
-func (r *Request) filter() index.Filter {
+func (r *Spec) filter() index.Filter {
 	return index.Filter{Since: r.Since, Until: r.Until, Case: r.Case}
 }
 
-func (r *Request) whole() bool { return r.filter() == index.Filter{} }
+func (r *Spec) whole() bool { return r.filter() == index.Filter{} }
 
-func (r *Request) progress(done, total int64) {
+func (r *Spec) progress(done, total int64) {
 	if r.Progress != nil {
 		r.Progress(done, total)
 	}
 }
 
-func (r *Request) validate() error {
+func (r *Spec) validate() error {
 	switch {
 	case (r.Follow || r.Cursor != "") && r.Format == HTML:
 		return errors.New("a report cannot be followed or resumed")
@@ -118,7 +118,7 @@ type Exporter struct {
 
 // tolerating returns an exporter that passes over gaps. One that resumes does not, or it would
 // never come back to the events when they are mended.
-func (x Exporter) tolerating(r *Request) Exporter {
+func (x Exporter) tolerating(r *Spec) Exporter {
 	if x.log = x.Journal.Log; !r.Follow && r.Cursor == "" {
 		x.log, x.Index = x.log.Tolerant(), x.Index.Tolerant()
 	}
@@ -126,7 +126,7 @@ func (x Exporter) tolerating(r *Request) Exporter {
 }
 
 // begin checks a request and records it.
-func (x Exporter) begin(ctx context.Context, r *Request) (Result, error) {
+func (x Exporter) begin(ctx context.Context, r *Spec) (Result, error) {
 	result := Result{Format: r.Format}
 	if err := r.validate(); err != nil {
 		return result, err
@@ -160,7 +160,7 @@ func (x Exporter) begin(ctx context.Context, r *Request) (Result, error) {
 }
 
 // Write exports to a stream. A bundle goes out as a zip archive of its folder.
-func (x Exporter) Write(ctx context.Context, w io.Writer, r Request) (Result, error) {
+func (x Exporter) Write(ctx context.Context, w io.Writer, r Spec) (Result, error) {
 	if r.Format == Bundle && r.Follow {
 		return Result{}, errors.New("following a bundle needs a folder")
 	}
@@ -182,7 +182,7 @@ func (x Exporter) Write(ctx context.Context, w io.Writer, r Request) (Result, er
 }
 
 // Save exports to a file, or to a folder for a bundle.
-func (x Exporter) Save(ctx context.Context, path string, r Request) (Result, error) {
+func (x Exporter) Save(ctx context.Context, path string, r Spec) (Result, error) {
 	if r.Follow && r.Format != Bundle {
 		r.Cursor = cmp.Or(r.Cursor, path+".cursor")
 	}

@@ -45,7 +45,7 @@ func (f fixture) call(principal, caseName string) {
 	must.OK(f.t, audittest.Append(f.t.Context(), f.Log.Journal, events))
 }
 
-func (f fixture) text(r export.Request) string {
+func (f fixture) text(r export.Spec) string {
 	f.t.Helper()
 	var out strings.Builder
 	must.Get(f.Write(f.t.Context(), &out, r))
@@ -56,7 +56,7 @@ func (f fixture) stored() string {
 	return strings.Join(audittest.Lines(f.t, f.Log.Journal), "\n") + "\n"
 }
 
-func (f fixture) bundle(r export.Request, earlier tree.Checkpoint) (*bundle.Report, []string, error) {
+func (f fixture) bundle(r export.Spec, earlier tree.Checkpoint) (*bundle.Report, []string, error) {
 	dir := f.t.TempDir()
 	r.Format = export.Bundle
 	must.Get(f.Save(f.t.Context(), dir, r))
@@ -67,11 +67,11 @@ func (f fixture) bundle(r export.Request, earlier tree.Checkpoint) (*bundle.Repo
 
 func TestLinesAreTheStoredOnesAndTheExportIsRecorded(t *testing.T) {
 	f := open(t, 200)
-	got := f.text(export.Request{Format: export.JSONL, Principal: "auditor"})
+	got := f.text(export.Spec{Format: export.JSONL, Principal: "auditor"})
 	if got != f.stored() || !strings.HasSuffix(got, `"principal":"auditor","action":{"name":"audit.exported","details":{"format":"jsonl"}}}`+"\n") {
 		t.Errorf("got %s", got[len(got)-300:])
 	}
-	_, err := f.Write(t.Context(), new(bytes.Buffer), export.Request{Format: export.CSV, Case: "jane@example.com"})
+	_, err := f.Write(t.Context(), new(bytes.Buffer), export.Spec{Format: export.CSV, Case: "jane@example.com"})
 	if !errors.Is(err, export.ErrNoSuchCase) || strings.Contains(f.stored(), "jane@") {
 		t.Errorf("a mistyped case: got %v", err)
 	}
@@ -79,7 +79,7 @@ func TestLinesAreTheStoredOnesAndTheExportIsRecorded(t *testing.T) {
 
 func TestRowsOfALongLogKeepTheirOrderAndTheirCallsOrigin(t *testing.T) {
 	f := open(t, 6000)
-	rows := must.Get(csv.NewReader(strings.NewReader(f.text(export.Request{Format: export.CSV}))).ReadAll())
+	rows := must.Get(csv.NewReader(strings.NewReader(f.text(export.Spec{Format: export.CSV}))).ReadAll())
 	stored, principals := audittest.Lines(t, f.Log.Journal), map[string]string{}
 	if len(rows) != 1+len(stored) {
 		t.Fatalf("got %d rows for %d events", len(rows), len(stored))
@@ -102,10 +102,10 @@ func TestSealedLogCanStillBeExported(t *testing.T) {
 	config.Sealed = true
 	must.Get(f.Broker.JetStream().UpdateStream(t.Context(), config))
 	var out strings.Builder
-	if result := must.Get(f.Write(t.Context(), &out, export.Request{Format: export.JSONL})); result.Unrecorded == "" || out.String() != f.stored() {
+	if result := must.Get(f.Write(t.Context(), &out, export.Spec{Format: export.JSONL})); result.Unrecorded == "" || out.String() != f.stored() {
 		t.Errorf("got %+v", result)
 	}
-	if report, _, err := f.bundle(export.Request{}, tree.Checkpoint{}); err != nil || !report.OK || report.Events < 50 {
+	if report, _, err := f.bundle(export.Spec{}, tree.Checkpoint{}); err != nil || !report.OK || report.Events < 50 {
 		t.Errorf("got %+v, %v", report, err)
 	}
 }
@@ -122,7 +122,7 @@ func TestNamesStayText(t *testing.T) {
 		f.call(name, name)
 		want = append(want, cell, cell, cell, cell, cell)
 	}
-	rows := must.Get(csv.NewReader(strings.NewReader(f.text(export.Request{Format: export.CSV}))).ReadAll())
+	rows := must.Get(csv.NewReader(strings.NewReader(f.text(export.Spec{Format: export.CSV}))).ReadAll())
 	for _, column := range []string{"principal", "case"} {
 		var got []string
 		for _, row := range rows[2 : len(rows)-1] {
@@ -132,7 +132,7 @@ func TestNamesStayText(t *testing.T) {
 			t.Errorf("%s: got %q\nwant %q", column, got, want)
 		}
 	}
-	page := f.text(export.Request{Format: export.HTML, Case: "<b>x</b>", Principal: "<b>x</b>"})
+	page := f.text(export.Spec{Format: export.HTML, Case: "<b>x</b>", Principal: "<b>x</b>"})
 	if strings.Contains(page, "<b>x") || strings.Count(page, "&lt;b&gt;x") < 3 || !strings.Contains(page, "<b>1</b>released") {
 		t.Errorf("got %s", page)
 	}
@@ -140,7 +140,7 @@ func TestNamesStayText(t *testing.T) {
 
 func TestReportSaysWhatHappened(t *testing.T) {
 	f := open(t, 500)
-	page := f.text(export.Request{Format: export.HTML})
+	page := f.text(export.Spec{Format: export.HTML})
 	for _, want := range []string{"The log verifies.", "support-agent", "NOT_FOUND", "pseudonymise", "crm and legacy", "<svg", "audit.exported"} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the report lacks %q", want)
@@ -151,7 +151,7 @@ func TestReportSaysWhatHappened(t *testing.T) {
 			t.Errorf("the report has %q", outside)
 		}
 	}
-	if page := f.text(export.Request{Format: export.HTML, Until: time.Unix(1e9, 0)}); !strings.Contains(page, "No call was made") {
+	if page := f.text(export.Spec{Format: export.HTML, Until: time.Unix(1e9, 0)}); !strings.Contains(page, "No call was made") {
 		t.Error("an empty period is not called one")
 	}
 }
@@ -164,11 +164,11 @@ func TestReportShowsALossThatWasArchived(t *testing.T) {
 	}
 	must.Get(f.Log.Journal.Verify(ctx, verify.Options{Earlier: must.Get(must.Get(f.Log.Journal.Signer()).Sign(&longer, 0))}))
 	must.Get(f.Log.Journal.Recover(ctx, journal.RecoverOptions{AcceptLoss: true}))
-	if page := f.text(export.Request{Format: export.HTML}); !strings.Contains(page, "records a loss.</strong> Events are missing before event") {
+	if page := f.text(export.Spec{Format: export.HTML}); !strings.Contains(page, "records a loss.</strong> Events are missing before event") {
 		t.Fatal("the report does not say where the loss is")
 	}
 	must.Get(f.Log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir(), nil))
-	if page := f.text(export.Request{Format: export.HTML}); !strings.Contains(page, "records a loss") {
+	if page := f.text(export.Spec{Format: export.HTML}); !strings.Contains(page, "records a loss") {
 		t.Error("a prune hides the loss")
 	}
 }
@@ -183,7 +183,7 @@ func TestReportGivesNoRateOfDisagreement(t *testing.T) {
 		events[2].Agreement = &event.Agreement{Comparisons: comparisons}
 		must.OK(t, audittest.Append(t.Context(), f.Log.Journal, events))
 	}
-	_, rest, found := strings.Cut(f.text(export.Request{Format: export.HTML}), "billing and crm")
+	_, rest, found := strings.Cut(f.text(export.Spec{Format: export.HTML}), "billing and crm")
 	if row, _, _ := strings.Cut(rest, "</tr>"); !found || !strings.Contains(row, ">1<") || strings.Contains(row, "%") {
 		t.Errorf("one call of two gives the row %q", row)
 	}
@@ -195,7 +195,7 @@ func TestReportRoundsNoShareToNoneOrAll(t *testing.T) {
 	for code, count := range map[event.Code]int{event.Unauthenticated: 9999, event.MalformedRequest: 1} {
 		must.OK(t, f.Log.Journal.Append(t.Context(), &event.Event{Call: event.NewID(), Stage: event.Gateway, Outcome: event.Refused, Code: code, Count: count}))
 	}
-	page := f.text(export.Request{Format: export.HTML})
+	page := f.text(export.Spec{Format: export.HTML})
 	for _, want := range []string{"refused (&gt;99.9%)", `<td class="n">&lt;0.1%</td>`, `<rect width="99.9%"`} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the report lacks %q", want)
@@ -219,7 +219,7 @@ func TestOCSF(t *testing.T) {
 		} `json:"actor"`
 	}
 	var got []activity
-	for line := range strings.Lines(f.text(export.Request{Format: export.OCSF})) {
+	for line := range strings.Lines(f.text(export.Spec{Format: export.OCSF})) {
 		got = append(got, activity{})
 		must.OK(t, json.Unmarshal([]byte(line), &got[len(got)-1]))
 	}
@@ -237,7 +237,7 @@ func TestBundleOfOneCaseDisclosesNothingElse(t *testing.T) {
 	earlier := must.Get(f.Log.Journal.Checkpoint(t.Context()))
 	must.OK(t, audittest.Fill(t.Context(), f.Broker, audittest.Options{Events: 1500}))
 	f.call("agent", "MINE")
-	report, lines, err := f.bundle(export.Request{Case: "MINE", Earlier: earlier}, earlier)
+	report, lines, err := f.bundle(export.Spec{Case: "MINE", Earlier: earlier}, earlier)
 	if err != nil || !report.OK || report.Complete || !report.Extends || report.Calls != 2 || len(lines) != 11 || strings.Count(strings.Join(lines, ""), `"case":`) != 3 {
 		t.Errorf("got %+v, %v, and %d lines", report, err, len(lines))
 	}
@@ -245,7 +245,7 @@ func TestBundleOfOneCaseDisclosesNothingElse(t *testing.T) {
 
 func TestBundleOfAPeriodIsWhole(t *testing.T) {
 	f := open(t, 3000)
-	r := export.Request{Since: time.Now().Add(-7 * 24 * time.Hour), Until: time.Now().Add(-3 * 24 * time.Hour)}
+	r := export.Spec{Since: time.Now().Add(-7 * 24 * time.Hour), Until: time.Now().Add(-3 * 24 * time.Hour)}
 	earlier := must.Get(f.Log.Journal.Checkpoint(t.Context()))
 	want := slices.DeleteFunc(audittest.Lines(t, f.Log.Journal), func(line string) bool {
 		at := must.Get(event.Decode([]byte(line))).Time
@@ -274,7 +274,7 @@ func oneLeaf() *tree.Frontier {
 
 func TestZippedBundle(t *testing.T) {
 	f := open(t, 50)
-	text := f.text(export.Request{Format: export.Bundle})
+	text := f.text(export.Spec{Format: export.Bundle})
 	b := must.Get(bundle.OpenFS(must.Get(zip.NewReader(strings.NewReader(text), int64(len(text))))))
 	if r := must.Get(b.Verify(t.Context(), must.Get(f.Log.Journal.Keys()), verify.Options{})); !r.OK || r.Events < 50 {
 		t.Errorf("got %+v", r)
@@ -295,7 +295,7 @@ func (f fixture) follow(path string, format export.Format) {
 	}
 	ended := make(chan error)
 	go func() {
-		_, err := f.Save(ctx, path, export.Request{Format: format, Follow: true, Progress: progress})
+		_, err := f.Save(ctx, path, export.Spec{Format: format, Follow: true, Progress: progress})
 		ended <- err
 	}()
 	want := strings.Count(f.stored(), "LIVE") + 1
@@ -330,7 +330,7 @@ func TestFollowResumesWithNoGapOrRepeat(t *testing.T) {
 
 			f.call("agent", "MISSED")
 			must.Get(f.Log.Journal.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil))
-			if _, err := f.Save(t.Context(), path, export.Request{Format: format, Follow: true}); !errors.Is(err, journal.ErrPruned) {
+			if _, err := f.Save(t.Context(), path, export.Spec{Format: format, Follow: true}); !errors.Is(err, journal.ErrPruned) {
 				t.Errorf("after a gap: got %v", err)
 			}
 		})
@@ -339,7 +339,7 @@ func TestFollowResumesWithNoGapOrRepeat(t *testing.T) {
 
 func TestCursorOfAnotherLogIsRefused(t *testing.T) {
 	f, cursor := open(t, 20), filepath.Join(t.TempDir(), "cursor")
-	r := export.Request{Format: export.CSV, Cursor: cursor}
+	r := export.Spec{Format: export.CSV, Cursor: cursor}
 	f.text(r)
 	if second := f.text(r); strings.Count(second, "\n") != 1 || !strings.Contains(second, "audit.exported") {
 		t.Errorf("the second run gave %q", second)
@@ -352,7 +352,7 @@ func TestCursorOfAnotherLogIsRefused(t *testing.T) {
 
 func TestCursorPassesNoEventThatALaterRunWants(t *testing.T) {
 	f := open(t, 200)
-	r := export.Request{Format: export.JSONL, Cursor: filepath.Join(t.TempDir(), "cursor"), Until: time.Now().Add(-5 * 24 * time.Hour)}
+	r := export.Spec{Format: export.JSONL, Cursor: filepath.Join(t.TempDir(), "cursor"), Until: time.Now().Add(-5 * 24 * time.Hour)}
 	var out strings.Builder
 	if _, err := f.Write(t.Context(), &out, r); err == nil {
 		t.Error("a cursor was taken with an end")
@@ -366,7 +366,7 @@ func TestCursorPassesNoEventThatALaterRunWants(t *testing.T) {
 func TestCrashAfterARotationRepeatsNothing(t *testing.T) {
 	f, dir := open(t, 1000), t.TempDir()
 	path, rotated := filepath.Join(dir, "out"), filepath.Join(dir, "out.1")
-	r := export.Request{Format: export.JSONL, Cursor: filepath.Join(dir, "cursor")}
+	r := export.Spec{Format: export.JSONL, Cursor: filepath.Join(dir, "cursor")}
 	must.Get(f.Save(t.Context(), path, r))
 	must.OK(t, os.Rename(path, rotated))
 
@@ -392,7 +392,7 @@ func TestReportCountsOnceAComparisonThatHasItsFieldsName(t *testing.T) {
 	events := audittest.Released(rand.New(rand.NewPCG(1, 1)))
 	events[2].Agreement = &event.Agreement{Comparisons: []event.Comparison{tier, tier}}
 	must.OK(t, audittest.Append(t.Context(), f.Log.Journal, events))
-	_, rest, _ := strings.Cut(f.text(export.Request{Format: export.HTML}), "billing and crm")
+	_, rest, _ := strings.Cut(f.text(export.Spec{Format: export.HTML}), "billing and crm")
 	if row, _, _ := strings.Cut(rest, "</tr>"); !strings.Contains(row, ">1<") {
 		t.Errorf("got the row %q", row)
 	}

@@ -20,7 +20,7 @@ const saveEvery = time.Second
 
 // A feed writes lines and keeps its cursor.
 type feed struct {
-	*Request
+	*Spec
 	cursor  *cursor
 	horizon *horizon // nil when no later run needs to know who began a call
 	sink    sink
@@ -31,8 +31,8 @@ type feed struct {
 }
 
 // lines exports to the file at path or, if that is empty, to w.
-func (x Exporter) lines(ctx context.Context, r *Request, w io.Writer, path string) (events int64, err error) {
-	f := &feed{Request: r}
+func (x Exporter) lines(ctx context.Context, r *Spec, w io.Writer, path string) (events int64, err error) {
+	f := &feed{Spec: r}
 	if f.cursor, err = readCursor(r, path); err != nil {
 		return 0, err
 	}

@@ -40,7 +40,7 @@ var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
 }).Parse(reportMarkup))
 
 type report struct {
-	*Request
+	*Spec
 	*index.Stats
 	From, To, Written time.Time
 	CSS               template.CSS
@@ -88,8 +88,8 @@ func tableOf[K comparable, V any](m map[K]V, size func(V) int64) table[K, V] {
 
 func itself(n int64) int64 { return n }
 
-func (x Exporter) report(ctx context.Context, w io.Writer, r *Request) (err error) {
-	page := report{Request: r, Written: time.Now(), CSS: template.CSS(reportCSS + chart.CSS)}
+func (x Exporter) report(ctx context.Context, w io.Writer, r *Spec) (err error) {
+	page := report{Spec: r, Written: time.Now(), CSS: template.CSS(reportCSS + chart.CSS)}
 	if _, err := x.Journal.Covering(ctx); ctx.Err() != nil {
 		return err // any other failure shows in the verification
 	}
@@ -141,7 +141,7 @@ func (x Exporter) documents(ctx context.Context, policies []index.PolicyUse) (al
 	return all
 }
 
-func (x Exporter) stats(ctx context.Context, r *Request) (*index.Stats, error) {
+func (x Exporter) stats(ctx context.Context, r *Spec) (*index.Stats, error) {
 	if r.Case == "" {
 		return x.Index.Stats(ctx, r.Since, r.Until, 0)
 	}

@@ -31,7 +31,7 @@ func TestReceipt(t *testing.T) {
 	events[4].Release.Digest = event.ReplyDigest("salt", []byte(reply))
 	must.OK(t, audittest.Append(ctx, log.Journal, events))
 	call := events[0].Call
-	must.Get(export.Exporter{Journal: log.Journal, Index: log.Index}.Save(ctx, dir, export.Request{Format: export.Bundle}))
+	must.Get(export.Exporter{Journal: log.Journal, Index: log.Index}.Save(ctx, dir, export.Spec{Format: export.Bundle}))
 	b, keys := must.Get(bundle.Open(dir)), must.Get(log.Journal.Keys())
 
 	for source, find := range map[string]func(string) (*receipt.Evidence, error){

@@ -15,7 +15,7 @@ import (
 )
 
 func exportCommand(a *app) *cobra.Command {
-	var r export.Request
+	var r export.Spec
 	var held evidence
 	var format, output string
 	cmd := &cobra.Command{
@@ -61,7 +61,7 @@ func exportCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) export(ctx context.Context, x export.Exporter, r export.Request, output string) (err error) {
+func (a *app) export(ctx context.Context, x export.Exporter, r export.Spec, output string) (err error) {
 	finish := func() {}
 	if !r.Follow && (output != "" || !isTerminal(a.out)) {
 		r.Progress, finish = a.progress("Exporting")

@@ -62,7 +62,7 @@ func (s *service) Get(ctx context.Context, key []string) (record.Value, error) {
 	return reply.Body, err
 }
 
-func (s *service) List(ctx context.Context, r remote.Request) (remote.Reply, error) {
+func (s *service) List(ctx context.Context, r remote.PageRequest) (remote.Reply, error) {
 	return s.server.call(ctx, s.at.Search.Tool, s.arguments.List(r), "")
 }
 

@@ -119,7 +119,7 @@ func (s *service) Get(ctx context.Context, key []string) (record.Value, error) {
 	return body, err
 }
 
-func (s *service) List(ctx context.Context, r remote.Request) (remote.Reply, error) {
+func (s *service) List(ctx context.Context, r remote.PageRequest) (remote.Reply, error) {
 	body, err := s.server.request(ctx, s.at.Search.Subject, s.arguments.List(r))
 	if err == nil && body.Kind() == record.Absent {
 		err = driver.Localf("the reply is empty; a list with no records is [] or null")

@@ -60,7 +60,7 @@ func (t *table) page(ctx context.Context, bindings []binding, at *position) (row
 }
 
 // list asks for one page, and takes its reply apart.
-func (t *table) list(ctx context.Context, request Request) (reply Reply, rows []record.Value, shown signs, err error) {
+func (t *table) list(ctx context.Context, request PageRequest) (reply Reply, rows []record.Value, shown signs, err error) {
 	if reply, err = t.service.List(ctx, request); err != nil {
 		return reply, nil, shown, err
 	}
@@ -174,7 +174,7 @@ func (t *table) firstKey() string {
 func number(n int) record.Value { return record.NumberValue(strconv.Itoa(n)) }
 
 // request asks for the page at a position or, with none, for whichever the service gives first.
-func (t *table) request(bindings []binding, at *position) (r Request) {
+func (t *table) request(bindings []binding, at *position) (r PageRequest) {
 	search := t.at.Search
 	for _, b := range bindings {
 		r.Parameters = append(r.Parameters, b.Parameter)

@@ -25,14 +25,14 @@ type Service interface {
 	Get(ctx context.Context, key []string) (record.Value, error)
 	// List asks for a page of records. Its error matches ErrRefused if the
 	// service says that there is no such page.
-	List(ctx context.Context, request Request) (Reply, error)
+	List(ctx context.Context, request PageRequest) (Reply, error)
 }
 
 // ErrRefused marks the answers that services give to a request past their last page.
 var ErrRefused = errors.New("the service refused the request")
 
-// A Request asks for a page by its parameters or, after the first, by a link.
-type Request struct {
+// A PageRequest asks for a page by its parameters or, after the first, by a link.
+type PageRequest struct {
 	Parameters []Parameter
 	Link       string
 }

@@ -100,7 +100,7 @@ func (a Arguments) Get(key []string) []Parameter {
 }
 
 // List returns the arguments that ask for a page.
-func (a Arguments) List(r Request) []Parameter { return slices.Concat(a.list, r.Parameters) }
+func (a Arguments) List(r PageRequest) []Parameter { return slices.Concat(a.list, r.Parameters) }
 
 // Object writes parameters as a JSON object. Of two with one name, the first counts.
 func Object(parameters []Parameter) []byte {

@@ -130,7 +130,7 @@ var unsafeInQuery = regexp.MustCompile(`[^!-~]|["<>]`)
 
 var nextLink = regexp.MustCompile(`(?i)<([^>]*)>[^<]*;\s*rel\s*=\s*(?:next\b|"(?:[^"]*\s)?next[\s"])`)
 
-func (r *resource) List(ctx context.Context, request remote.Request) (reply remote.Reply, err error) {
+func (r *resource) List(ctx context.Context, request remote.PageRequest) (reply remote.Reply, err error) {
 	values := url.Values{}
 	for _, p := range request.Parameters {
 		values.Set(p.Name, p.Value.Reveal())

@@ -202,6 +202,6 @@ func exportOCSF(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	var out bytes.Buffer
-	_, err = export.Exporter{Journal: j, Index: index.Open(b, j.Log)}.Write(ctx, &out, export.Request{Format: export.OCSF})
+	_, err = export.Exporter{Journal: j, Index: index.Open(b, j.Log)}.Write(ctx, &out, export.Spec{Format: export.OCSF})
 	return out.Bytes(), errors.Join(err, j.Close())
 }
