@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -10,13 +11,13 @@ import (
 
 	"scrim/adapters/operator"
 	"scrim/pipeline/state/cases"
-	"scrim/pipeline/state/oversight"
 )
 
 type casesPage struct {
 	Cases  sheet[operator.Case]
-	Pauses []oversight.Pause
-	Tools  []string
+	Pauses []pauseRow
+	// What a pause can name.
+	Tools, Callers []string
 }
 
 func (v *visit) cases() error {
@@ -26,11 +27,15 @@ func (v *visit) cases() error {
 	}
 	wanted := strings.ToLower(v.field("find"))
 	all = slices.DeleteFunc(all, func(c operator.Case) bool { return !strings.Contains(strings.ToLower(c.Name), wanted) })
-	pauses, err := v.Operator.Pauses(v.r.Context(), v.who)
+	pauses, callers, err := v.Operator.PauseReports(v.r.Context(), v.who)
 	if err != nil {
 		return err
 	}
-	return v.render("cases", "Cases and pauses", casesPage{paged(v, "page", all), pauses, operator.Tools()})
+	page := casesPage{Cases: paged(v, "page", all), Tools: operator.Tools(), Callers: callers}
+	for _, p := range pauses {
+		page.Pauses = append(page.Pauses, pauseRow{p})
+	}
+	return v.render("cases", "Cases and pauses", page)
 }
 
 // oneCase takes the name from the query, since it can be any text.
@@ -42,16 +47,52 @@ func (v *visit) oneCase() error {
 	return v.render("case", c.Name, c)
 }
 
-func casePath(name, done string) string {
-	return withQuery("case", url.Values{"name": {name}, "done": {done}})
+func onCase(name string, done noticeName) outcome {
+	return outcome{withQuery("case", url.Values{"name": {name}}), done}
 }
 
+// openCase asks before it changes a case that exists.
 func (v *visit) openCase() error {
+	name, open := v.field("name"), v.Operator.OpenNewCase
+	if v.confirmed() {
+		open = v.Operator.OpenCase
+	}
 	terms, err := v.terms()
 	if err == nil {
-		_, err = v.Operator.OpenCase(v.r.Context(), v.who, v.field("name"), terms)
+		_, err = open(v.r.Context(), v.who, name, terms)
 	}
-	return v.conclude(err, casePath(v.field("name"), "open"), v.cases)
+	if refusal, ok := errors.AsType[*operator.Refusal](err); ok && refusal.Code == operator.CaseExists {
+		c, err := v.Operator.Case(v.r.Context(), v.who, name)
+		if err != nil {
+			return err
+		}
+		return v.askToConfirm(name+" already exists", "Change the existing case", consequences(c, terms)...)
+	}
+	return v.conclude(err, onCase(name, "open"), v.cases)
+}
+
+// consequences says what opening an existing case on some terms would do.
+func consequences(c operator.Case, terms cases.Terms) []string {
+	said := []string{fmt.Sprintf("It was opened on %s and is %s. It would keep its pseudonyms, and what its budget has been charged.", moment(c.Opened), c.State)}
+	if c.State != cases.Open {
+		said = append(said, "It would be opened again, so that agents can work in it.")
+	}
+	budget := func(records int64) string {
+		if records == 0 {
+			return "the default"
+		}
+		return plural(records, "record")
+	}
+	if terms.Budget != nil {
+		said = append(said, fmt.Sprintf("Its budget would change from %s to %s.", budget(c.Budget), budget(*terms.Budget)))
+	}
+	if terms.Expires != nil {
+		said = append(said, fmt.Sprintf("Its expiry would change from “%s” to “%s”.", expiry(c.Expires), expiry(*terms.Expires)))
+	}
+	if terms.AddMembers != nil {
+		said = append(said, "These would become members: "+strings.Join(terms.AddMembers, ", ")+".")
+	}
+	return said
 }
 
 func (v *visit) changeCase() error {
@@ -72,7 +113,7 @@ func (v *visit) changeCase() error {
 	default:
 		err = errAction
 	}
-	return v.conclude(err, casePath(name, action), v.oneCase)
+	return v.conclude(err, onCase(name, noticeName(action)), v.oneCase)
 }
 
 // terms reads a case's terms from a form, in which an empty field changes nothing.
@@ -95,23 +136,4 @@ func (v *visit) terms() (terms cases.Terms, err error) {
 		return terms, badInput(err)
 	}
 	return terms, nil
-}
-
-func (v *visit) switchPause() (err error) {
-	target := oversight.Target{Tool: v.field("tool"), Principal: v.field("principal"), Case: v.field("case")}
-	action := v.field("action")
-	switch {
-	case action == "resume":
-		_, err = v.Operator.Resume(v.r.Context(), v.who, target)
-	case action == "stop":
-		action = "pause"
-		_, err = v.Operator.Pause(v.r.Context(), v.who, oversight.Target{})
-	case action != "pause":
-		err = errAction
-	case target == oversight.Target{}: // an empty form must not stop every agent
-		err = badInput(errors.New("name a tool, a principal or a case to pause, or choose Pause everything"))
-	default:
-		_, err = v.Operator.Pause(v.r.Context(), v.who, target)
-	}
-	return v.conclude(err, "cases?done="+url.QueryEscape(action), v.cases)
 }

@@ -131,23 +131,25 @@ var routes = []route{
 	{get, "policy/history", "policy", auditing, (*visit).history},
 	{get, "inbox", "inbox", deciding, (*visit).inbox},
 	{get, "tasks/{id}", "inbox", stewarding, (*visit).task},
-	{post, "tasks/{id}", "inbox", stewarding, (*visit).moveTask},
+	{post, "tasks/{id}", "inbox", stewarding, once((*visit).moveTask)},
 	{get, "requests/new", "inbox", asking, (*visit).askPage},
-	{post, "requests/new", "inbox", asking, (*visit).ask},
+	{post, "requests/new", "inbox", asking, once((*visit).ask)},
 	{get, "requests/{id}", "inbox", eitherSide, (*visit).request},
-	{post, "requests/{id}", "inbox", approving, (*visit).decide},
-	{post, "requests/{id}/answer", "inbox", asking, (*visit).collect},
+	{post, "requests/{id}", "inbox", approving, once((*visit).decide)},
+	{post, "requests/{id}/cancel", "inbox", asking, once((*visit).cancel)},
+	{post, "requests/{id}/answer", "inbox", asking, once((*visit).collect)},
 	{get, "cases", "cases", overseeing, (*visit).cases},
-	{post, "cases", "cases", operating, (*visit).openCase},
+	{post, "cases", "cases", operating, once((*visit).openCase)},
 	{get, "case", "cases", overseeing, (*visit).oneCase},
-	{post, "case", "cases", operating, (*visit).changeCase},
-	{post, "pauses", "cases", operating, (*visit).switchPause},
+	{post, "case", "cases", operating, once((*visit).changeCase)},
+	{post, "pauses", "cases", operating, once((*visit).switchPause)},
 	{get, "exports", "exports", exporting, (*visit).exports},
 	{post, "exports", "exports", exporting, (*visit).export},
 }
 
 // Mount adds the pages to mux, under /console/, and leads there from /.
 func (c *Console) Mount(mux *http.ServeMux, settings Settings) {
+	settings.Operator = settings.Operator.WithIndex(c.index)
 	s := &site{c, settings}
 	for _, r := range routes {
 		mux.HandleFunc(r.method+" "+root+r.path, func(w http.ResponseWriter, request *http.Request) { s.handle(w, request, r) })

@@ -44,7 +44,7 @@ func (v *visit) exports() error {
 
 func (v *visit) export() error {
 	if err := v.sendExport(); err != nil {
-		return v.conclude(err, "", v.exports)
+		return v.conclude(err, outcome{}, v.exports)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"scrim/audit/chart"
+	"scrim/audit/timetext"
 )
 
 var functions = template.FuncMap{
@@ -24,11 +25,12 @@ var functions = template.FuncMap{
 	"percent": chart.Percent,
 	"width":   chart.BarWidth,
 	"plural":  plural,
-	"moment":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") },
+	"moment":  moment,
+	"expiry":  expiry,
 	"ago":     ago,
 	"elapsed": elapsed,
 	"words":   func(name any) string { return words(text(name)) },
-	"cause":   func(err error) string { return sentence(err.Error()) },
+	"cause":   func(reason any) string { return sentence(text(reason)) },
 	"past":    past,
 	"lower":   func(name any) string { return strings.ToLower(text(name)) },
 	"join":    func(list []string) string { return strings.Join(list, ", ") },
@@ -55,6 +57,19 @@ func plural(count any, noun string) string {
 	return humanize.Comma(n) + " " + noun
 }
 
+func moment(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") }
+
+// expiry writes the end of a day as the date that was typed for it.
+func expiry(t time.Time) string {
+	if t.IsZero() {
+		return "Never"
+	}
+	if day, ok := timetext.LastDay(t, time.UTC); ok {
+		return "End of " + day.Format("2 Jan 2006")
+	}
+	return moment(t)
+}
+
 func ago(t time.Time) string {
 	if time.Since(t).Abs() < 2*time.Second {
 		return "just now"
@@ -79,6 +94,8 @@ func past(action string) string {
 	switch action {
 	case "withdraw":
 		return "Withdrawn"
+	case "cancel":
+		return "Cancelled"
 	case "apply":
 		return "Found in the source"
 	case "alone":

@@ -3,19 +3,60 @@ package console
 import (
 	"net/url"
 	"slices"
+	"strings"
 
 	"scrim/adapters/operator"
 	"scrim/pipeline/model/approval"
 )
 
 type inboxPage struct {
-	Closed   bool
-	Tasks    sheet[operator.Task]
-	Requests sheet[operator.Request]
+	Closed, Mine bool
+	Find         string
+	Tasks        sheet[operator.Task]
+	Requests     sheet[operator.Request]
+}
+
+// inboxQuery returns the parts of the address that choose a view of the inbox. The pages of
+// a task and of a request carry them along, so that a decision leads back to the same view.
+func (v *visit) inboxQuery() url.Values {
+	query := url.Values{}
+	for _, name := range []string{"show", "find", "mine", "tasks", "requests"} {
+		query.Set(name, v.r.URL.Query().Get(name))
+	}
+	return query
+}
+
+// InInbox returns the address of a page, with the view of the inbox that the person came from.
+func (w view) InInbox(path ...string) string {
+	return w.Base + withQuery(strings.Join(path, "/"), w.visit.inboxQuery())
+}
+
+func (v *visit) backToInbox(step approval.Action) outcome {
+	return outcome{withQuery("inbox", v.inboxQuery()), noticeName(step)}
+}
+
+// finds reports whether each word searched for is in one of a row's texts.
+func (p inboxPage) finds(texts ...string) bool {
+	row := strings.ToLower(strings.Join(texts, " "))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(p.Find)), func(word string) bool { return !strings.Contains(row, word) })
+}
+
+func (p inboxPage) listsTask(t operator.Task, me string) bool {
+	mine := t.Assignee == me || p.Closed && tookStep(t.History, me)
+	return (mine || !p.Mine) && p.finds(t.ID, t.DraftID, t.ChangeID, t.Entity, strings.Join(t.Fields, " "), t.Case, t.ProposedBy, t.Assignee, string(t.State))
+}
+
+func (p inboxPage) listsRequest(r operator.Request, me string) bool {
+	waiting := r.State == approval.Open || r.State == approval.Approved
+	return waiting != p.Closed && (tookStep(r.History, me) || !p.Mine) && p.finds(r.ID, r.Case, r.Requester, string(r.State))
+}
+
+func tookStep(history []approval.Step, principal string) bool {
+	return slices.ContainsFunc(history, func(s approval.Step) bool { return s.By == principal })
 }
 
 func (v *visit) inbox() error {
-	page := inboxPage{Closed: v.field("show") == "decided"}
+	page, me := inboxPage{Closed: v.field("show") == "decided", Mine: v.field("mine") != "", Find: v.field("find")}, v.who.Principal
 	if v.holds(stewarding) {
 		if err := v.Operator.ReviewOverrides(v.r.Context(), v.who); err != nil {
 			return err
@@ -24,23 +65,21 @@ func (v *visit) inbox() error {
 		if err != nil {
 			return err
 		}
-		page.Tasks = paged(v, "tasks", tasks)
+		page.Tasks = paged(v, "tasks", slices.DeleteFunc(tasks, func(t operator.Task) bool { return !page.listsTask(t, me) }))
 	}
 	if v.holds(eitherSide) {
 		requests, err := v.Operator.Requests(v.r.Context(), v.who)
 		if err != nil {
 			return err
 		}
-		page.Requests = paged(v, "requests", slices.DeleteFunc(requests, func(r operator.Request) bool {
-			return page.Closed == (r.State == approval.Open || r.State == approval.Approved)
-		}))
+		page.Requests = paged(v, "requests", slices.DeleteFunc(requests, func(r operator.Request) bool { return !page.listsRequest(r, me) }))
 	}
 	return v.render("inbox", "Inbox", page)
 }
 
 type taskPage struct{ operator.Draft }
 
-// Allows reports whether the task's state leaves room for an action.
+// Allows reports whether the person can take an action on the task as it stands.
 func (p taskPage) Allows(action string) bool { return slices.Contains(p.Transitions, action) }
 
 func (v *visit) task() error {
@@ -51,15 +90,18 @@ func (v *visit) task() error {
 	return v.render("task", "Proposed change", taskPage{draft})
 }
 
-func (v *visit) moveTask() error {
+func (v *visit) moveTask() (err error) {
 	action := approval.Action(v.field("action"))
-	var err error
+	done := v.backToInbox(action)
 	if action == approval.Approve {
 		_, err = v.Operator.Approve(v.r.Context(), v.who, v.r.PathValue("id"), v.field("seen"))
-	} else {
-		_, err = v.Operator.MoveTask(v.r.Context(), v.who, v.r.PathValue("id"), action, v.field("assignee"))
+		return v.conclude(err, done, v.task)
 	}
-	return v.conclude(err, "inbox?done="+url.QueryEscape(string(action)), v.task)
+	moved, err := v.Operator.MoveTask(v.r.Context(), v.who, v.r.PathValue("id"), action, v.field("assignee"))
+	if action == approval.Withdraw { // the task's page says what is in force in its place
+		done.Path = withQuery("tasks/"+moved.ChangeID, v.inboxQuery())
+	}
+	return v.conclude(err, done, v.task)
 }
 
 func (v *visit) askPage() error { return v.render("ask", "Ask for a re-identification", nil) }
@@ -67,7 +109,7 @@ func (v *visit) askPage() error { return v.render("ask", "Ask for a re-identific
 func (v *visit) ask() error {
 	question := operator.Question{Case: v.field("case"), Text: v.field("text"), Reason: v.field("reason")}
 	_, err := v.Operator.Ask(v.r.Context(), v.who, question, operator.DefaultLifetime)
-	return v.conclude(err, "inbox?done=ask", v.askPage)
+	return v.conclude(err, outcome{"inbox", "ask"}, v.askPage)
 }
 
 func (v *visit) request() error {
@@ -80,18 +122,21 @@ func (v *visit) request() error {
 
 func (v *visit) decide() error {
 	action := approval.Action(v.field("action"))
-	if action != approval.Approve && action != approval.Reject {
-		return errAction
-	}
-	_, err := v.Operator.Decide(v.r.Context(), v.who, v.r.PathValue("id"), action == approval.Approve)
-	return v.conclude(err, "inbox?done="+string(action), v.request)
+	_, err := v.Operator.Decide(v.r.Context(), v.who, v.r.PathValue("id"), action)
+	return v.conclude(err, v.backToInbox(action), v.request)
 }
 
-// collect shows real values as the answer to a POST, so no address leads to them.
+func (v *visit) cancel() error {
+	_, err := v.Operator.Cancel(v.r.Context(), v.who, v.r.PathValue("id"))
+	return v.conclude(err, v.backToInbox(approval.Cancel), v.request)
+}
+
+// collect shows real values as the answer to a POST, so no address leads to them. They are not
+// stored for a second sending of the form: Operator.Collect knows that by who.Form, and looks them up again.
 func (v *visit) collect() error {
 	answer, err := v.Operator.Collect(v.r.Context(), v.who, v.r.PathValue("id"))
 	if err != nil {
-		return v.conclude(err, "", v.request)
+		return v.conclude(err, outcome{}, v.request)
 	}
 	return v.render("answer", "Re-identification", answer)
 }

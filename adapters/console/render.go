@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
@@ -85,32 +86,15 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 }
 
-// notices are what a page says after an action, by the query's "done".
-var notices = map[string]string{
-	"left":     "You have signed out.",
-	"ended":    "Your session has ended. Sign in again to go on.",
-	"assign":   "The assignment was saved.",
-	"approve":  "Approved.",
-	"reject":   "Rejected.",
-	"withdraw": "Withdrawn. The golden record shows the sources' values again.",
-	"ask":      "Your request is waiting for a second person to approve it.",
-	"open":     "The case is open.",
-	"amend":    "The case's terms were saved.",
-	"close":    "The case is closed. Calls in it are refused until it is opened again.",
-	"erase":    "The case was erased. Its pseudonyms can no longer be re-identified.",
-	"pause":    "Paused. Matching calls are refused from now on.",
-	"resume":   "The pause was lifted.",
-}
-
 // A view is what a template is given.
 type view struct {
 	Title, Section, Version string
 	Base, Here              string // the console's path, and the page's below it
 	Who                     operator.Actor
 	Menu                    []section
-	FormKey                 string
+	FormKey, FormID         string
 	Form                    url.Values
-	Notice                  string
+	Notice                  notice
 	Problem                 *problem
 	Page                    any // the page's own data
 
@@ -123,13 +107,13 @@ func (v *visit) render(page, title string, data any) error {
 		Who: v.who, Menu: v.menu(), Form: v.r.Form, Problem: v.objection, Page: data, visit: v,
 	}
 	if v.session != "" {
-		shown.FormKey = v.formKey()
+		shown.FormKey, shown.FormID = v.formKey(), rand.Text()
 	}
 	status := http.StatusOK
 	if v.objection != nil {
 		status = v.objection.status
-	} else {
-		shown.Notice = notices[v.field("done")]
+	} else if v.r.Method == get {
+		shown.Notice = v.takeNotice(shown.Here)
 	}
 	var body bytes.Buffer
 	if err := pages[page]().Execute(&body, shown); err != nil {
@@ -155,10 +139,12 @@ func (w view) Can(c policy.Capability) bool { return w.visit.holds(need{c}) }
 // Asset returns the address of an asset.
 func (w view) Asset(name string) string { return w.Base + "assets/" + name + "?" + edition() }
 
+// Address returns the address of this page.
+func (w view) Address() string { return w.With("", "") }
+
 // With returns the address of this page, with one part of its query replaced.
 func (w view) With(name string, value any) string {
 	query := w.visit.r.URL.Query()
-	query.Del("done")
 	query.Set(name, text(value))
 	return w.Base + withQuery(strings.TrimPrefix(w.visit.r.URL.EscapedPath(), root), query)
 }

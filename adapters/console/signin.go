@@ -112,10 +112,11 @@ func (v *visit) askToSignIn() {
 	if next := strings.TrimPrefix(v.r.URL.RequestURI(), root); v.r.Method == get && next != "" {
 		query.Set("next", next)
 	}
+	onward := outcome{Path: withQuery("sign-in", query)}
 	if v.cookie(byCookie) != "" {
-		query.Set("done", "ended")
+		onward.Notice = sessionEnded
 	}
-	_ = v.redirect(withQuery("sign-in", query))
+	_ = v.finish(onward)
 }
 
 // within returns next if it is a page of the console, and else the first page.
@@ -137,7 +138,7 @@ func (v *visit) signIn(grant identity.Grant, by, next string, err error) error {
 	if err == nil {
 		err = v.open(grant, by)
 	}
-	return v.conclude(err, within(next), v.signInPage)
+	return v.conclude(err, outcome{Path: within(next)}, v.signInPage)
 }
 
 func (v *visit) open(grant identity.Grant, by string) error {
@@ -191,7 +192,7 @@ func (v *visit) leaveForProvider() error {
 	}
 	flow, err := v.flow()
 	if err != nil {
-		return v.conclude(err, "", v.signInPage)
+		return v.conclude(err, outcome{}, v.signInPage)
 	}
 	verifier := oauth2.GenerateVerifier()
 	v.setCookie(byProvider, url.Values{"verifier": {verifier}, "next": {v.field("next")}}.Encode(), timeAtProvider)
@@ -225,18 +226,14 @@ func (v *visit) exchange(verifier string) (grant identity.Grant, err error) {
 	return grant, notSignedIn(sentence(err.Error()))
 }
 
-// signOut needs no capability, so that someone who has lost their roles can leave.
+// signOut needs no capability, so that someone who has lost their roles can leave. It needs no form key either:
+// a tab from an earlier session has another one, and must still end the session that the browser has now.
 func (v *visit) signOut() error {
-	if v.session = v.cookie(byCookie); v.session != "" {
-		if err := v.checkFormKey(); err != nil {
-			return err
-		}
-	}
 	if err := v.endSession(); err != nil {
-		return err
+		return &problem{http.StatusServiceUnavailable, "You are still signed in", "The session could not be ended. Try again, or close the browser."}
 	}
 	v.setCookie(byCookie, "", -time.Second)
-	return v.redirect("sign-in?done=left")
+	return v.finish(outcome{"sign-in", signedOut})
 }
 
 func (v *visit) endSession() error {

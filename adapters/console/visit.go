@@ -42,6 +42,7 @@ type visit struct {
 	session string         // empty for a bearer token
 	// objection is why a form was turned down, to be shown on the page that has it.
 	objection *problem
+	outcome   *outcome // of a form whose action succeeded
 }
 
 // A problem is what a person is told when something cannot be done. It holds no data.
@@ -179,16 +180,6 @@ func (v *visit) field(name string) string { return strings.TrimSpace(v.r.Form.Ge
 func (v *visit) redirect(path string) error {
 	http.Redirect(v.w, v.r, v.base()+path, http.StatusSeeOther)
 	return nil
-}
-
-// conclude ends a form's action. It goes to path or, after an error, shows the
-// form's page again, with the reason and with what was entered.
-func (v *visit) conclude(err error, path string, again func() error) error {
-	if err == nil {
-		return v.redirect(path)
-	}
-	v.objection = v.explain(err)
-	return again()
 }
 
 func (v *visit) home() error { return v.redirect(v.menu()[0].Path) }

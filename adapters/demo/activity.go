@@ -104,11 +104,26 @@ func Prelude(ctx context.Context, path string, options node.Options) error {
 		return err
 	}
 	return node.Run(ctx, cfg, options, manager.Principal, event.Stages[:], func(s *node.Service) error {
-		if !told(ctx, s) {
-			activity{s, newDice()}.runErrands(ctx, 20)
+		if told(ctx, s) {
+			return nil
 		}
-		return nil
+		err := openCases(ctx, s)
+		activity{s, newDice()}.runErrands(ctx, 20)
+		return err
 	})
+}
+
+// openCases sets the budgets before the first call, so that every record is charged to them.
+func openCases(ctx context.Context, s *node.Service) error {
+	month := time.Now().AddDate(0, 1, 0).Truncate(time.Hour)
+	open := func(name string, terms cases.Terms) error {
+		_, err := s.Operator().OpenCase(ctx, manager, name, terms)
+		return err
+	}
+	return errors.Join(
+		open(fraud.Case, cases.Terms{Budget: new(int64(5000)), Expires: &month, AddMembers: []string{fraud.Principal, Colleague.Principal}}),
+		open(quality.Case, cases.Terms{Budget: new(int64(4000))}),
+		open(trial.Case, cases.Terms{Budget: new(int64(2))}))
 }
 
 // told reports whether an earlier run in this folder has left its story there.
@@ -127,10 +142,6 @@ func Populate(ctx context.Context, s *node.Service) error {
 	var failures error
 	did := func(_ any, err error) { failures = errors.Join(failures, err) }
 
-	month := time.Now().AddDate(0, 1, 0).Truncate(time.Hour)
-	did(o.OpenCase(ctx, manager, fraud.Case, cases.Terms{Budget: new(int64(5000)), Expires: &month, AddMembers: []string{fraud.Principal, Colleague.Principal}}))
-	did(o.OpenCase(ctx, manager, quality.Case, cases.Terms{Budget: new(int64(4000))}))
-	did(o.OpenCase(ctx, manager, trial.Case, cases.Terms{Budget: new(int64(2))}))
 	a.call(ctx, retired, "get_entity_context", aSubject, 17)
 	did(o.CloseCase(ctx, manager, retired.Case))
 	a.call(ctx, retired, "get_entity_context", aSubject, 18)

@@ -7,6 +7,7 @@ import (
 	"scrim/adapters/operator"
 	"scrim/pipeline/engine/read"
 	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/task"
 )
 
@@ -27,7 +28,14 @@ func (n *Node) operator(cfg *config.Config, open *Sources) *operator.Operator {
 			defer func() { _ = sources.Close() }() // they were only read
 		}
 		tables := read.Sources{Tables: sources.Tables, Log: n.Log}
-		return tables.Readings(ctx, cfg.Policy, e, ids), nil
+		found, types := tables.Readings(ctx, cfg.Policy, e, ids), map[*policy.Record]map[string]query.Type{}
+		for _, r := range e.Records {
+			types[r], _ = sources.Tables[r].Types(ctx) // a reading names the sources that are down
+		}
+		for i := range found {
+			found[i].Types = types
+		}
+		return found, nil
 	}
 	return operator.New(operator.Parts{
 		Broker: n.Broker, Journal: n.Journal, Cases: n.Cases, Overseer: n.Overseer, Tasks: n.Tasks,

@@ -19,18 +19,22 @@ type Case struct {
 	cases.Info `json:",embed"`
 	// Limit is the budget in force, the case's own or the default; zero for none.
 	Limit int64 `json:"limit"`
-	// Used counts the records released while there was a limit.
+	// Used is what the budget was charged while there was a limit: each record released, and also misses and guesses.
 	Used int64 `json:"used"`
+	// Released counts the records released, by the retained audit log. Only Cases and Case fill it in.
+	Released *int64 `json:"released,omitzero"`
+	Paused   Paused `json:"paused,omitempty"`
 }
 
 // Cases lists all cases, newest first.
 func (o *Operator) Cases(ctx context.Context, who Actor) ([]Case, error) {
-	return do(ctx, o, who, "case.list", overseers, func(*act) (list []Case, err error) {
-		err = o.parts.Cases.List(ctx, func(info cases.Info) error {
-			c, err := o.describe(ctx, info)
-			list = append(list, c)
-			return err
-		})
+	return do(ctx, o, who, "case.list", overseers, func(*act) ([]Case, error) {
+		var infos []cases.Info
+		if err := o.parts.Cases.List(ctx, func(info cases.Info) error { infos = append(infos, info); return nil }); err != nil {
+			return nil, err
+		}
+		list, err := o.describe(ctx, infos...)
+		o.countReleased(ctx, list)
 		slices.Reverse(list)
 		slices.SortStableFunc(list, func(a, b Case) int { return b.Opened.Compare(a.Opened) })
 		return list, err
@@ -44,12 +48,23 @@ func (o *Operator) Case(ctx context.Context, who Actor, name string) (Case, erro
 		if err != nil {
 			return Case{}, err
 		}
-		return o.describe(ctx, c.Info())
+		described, err := o.describe(ctx, c.Info())
+		o.countReleased(ctx, described)
+		return described[0], err
 	})
 }
 
 // OpenCase creates a case, or opens a closed one again with the same pseudonyms.
 func (o *Operator) OpenCase(ctx context.Context, who Actor, name string, terms cases.Terms) (Case, error) {
+	return o.openCase(ctx, who, name, terms, false)
+}
+
+// OpenNewCase is OpenCase, but refuses with CaseExists to change a case that exists.
+func (o *Operator) OpenNewCase(ctx context.Context, who Actor, name string, terms cases.Terms) (Case, error) {
+	return o.openCase(ctx, who, name, terms, true)
+}
+
+func (o *Operator) openCase(ctx context.Context, who Actor, name string, terms cases.Terms, onlyNew bool) (Case, error) {
 	return do(ctx, o, who, "case.open", operators, func(a *act) (Case, error) {
 		if err := checkNames("case", name); err != nil {
 			return Case{}, err
@@ -57,6 +72,9 @@ func (o *Operator) OpenCase(ctx context.Context, who Actor, name string, terms c
 		c, err := o.liveCase(ctx, a, name)
 		if err != nil && !errors.Is(err, cases.ErrNoCase) {
 			return Case{}, err
+		}
+		if c != nil && onlyNew {
+			return Case{}, refuse(CaseExists, "a case of that name exists")
 		}
 		if c != nil && terms.Expires == nil && !c.Info().Expires.IsZero() && c.Info().Expires.Before(time.Now()) {
 			return Case{}, refuse(WrongState, "the case has expired: give it a new expiry, or none")
@@ -123,19 +141,32 @@ func (o *Operator) alter(ctx context.Context, a *act, effect func() (cases.Info,
 	if err != nil {
 		return Case{}, err
 	}
-	return o.describe(ctx, info)
+	described, err := o.describe(ctx, info)
+	return described[0], err
 }
 
-func (o *Operator) describe(ctx context.Context, info cases.Info) (Case, error) {
-	described := Case{Info: info, Limit: oversight.Budget(info, o.parts.Policy().Spec.Limits.RecordsPerCase)}
-	if described.Limit == 0 {
-		return described, nil
+// describe returns a Case for each info, even with an error.
+func (o *Operator) describe(ctx context.Context, infos ...cases.Info) ([]Case, error) {
+	list := make([]Case, len(infos))
+	pauses, err := o.parts.Overseer.Pauses(ctx)
+	for i := 0; i < len(infos) && err == nil; i++ {
+		list[i] = Case{Info: infos[i], Limit: oversight.Budget(infos[i], o.parts.Policy().Spec.Limits.RecordsPerCase)}
+		if list[i].State == cases.Open {
+			list[i].Paused = pausedIn(list[i].Name, pauses)
+		}
+		if list[i].Limit > 0 {
+			list[i].Used, err = o.used(ctx, list[i].Name)
+		}
 	}
-	c, err := o.parts.Cases.Lookup(ctx, info.Name)
-	if err == nil {
-		described.Used, err = o.parts.Overseer.Used(ctx, c)
+	return list, err
+}
+
+func (o *Operator) used(ctx context.Context, name string) (int64, error) {
+	c, err := o.parts.Cases.Lookup(ctx, name)
+	if err != nil {
+		return 0, err
 	}
-	return described, err
+	return o.parts.Overseer.Used(ctx, c)
 }
 
 func (a *act) noteTerms(terms cases.Terms) error {
@@ -171,8 +202,8 @@ func ParseExpiry(text string, now time.Time) (time.Time, error) {
 	if strings.EqualFold(text, never) {
 		return time.Time{}, nil
 	}
-	if span, ok := timetext.Span(text); ok {
-		return now.Add(span), nil
+	if span, err := timetext.Span(text); !errors.Is(err, timetext.ErrNoSpan) {
+		return now.Add(span), err
 	}
 	if end, ok := timetext.End(text, now.Location()); ok {
 		return end, nil

@@ -17,6 +17,7 @@ import (
 	"unicode/utf8"
 
 	"scrim/audit/event"
+	"scrim/audit/index"
 	"scrim/audit/journal"
 	"scrim/broker"
 	"scrim/pipeline/model/approval"
@@ -42,16 +43,21 @@ type Parts struct {
 // An Operator takes actions. It is safe for concurrent use, and needs no closing.
 type Operator struct {
 	parts    Parts
+	index    *index.Index
 	requests atomic.Pointer[broker.Bucket] // opened on first use
 }
 
 // New returns an operator. It does no I/O.
-func New(parts Parts) *Operator { return &Operator{parts: parts} }
+func New(parts Parts) *Operator {
+	return &Operator{parts: parts, index: index.Open(parts.Broker, parts.Journal.Tolerant())}
+}
 
 // An Actor is who takes an action, as verified credentials say.
 type Actor struct {
 	Principal string
 	Roles     []string
+	// Form, if set, names the form that asks for the action. It is the same when the form is sent twice, and is no secret.
+	Form string
 
 	keyholder bool
 }
@@ -78,6 +84,7 @@ const (
 	WrongState    event.Code = "WRONG_STATE"
 	SourceChanged event.Code = "SOURCE_CHANGED"
 	CaseErased    event.Code = "CASE_ERASED"
+	CaseExists    event.Code = "CASE_EXISTS"
 )
 
 // A Refusal is an action that was turned down, and recorded as such. Any other

@@ -24,7 +24,7 @@ func everything(d *desk, who operator.Actor) []func() error {
 	must.OK(d.t, err)
 	own, err := d.Ask(ctx, root, q, time.Hour)
 	must.OK(d.t, err)
-	must.OK(d.t, failure(d.Decide(ctx, person("olga", "officer"), own.ID, true)))
+	must.OK(d.t, failure(d.Decide(ctx, person("olga", "officer"), own.ID, approval.Approve)))
 	target := oversight.Target{Case: "CASE-1"}
 	must.OK(d.t, failure(d.Pause(ctx, root, target)))
 	return []func() error{
@@ -41,7 +41,7 @@ func everything(d *desk, who operator.Actor) []func() error {
 		func() error { return failure(d.Reidentify(ctx, who, q)) },
 		func() error { return failure(d.Ask(ctx, who, q, time.Hour)) },
 		func() error { return failure(d.ShowRequest(ctx, who, theirs.ID)) },
-		func() error { return failure(d.Decide(ctx, who, theirs.ID, true)) },
+		func() error { return failure(d.Decide(ctx, who, theirs.ID, approval.Approve)) },
 		func() error { return failure(d.Collect(ctx, who, own.ID)) },
 		func() error { return failure(d.Who(ctx, who, "CUSTOMER", "c-secret")) },
 		func() error { return failure(d.CloseCase(ctx, who, "CASE-1")) },
@@ -149,7 +149,7 @@ func TestParseExpiry(t *testing.T) {
 	now := time.Date(2031, 3, 1, 12, 0, 0, 0, time.FixedZone("", 3600))
 	for text, want := range map[string]string{
 		"90m": "2031-03-01T12:30:00Z", "30D": "2031-03-31T11:00:00Z", "2031-03-31": "2031-03-31T23:00:00Z",
-		"2031-03-31T17:00:00Z": "2031-03-31T17:00:00Z", "Never": "0001-01-01T00:00:00Z", "03/04/2031": "", "30": "", "": "",
+		"2031-03-31T17:00:00Z": "2031-03-31T17:00:00Z", "Never": "0001-01-01T00:00:00Z", "03/04/2031": "", "30": "", "3M": "", "": "",
 	} {
 		got, err := operator.ParseExpiry(text, now)
 		if (err != nil) != (want == "") || err == nil && got.UTC().Format(time.RFC3339) != want {

@@ -30,10 +30,12 @@ const (
 const (
 	requestVersion = 1
 	requestsKept   = 30 * 24 * time.Hour // the audit log keeps their steps for good
+	// resendTime is how long the form that collected an answer gets it again. After a double click the browser drops the first reply.
+	resendTime = time.Minute
 )
 
 var (
-	requestFlow  = approval.Flow{approval.Approve, approval.Reject, approval.Collect}
+	requestFlow  = approval.Flow{approval.Approve, approval.Reject, approval.Collect, approval.Cancel, approval.Revoke}
 	requestID    = regexp.MustCompile(`^REQ-[A-Z2-7]{12}$`)
 	errNoRequest = refuse(event.NotFound, "there is no such request; scrim reidentify list shows them")
 	errFormat    = fmt.Errorf("a stored request is not of version %d: upgrade Scrim", requestVersion)
@@ -59,7 +61,8 @@ type Request struct {
 type stored struct {
 	Version int     `json:"v"`
 	Request Request `json:"request"`
-	Sealed  []byte  `json:"sealed"` // a sealedQuestion
+	Sealed  []byte  `json:"sealed"`         // a sealedQuestion
+	Form    string  `json:"form,omitempty"` // of its last step; see Actor
 }
 
 type sealedQuestion struct {
@@ -152,7 +155,7 @@ func encodeRequest(c *cases.Case, r Request, q sealedQuestion) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(stored{requestVersion, r, sealed})
+	return json.Marshal(stored{Version: requestVersion, Request: r, Sealed: sealed})
 }
 
 func step(action string, who Actor) approval.Step {
@@ -194,6 +197,7 @@ type opened struct {
 	Request
 	in       *cases.Case
 	question sealedQuestion
+	form     string
 }
 
 func (o *Operator) openRequest(ctx context.Context, a *act, who Actor, id string) (r opened, err error) {
@@ -217,7 +221,7 @@ func (o *Operator) openRequest(ctx context.Context, a *act, who Actor, id string
 	if a.note("request", id); !o.sees(who, s.Request) {
 		return r, errNoRequest
 	}
-	r.Request = s.Request
+	r.Request, r.form = s.Request, s.Form
 	if r.in, err = o.liveCase(ctx, a, r.Case); err != nil {
 		return r, err
 	}
@@ -243,13 +247,21 @@ func (o *Operator) ShowRequest(ctx context.Context, who Actor, id string) (Reque
 	})
 }
 
-// Decide approves or rejects a request. The approver does not see the answer.
-func (o *Operator) Decide(ctx context.Context, who Actor, id string, approve bool) (Request, error) {
-	action := approval.Reject
-	if approve {
-		action = approval.Approve
+// Decide approves or rejects a request, or revokes an approval that has not been used. The approver does not see the answer.
+func (o *Operator) Decide(ctx context.Context, who Actor, id string, action approval.Action) (Request, error) {
+	if action != approval.Approve && action != approval.Reject && action != approval.Revoke {
+		action = "" // which no request allows
 	}
-	return do(ctx, o, who, actionName("reidentify", action), approvers, func(a *act) (Request, error) {
+	return o.takeStep(ctx, who, id, action, approvers)
+}
+
+// Cancel ends the actor's own request, unless they have collected its answer.
+func (o *Operator) Cancel(ctx context.Context, who Actor, id string) (Request, error) {
+	return o.takeStep(ctx, who, id, approval.Cancel, requesters)
+}
+
+func (o *Operator) takeStep(ctx context.Context, who Actor, id string, action approval.Action, needs []policy.Capability) (Request, error) {
+	return do(ctx, o, who, actionName("reidentify", action), needs, func(a *act) (Request, error) {
 		r, err := o.openRequest(ctx, a, who, id)
 		if err != nil {
 			return Request{}, err
@@ -267,11 +279,22 @@ func (o *Operator) Collect(ctx context.Context, who Actor, id string) (Answer, e
 		}
 		// Looked up first, so that a failure does not use the approval up.
 		answer, err := resolve(ctx, a, r.in, r.question.Handles)
-		if err == nil {
+		switch {
+		case err != nil:
+		case r.justCollectedBy(who):
+			a.note("resent", "the same form was sent twice")
+			err = a.record(ctx)
+		default:
 			_, err = o.moveRequest(ctx, a, who, r.Request, approval.Collect)
 		}
 		return answer, err
 	})
+}
+
+func (r opened) justCollectedBy(who Actor) bool {
+	last := r.History[len(r.History)-1]
+	return r.State == approval.Collected && who.Form != "" && who.Form == r.form && who.Principal == r.Requester &&
+		time.Since(last.Time) < resendTime
 }
 
 func (o *Operator) moveRequest(ctx context.Context, a *act, who Actor, r Request, action approval.Action) (Request, error) {
@@ -294,7 +317,7 @@ func (o *Operator) moveRequest(ctx context.Context, a *act, who Actor, r Request
 			return nil, err
 		}
 		s.Request.State, s.Request.History = action.Result(), append(s.Request.History, step(string(action), who))
-		r = s.Request
+		r, s.Form = s.Request, who.Form
 		return json.Marshal(s)
 	})
 	return r, err

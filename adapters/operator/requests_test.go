@@ -10,6 +10,7 @@ import (
 
 	"scrim/adapters/operator"
 	"scrim/audit/event"
+	"scrim/pipeline/model/approval"
 	"scrim/pipeline/privacy/pseudonym"
 	"scrim/test/testbed/must"
 )
@@ -29,12 +30,12 @@ func TestARequestNeedsASecondPerson(t *testing.T) {
 
 	id := ask(operator.MaxLifetime)
 	d.refused(operator.WrongState, failure(d.Collect(ctx, ann, id)))
-	d.refused(operator.SecondPerson, failure(d.Decide(ctx, ann, id, true)))
+	d.refused(operator.SecondPerson, failure(d.Decide(ctx, ann, id, approval.Approve)))
 	d.refused(event.NotFound, failure(d.ShowRequest(ctx, person("eve", "asker"), id)))
 	if shown, err := d.ShowRequest(ctx, olga, strings.ToLower(id)); err != nil || shown.Reason != q.Reason || shown.Pseudonyms[0] != q.Text {
 		t.Errorf("the approver sees %+v, %v", shown, err)
 	}
-	must.OK(t, failure(d.Decide(ctx, olga, id, true)))
+	must.OK(t, failure(d.Decide(ctx, olga, id, approval.Approve)))
 	d.refused(operator.NotPermitted, failure(d.Collect(ctx, olga, id)))
 	if answer, err := d.Collect(ctx, ann, id); err != nil || answer.Identities[0].ID != "c-secret" {
 		t.Errorf("collected %+v, %v", answer, err)
@@ -42,11 +43,11 @@ func TestARequestNeedsASecondPerson(t *testing.T) {
 	d.refused(operator.WrongState, failure(d.Collect(ctx, ann, id)))
 
 	rejected, approved := ask(time.Hour), ask(time.Hour)
-	must.OK(t, failure(d.Decide(ctx, olga, rejected, false)))
+	must.OK(t, failure(d.Decide(ctx, olga, rejected, approval.Reject)))
 	d.refused(operator.WrongState, failure(d.Collect(ctx, ann, rejected)))
-	d.refused(operator.WrongState, failure(d.Decide(ctx, olga, ask(time.Nanosecond), true)))
+	d.refused(operator.WrongState, failure(d.Decide(ctx, olga, ask(time.Nanosecond), approval.Approve)))
 
-	must.OK(t, failure(d.Decide(ctx, olga, approved, true)))
+	must.OK(t, failure(d.Decide(ctx, olga, approved, approval.Approve)))
 	must.OK(t, failure(d.EraseCase(ctx, root, "CASE-1")))
 	d.refused(operator.CaseErased, failure(d.Collect(ctx, ann, approved)))
 	if left, err := d.Requests(ctx, olga); err != nil || len(left) > 0 {
@@ -63,7 +64,7 @@ func TestTwoReplicasUseOneApprovalOnce(t *testing.T) {
 	for range rounds {
 		r, err := d.Ask(ctx, ann, q, time.Hour)
 		must.OK(t, err)
-		must.OK(t, failure(d.Decide(ctx, root, r.ID, true)))
+		must.OK(t, failure(d.Decide(ctx, root, r.ID, approval.Approve)))
 		var collecting sync.WaitGroup
 		for i := range 4 {
 			collecting.Go(func() {

@@ -30,7 +30,9 @@ type Task struct {
 	Assignee    string          `json:"assignee,omitempty"`
 	Created     time.Time       `json:"created,omitzero"`
 	History     []approval.Step `json:"history"`
-	Transitions []string        `json:"transitions"`
+	Transitions []string        `json:"transitions"` // what the actor can do next
+	// Overrides says which of its fields an approved change decides now. Showing a task and withdrawing it fill this in.
+	Overrides []Override `json:"overrides,omitempty"`
 }
 
 // A Draft is a task with its real values.
@@ -39,9 +41,11 @@ type Draft struct {
 	Subject string   `json:"id"`
 	Changes []Change `json:"changes"`
 	Reason  string   `json:"reason,omitempty"` // as the agent typed it
-	// Warning says why the record may no longer be as it was when an open task was proposed.
+	// Warning says what to check before an open task is approved.
 	Warning string `json:"warning,omitempty"`
-	// Seen stands for the values shown, for Approve.
+	// Obstacle says why the actor cannot approve an open task.
+	Obstacle string `json:"obstacle,omitempty"`
+	// Seen stands for the values and overrides shown, for Approve.
 	Seen string `json:"-"`
 }
 
@@ -60,7 +64,7 @@ func (o *Operator) Tasks(ctx context.Context, who Actor, closed bool) ([]Task, e
 		tasks, err := o.parts.Tasks.List(ctx, closed)
 		for _, t := range tasks {
 			if o.stewards(who, t.Entity, t.Changes) {
-				list = append(list, summarise(t))
+				list = append(list, summarise(t, who))
 			}
 		}
 		return list, err
@@ -78,10 +82,8 @@ func (o *Operator) ShowTask(ctx context.Context, who Actor, id string) (Draft, e
 		if err := a.record(ctx); err != nil {
 			return Draft{}, err
 		}
-		if t.Closed() {
-			return comparison{whole: true}.draft(t), nil
-		}
-		return o.compare(ctx, t).draft(t), nil
+		now, err := o.compare(ctx, t)
+		return now.draft(t, who), err
 	})
 }
 
@@ -105,19 +107,22 @@ func (o *Operator) Approve(ctx context.Context, who Actor, id, seen string) (App
 		if err := t.Allows(move); err != nil {
 			return Approval{}, err
 		}
-		now := o.compare(ctx, t)
+		now, err := o.compare(ctx, t)
+		if err != nil {
+			return Approval{}, err
+		}
 		approved := Approval{Warning: now.warning()}
 		switch {
 		case now.verdict == task.OtherPerson:
 			return Approval{}, refuse(SourceChanged, otherPerson)
 		case seen != "" && seen != now.seen():
-			return Approval{}, refuse(SourceChanged, "the record has changed in a source since you were shown it: look at it again")
+			return Approval{}, refuse(SourceChanged, "the record has changed in a source, or by another decision, since you were shown it: look at it again")
 		case now.verdict != task.Unchanged:
-			approved.Changes = now.draft(t).Changes
+			approved.Changes = now.draft(t, who).Changes
 			a.note("source", "changed since the proposal")
 		}
 		move.Basis, move.Changes = now.basis, now.changes
-		approved.Task, err = o.move(ctx, a, t, move)
+		approved.Task, err = o.move(ctx, a, who, t, move)
 		return approved, err
 	})
 }
@@ -145,11 +150,11 @@ func (o *Operator) MoveTask(ctx context.Context, who Actor, id string, action ap
 		if err := t.Allows(move); err != nil {
 			return Task{}, err
 		}
-		return o.move(ctx, a, t, move)
+		return o.move(ctx, a, who, t, move)
 	})
 }
 
-func (o *Operator) move(ctx context.Context, a *act, t *task.Task, move task.Move) (Task, error) {
+func (o *Operator) move(ctx context.Context, a *act, who Actor, t *task.Task, move task.Move) (Task, error) {
 	if err := a.record(ctx); err != nil {
 		return Task{}, err
 	}
@@ -157,7 +162,13 @@ func (o *Operator) move(ctx context.Context, a *act, t *task.Task, move task.Mov
 	if err != nil {
 		return Task{}, err
 	}
-	return summarise(t), nil
+	moved := summarise(t, who)
+	if move.Action == approval.Withdraw {
+		var now comparison
+		now, err = o.compare(ctx, t)
+		moved.Overrides = withoutValues(now.overrides)
+	}
+	return moved, err
 }
 
 // actionName keeps an action that a form made up out of the log.
@@ -197,10 +208,10 @@ func (o *Operator) stewards(who Actor, entity string, changes []task.Change) boo
 	})
 }
 
-func summarise(t *task.Task) Task {
+func summarise(t *task.Task, who Actor) Task {
 	summary := Task{
 		ID: t.ID, DraftID: t.DraftID, ChangeID: t.ChangeID, State: t.State, Entity: t.Entity, Case: t.Case,
-		ProposedBy: t.Principal, Assignee: t.Assignee, Created: t.Created, History: t.History, Transitions: t.Transitions(),
+		ProposedBy: t.Principal, Assignee: t.Assignee, Created: t.Created, History: t.History, Transitions: t.Transitions(who.Principal),
 	}
 	for _, c := range t.Changes {
 		summary.Fields = append(summary.Fields, c.Field)

@@ -46,6 +46,7 @@ type Call struct {
 	Micros  int64         `json:"micros,omitzero"` // from its first event to that one
 
 	Subjects int `json:"subjects,omitzero"` // released
+	Records  int `json:"records,omitzero"`  // that fetch passed on, which left Scrim only if the outcome is OK
 	Count    int `json:"count,omitzero"`    // how many requests it stands for, when more than one
 }
 
@@ -60,6 +61,9 @@ func (c *Call) observe(e *event.Event, index int64) {
 	}
 	if e.Action != nil {
 		c.Action = e.Action.Name
+	}
+	if e.Read != nil {
+		c.Records = e.Read.Subjects
 	}
 	if e.Release != nil && e.Outcome == event.OK {
 		c.Subjects = len(e.Release.Subjects)

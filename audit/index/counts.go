@@ -20,6 +20,7 @@ type Counts struct {
 	// The empty name stands for requests that had none, such as those without a token.
 	Tools, Principals, Purposes map[string]Outcomes
 
+	Records  map[string]int64 // released, by case
 	Policies map[string]int64 // calls, by digest
 	Sources  map[string]Health
 	Actions  map[event.Action]int64
@@ -95,6 +96,8 @@ func (c *Counts) add(k key, n int64) {
 		health := c.Sources[k[1]]
 		count(&health, event.Status(k[2]), n)
 		put(&c.Sources, k[1], health)
+	case byCase:
+		count(&c.Records, k[1], n)
 	case byPolicy:
 		count(&c.Policies, k[1], n)
 	case byCode:

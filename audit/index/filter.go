@@ -108,14 +108,14 @@ func ParsePeriod(since, until string, now time.Time) (from, to time.Time, err er
 // ParseTime reads a moment, in UTC unless it names a zone, or a span before now.
 // The empty text gives the zero time.
 func ParseTime(text string, now time.Time) (time.Time, error) {
-	switch text = strings.ToUpper(strings.TrimSpace(text)); text {
-	case "":
+	span, err := timetext.Span(text)
+	switch text = strings.ToUpper(strings.TrimSpace(text)); {
+	case text == "":
 		return time.Time{}, nil
-	case "NOW":
-		return now.UTC(), nil
-	}
-	if span, ok := timetext.Span(text); ok && span >= 0 {
+	case text == "NOW", err == nil && span >= 0:
 		return now.UTC().Add(-span), nil
+	case errors.Is(err, timetext.ErrMonths):
+		return time.Time{}, err
 	}
 	if t, ok := timetext.Moment(text, time.UTC); ok {
 		return t.UTC(), nil

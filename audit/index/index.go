@@ -22,7 +22,7 @@ import (
 
 const (
 	// formatVersion is part of the folder's name, so another version starts afresh.
-	formatVersion = 1
+	formatVersion = 2
 	blockSize     = 16384
 )
 

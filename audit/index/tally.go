@@ -21,6 +21,7 @@ const (
 	byTool       = "tool"
 	byPrincipal  = "principal"
 	byPurpose    = "purpose"
+	byCase       = "case"
 	byPolicy     = "policy"
 	byCode       = "code"
 	byAction     = "action"
@@ -129,6 +130,7 @@ func (t *tallies) call(c *Call, at time.Time) {
 		t.add(at, key{byCode, string(c.Code)}, n)
 	case event.OK:
 		t.add(at, key{ofSubjects}, c.Subjects)
+		t.add(at, key{byCase, c.Case}, c.Records)
 		t.add(at, key{byLatency, strconv.Itoa(bucketOf(c.Micros))}, 1)
 	}
 }

@@ -3,6 +3,7 @@
 package timetext
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -43,13 +44,34 @@ func End(text string, zone *time.Location) (time.Time, bool) {
 	return t, ok
 }
 
-// Span reads a length of time such as 90m, 1h30m or 7d, in either letter case. A day is 24 hours.
-func Span(text string) (time.Duration, bool) {
-	text = strings.ToLower(strings.TrimSpace(text))
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		days, err := strconv.ParseUint(number, 10, 16)
-		return time.Duration(days) * 24 * time.Hour, err == nil
+// LastDay undoes End: it returns the day with which a period ends, if it ends at a midnight in the zone.
+func LastDay(end time.Time, zone *time.Location) (time.Time, bool) {
+	end = end.In(zone)
+	year, month, day := end.Date()
+	return end.AddDate(0, 0, -1), !end.IsZero() && end.Equal(time.Date(year, month, day, 0, 0, 0, 0, zone))
+}
+
+// The errors of Span.
+var (
+	ErrNoSpan = errors.New("write a span such as 30m, 12h or 7d")
+	ErrMonths = errors.New("a capital M could mean months or minutes: write months as days (90d), and minutes with a small m")
+)
+
+// Span reads a length of time such as 90m, 1h30m or 7d. A day is 24 hours. Capitals are accepted, except in 3M.
+func Span(text string) (time.Duration, error) {
+	text = strings.TrimSpace(text)
+	if number, ok := strings.CutSuffix(text, "M"); ok && number != "" && strings.Trim(number, "0123456789.") == "" {
+		return 0, ErrMonths
 	}
+	text = strings.ToLower(text)
 	span, err := time.ParseDuration(text)
-	return span, err == nil
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		span = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil {
+		return 0, ErrNoSpan
+	}
+	return span, nil
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"scrim/adapters/operator"
+	"scrim/audit/timetext"
 	"scrim/pipeline/state/cases"
 )
 
@@ -93,7 +94,7 @@ func confirmErasure(a *app, cmd *cobra.Command) {
 		if *yes || !atTerminal() {
 			return nil
 		}
-		if !a.confirm(cmd, "Erasing "+args[0]+" also destroys its tasks, and cannot be undone.") {
+		if !a.confirm(cmd, "Erasing "+args[0]+" also destroys its tasks, but not its approved changes, and cannot be undone.") {
 			fmt.Fprintln(a.err, "Nothing was erased.")
 			return errFailed
 		}
@@ -112,15 +113,38 @@ func (a *app) confirm(cmd *cobra.Command, question string) bool {
 }
 
 func (a *app) printCase(c operator.Case) {
-	a.printFacts("case", c.Name, "state", string(c.State), "opened", moment(c.Opened), "expires", moment(c.Expires), "ended", moment(c.Ended),
-		"records", budgetUse(c), "members", strings.Join(c.Members, ", "))
+	a.printFacts("case", c.Name, "state", caseState(c), "opened", moment(c.Opened), "expires", expiry(c.Expires), "ended", moment(c.Ended),
+		"released", count(c.Released), "budget used", budgetUse(c), "members", strings.Join(c.Members, ", "))
 }
 
 func (a *app) printCases(list []operator.Case) {
 	printList(a, list, "There are no cases yet. The first call in one opens it, and so does scrim case open.",
-		table.Row{"case", "state", "opened", "expires", "records", "members"}, func(c operator.Case) []string {
-			return []string{c.Name, string(c.State), moment(c.Opened), moment(c.Expires), budgetUse(c), strings.Join(c.Members, ", ")}
+		table.Row{"case", "state", "opened", "expires", "records released", "budget used", "members"}, func(c operator.Case) []string {
+			return []string{c.Name, caseState(c), moment(c.Opened), expiry(c.Expires), count(c.Released), budgetUse(c), strings.Join(c.Members, ", ")}
 		})
+}
+
+func caseState(c operator.Case) string {
+	if c.Paused != "" {
+		return fmt.Sprintf("%s, %s calls paused", c.State, c.Paused)
+	}
+	return string(c.State)
+}
+
+// expiry writes the end of a day as the date that was typed for it.
+func expiry(t time.Time) string {
+	if day, ok := timetext.LastDay(t, time.Local); ok {
+		return "end of " + day.Format(time.DateOnly)
+	}
+	return moment(t)
+}
+
+// count is empty for a figure that is not known.
+func count[N int | int64](n *N) string {
+	if n == nil {
+		return ""
+	}
+	return fmt.Sprint(*n)
 }
 
 func budgetUse(c operator.Case) string {

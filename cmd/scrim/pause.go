@@ -19,12 +19,27 @@ func pauseCommand(a *app) *cobra.Command {
 		Example: "  scrim pause --principal alice --tool findRecords",
 	}
 	target := targetFlags(cmd)
-	cmd.AddCommand(acting(a, &cobra.Command{Use: "list", Short: "List the pauses in force", Args: cobra.NoArgs},
-		func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) ([]oversight.Pause, error) {
-			return o.Pauses(ctx, who)
-		}, a.printPauses))
-	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) ([]oversight.Pause, error) {
-		return o.Pause(ctx, who, *target)
+	cmd.AddCommand(pausing(a, &cobra.Command{Use: "list", Short: "List the pauses in force", Args: cobra.NoArgs},
+		func(context.Context, *operator.Operator, operator.Actor) error { return nil }))
+	return pausing(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor) error {
+		_, err := o.Pause(ctx, who, *target)
+		return err
+	})
+}
+
+// pausing runs a command's change to the pauses, and prints those that are then in force.
+func pausing(a *app, cmd *cobra.Command, change func(context.Context, *operator.Operator, operator.Actor) error) *cobra.Command {
+	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) ([]operator.PauseReport, error) {
+		if err := change(ctx, o, who); err != nil {
+			return nil, err
+		}
+		reports, _, err := o.PauseReports(ctx, who)
+		for _, p := range reports {
+			if p.Warning != "" {
+				fmt.Fprintf(a.err, "scrim: warning: %q: %s\n", p.Principal, p.Warning)
+			}
+		}
+		return reports, err
 	}, a.printPauses)
 }
 
@@ -35,12 +50,14 @@ func resumeCommand(a *app) *cobra.Command {
 	for _, flag := range targetParts {
 		cmd.MarkFlagsMutuallyExclusive("all", flag)
 	}
-	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) ([]oversight.Pause, error) {
+	return pausing(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor) (err error) {
 		if *all {
-			return o.ResumeAll(ctx, who)
+			_, err = o.ResumeAll(ctx, who)
+		} else {
+			_, err = o.Resume(ctx, who, *target)
 		}
-		return o.Resume(ctx, who, *target)
-	}, a.printPauses)
+		return err
+	})
 }
 
 var targetParts = []string{"tool", "principal", "case"}
@@ -61,8 +78,13 @@ func targetFlags(cmd *cobra.Command) *oversight.Target {
 	return target
 }
 
-func (a *app) printPauses(pauses []oversight.Pause) {
-	printList(a, pauses, "Nothing is paused.", table.Row{"paused tool", "principal", "case", "by", "since"}, func(p oversight.Pause) []string {
-		return []string{cmp.Or(p.Tool, "(all)"), cmp.Or(p.Principal, "(all)"), cmp.Or(p.Case, "(all)"), p.By, moment(p.Since)}
+func (a *app) printPauses(pauses []operator.PauseReport) {
+	header := table.Row{"paused tool", "principal", "case", "by", "since", "calls refused"}
+	printList(a, pauses, "Nothing is paused.", header, func(p operator.PauseReport) []string {
+		refused := count(p.Refused)
+		if p.Refused != nil && *p.Refused == operator.MostRefusals {
+			refused += " or more"
+		}
+		return []string{cmp.Or(p.Tool, "(all)"), cmp.Or(p.Principal, "(all)"), cmp.Or(p.Case, "(all)"), p.By, moment(p.Since), refused}
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"scrim/adapters/operator"
+	"scrim/pipeline/model/approval"
 )
 
 func reidentifyCommand(a *app) *cobra.Command {
@@ -31,9 +32,9 @@ func reidentifyCommand(a *app) *cobra.Command {
 	onRequest := func(use, short string) *cobra.Command {
 		return &cobra.Command{Use: use + " REQUEST", Short: short, Args: cobra.ExactArgs(1)}
 	}
-	decide := func(approve bool) action[operator.Request] {
+	decide := func(step approval.Action) action[operator.Request] {
 		return func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Request, error) {
-			return o.Decide(ctx, who, args[0], approve)
+			return o.Decide(ctx, who, args[0], step)
 		}
 	}
 	cmd.AddCommand(
@@ -46,8 +47,13 @@ func reidentifyCommand(a *app) *cobra.Command {
 			func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Request, error) {
 				return o.ShowRequest(ctx, who, args[0])
 			}, a.printRequest),
-		acting(a, onRequest("approve", "Approve somebody else's request"), decide(true), a.printRequest),
-		acting(a, onRequest("reject", "Reject a request"), decide(false), a.printRequest),
+		acting(a, onRequest("approve", "Approve somebody else's request"), decide(approval.Approve), a.printRequest),
+		acting(a, onRequest("reject", "Reject a request"), decide(approval.Reject), a.printRequest),
+		acting(a, onRequest("revoke", "Take an approval back before the answer is collected"), decide(approval.Revoke), a.printRequest),
+		acting(a, onRequest("cancel", "Cancel your own request"),
+			func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Request, error) {
+				return o.Cancel(ctx, who, args[0])
+			}, a.printRequest),
 		acting(a, onRequest("collect", "Collect the answer to your approved request, once"),
 			func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Answer, error) {
 				return o.Collect(ctx, who, args[0])

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"strings"
 	"time"
 
@@ -13,12 +12,9 @@ import (
 type span time.Duration
 
 func (s *span) Set(text string) error {
-	length, ok := timetext.Span(text)
-	if !ok {
-		return errors.New("write a span such as 30m, 12h or 7d")
-	}
+	length, err := timetext.Span(text)
 	*s = span(length)
-	return nil
+	return err
 }
 
 func (s *span) String() string {

@@ -17,7 +17,7 @@ func TestEveryLifetimeFlagTakesTheSameSpans(t *testing.T) {
 				t.Errorf("%s --expires %s is %s (%v), want %s", path, text, flag, err, want)
 			}
 		}
-		for _, text := range []string{"", "d", "30", "-1d", "1.5d", "65536d", "never"} {
+		for _, text := range []string{"", "d", "30", "-1d", "1.5d", "65536d", "never", "3M"} {
 			if flag.Set(text) == nil {
 				t.Errorf("%s --expires %q was taken as %s", path, text, flag)
 			}

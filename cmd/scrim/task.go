@@ -20,11 +20,11 @@ func taskCommand(a *app) *cobra.Command {
 		func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Draft, error) {
 			return o.ShowTask(ctx, who, args[0])
 		}, a.printDraft)
-	move := func(action approval.Action, short string) *cobra.Command {
+	move := func(action approval.Action, short string, show func(operator.Task)) *cobra.Command {
 		return acting(a, &cobra.Command{Use: string(action) + " TASK", Short: short, Args: cobra.ExactArgs(1)},
 			func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Task, error) {
 				return o.MoveTask(ctx, who, args[0], action, "")
-			}, a.printTask)
+			}, show)
 	}
 	assign := acting(a, &cobra.Command{Use: "assign TASK [PRINCIPAL]", Short: `Assign a task to a steward: yourself unless named, nobody for ""`, Args: cobra.RangeArgs(1, 2)},
 		func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Task, error) {
@@ -32,14 +32,14 @@ func taskCommand(a *app) *cobra.Command {
 		}, a.printTask)
 	return family("task", "Review the changes that agents propose", taskListCommand(a), show, assign,
 		taskApproveCommand(a),
-		move(approval.Reject, "Reject a draft"),
-		move(approval.Withdraw, "Withdraw the override of an approved draft"),
+		move(approval.Reject, "Reject a draft", a.printTask),
+		move(approval.Withdraw, "Withdraw the override of an approved draft", func(t operator.Task) { a.printTask(t); a.printInForce(t) }),
 		taskChangesCommand(a))
 }
 
 func taskApproveCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "approve TASK", Short: "Approve a draft, which then overrides the golden record", Args: cobra.ExactArgs(1)}
-	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask for confirmation at a terminal if the source has changed")
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask for confirmation at a terminal after a warning")
 	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Approval, error) {
 		var shown operator.Draft
 		if !*yes && !a.json && atTerminal() {
@@ -110,13 +110,28 @@ func (a *app) printTask(t operator.Task) {
 
 func (a *app) printHistory(history []approval.Step) {
 	for _, step := range history {
-		a.printFacts(step.Action, step.By+", "+moment(step.Time))
+		said := step.By + ", " + moment(step.Time)
+		if step.To != "" || step.Action == string(approval.Assign) {
+			said += ", to " + cmp.Or(step.To, "nobody")
+		}
+		a.printFacts(step.Action, said)
+	}
+}
+
+func (a *app) printInForce(t operator.Task) {
+	for _, field := range t.Fields {
+		said := "the sources' value"
+		if o := t.InForce(field); o != nil {
+			said = fmt.Sprintf("%s from %s, which %s approved", cmp.Or(string(o.Value), "the value"), o.ChangeID, o.By)
+		}
+		a.printFacts("in force", field+": "+said)
 	}
 }
 
 func (a *app) printDraft(d operator.Draft) {
 	a.printTask(d.Task)
-	a.printFacts("record", d.Entity+" "+d.Subject, "reason", d.Reason, "warning", d.Warning)
+	a.printFacts("record", d.Entity+" "+d.Subject, "reason", d.Reason, "warning", d.Warning, "note", d.Obstacle)
+	a.printInForce(d.Task)
 	a.printChanges(d.Changes)
 }
 

@@ -32,7 +32,8 @@ var consolePages = map[string]string{
 	"GET quality": "view", "GET policy": "view", "GET policy/history": "view", "POST verify": "view",
 	"GET subject": "", "POST subject": "", // needs two capabilities at once
 	"GET inbox": "tasks ask approve", "GET tasks/X": "tasks", "POST tasks/X": "tasks",
-	"GET requests/new": "ask", "POST requests/new": "ask", "GET requests/X": "ask approve", "POST requests/X": "approve", "POST requests/X/answer": "ask",
+	"GET requests/new": "ask", "POST requests/new": "ask", "GET requests/X": "ask approve", "POST requests/X": "approve",
+	"POST requests/X/answer": "ask", "POST requests/X/cancel": "ask",
 	"GET cases": "view operate", "GET case": "view operate", "POST cases": "operate", "POST case": "operate", "POST pauses": "operate",
 	"GET exports": "export", "POST exports": "export",
 }
@@ -130,6 +131,7 @@ func TestConsoleRefusesFormsFromElsewhere(t *testing.T) {
 	}
 	tab.Visit(c.base + "cases")
 	tab.Follow("[value=stop]")
+	tab.Follow("#confirm")
 	wantShown(t, tab.Text("#pauses"), "Every call")
 }
 

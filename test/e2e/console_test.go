@@ -268,7 +268,7 @@ func TestConsoleOperatesCasesAndPauses(t *testing.T) {
 	olu.post("pauses", "action", "pause", "tool", "getRecord").want(t, http.StatusOK, "Paused by olu")
 	agent.Call("getRecord", featuredRecord).Refused(t, event.Paused)
 	olu.post("pauses", "action", "resume", "tool", "getRecord").want(t, http.StatusOK, "Nothing is paused")
-	olu.post("pauses", "action", "stop").want(t, http.StatusOK, "Every call")
+	olu.post("pauses", "action", "stop", "confirmed", "yes").want(t, http.StatusOK, "Paused by olu")
 	agent.Call("get_entity_context", featuredSubject).Refused(t, event.Paused)
 	olu.post("pauses", "action", "resume")
 

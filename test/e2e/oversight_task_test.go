@@ -27,6 +27,7 @@ func TestOversightReviewAPendingChange(t *testing.T) {
 	proposer.Must("findTasks", `{"assignedToMe": true}`).Want(t, "tasks.#", "0")
 	task := agent.Must("getTask", `{"taskId": %q}`, id)
 	task.Want(t, "state", "OPEN", "assignee", "sam", "history.*.action", `["propose","assign"]`, "transitions", `["assign","approve","reject"]`)
+	proposer.Must("getTask", `{"taskId": %q}`, id).Want(t, "transitions", `["assign","reject"]`)
 	draft := agent.Must("getDraft", `{"draftId": %q}`, task.Get("draftId"))
 	draft.Want(t, "changes.0.before", "ACTIVE", "changes.0.after", "DORMANT", "changes.1.before", record.Get("fields.email"), "changes.1.differs", "true")
 	product.Absent(t, "what the agent saw", task.Text+draft.Text, append(overseenValues, before.Get("id"))...)

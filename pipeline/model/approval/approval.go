@@ -23,6 +23,8 @@ const (
 	Applied   State = "APPLIED"
 	Collected State = "COLLECTED"
 	Expired   State = "EXPIRED"
+	Cancelled State = "CANCELLED"
+	Revoked   State = "REVOKED"
 )
 
 // Action is a move from one state to another.
@@ -35,6 +37,9 @@ const (
 	Reject   Action = "reject"
 	Withdraw Action = "withdraw"
 	Collect  Action = "collect"
+	// Cancel is for whoever asked, and Revoke for an approver, until the approval has been used.
+	Cancel Action = "cancel"
+	Revoke Action = "revoke"
 	// Return and Apply end an approval when what it was about has changed. No person takes them.
 	Return Action = "return"
 	Apply  Action = "apply"
@@ -44,7 +49,7 @@ const (
 var (
 	ErrState     = errors.New("that step is no longer, or not yet, possible")
 	ErrOwn       = errors.New("whoever asked cannot also approve: a second person must")
-	ErrRequester = errors.New("only the person who asked can collect the answer")
+	ErrRequester = errors.New("only the person who asked can collect the answer or cancel the request")
 )
 
 // A Step is one entry in a request's history.
@@ -52,19 +57,25 @@ type Step struct {
 	Time   time.Time `json:"time"`
 	Action string    `json:"action"`
 	By     string    `json:"by"`
+	To     string    `json:"to,omitempty"` // whom a task was assigned or returned to
 }
 
 // A Flow is the actions that one kind of request knows.
 type Flow []Action
 
-var moves = map[Action]struct{ from, to State }{
-	Assign:   {Open, Open},
-	Approve:  {Open, Approved},
-	Reject:   {Open, Rejected},
-	Withdraw: {Approved, Withdrawn},
-	Return:   {Approved, Open},
-	Apply:    {Approved, Applied},
-	Collect:  {Approved, Collected},
+var moves = map[Action]struct {
+	from []State
+	to   State
+}{
+	Assign:   {[]State{Open}, Open},
+	Approve:  {[]State{Open}, Approved},
+	Reject:   {[]State{Open}, Rejected},
+	Withdraw: {[]State{Approved}, Withdrawn},
+	Return:   {[]State{Approved}, Open},
+	Apply:    {[]State{Approved}, Applied},
+	Collect:  {[]State{Approved}, Collected},
+	Cancel:   {[]State{Open, Approved}, Cancelled},
+	Revoke:   {[]State{Approved}, Revoked},
 }
 
 // Result returns the state in which an action leaves a request.
@@ -72,7 +83,7 @@ func (a Action) Result() State { return moves[a].to }
 
 // From lists what can be done with a request in a state.
 func (f Flow) From(state State) []Action {
-	return slices.DeleteFunc(slices.Clone(f), func(a Action) bool { return moves[a].from != state })
+	return slices.DeleteFunc(slices.Clone(f), func(a Action) bool { return !slices.Contains(moves[a].from, state) })
 }
 
 // Check reports whether a person may take an action on a request.
@@ -82,7 +93,7 @@ func (f Flow) Check(state State, action Action, requester, by string) error {
 		return fmt.Errorf("%w: the state is %s", ErrState, state)
 	case action == Approve && strings.EqualFold(by, requester):
 		return ErrOwn
-	case action == Collect && by != requester:
+	case (action == Collect || action == Cancel) && by != requester:
 		return ErrRequester
 	}
 	return nil

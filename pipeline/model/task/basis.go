@@ -8,6 +8,7 @@ import (
 
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/privacy/normalise"
 )
@@ -46,6 +47,8 @@ type Reading struct {
 	Entity  *policy.Entity
 	Subject *golden.Subject // only its rows from sources count
 	Unread  []*policy.Record
+	// Types has the types of each record's columns, as far as its source tells them. Only Misfit needs it.
+	Types map[*policy.Record]map[string]query.Type
 }
 
 // Whole reports whether every source answered.

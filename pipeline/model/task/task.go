@@ -3,6 +3,7 @@
 package task
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base32"
 	"errors"
@@ -80,23 +81,28 @@ type Task struct {
 }
 
 // Steward returns who the task belongs to: its assignee, or else who last approved it.
-func (t *Task) Steward() string {
+func (t *Task) Steward() string { return cmp.Or(t.Assignee, t.Approver()) }
+
+// Approver returns who last approved the task, if anybody has.
+func (t *Task) Approver() string {
 	for _, step := range slices.Backward(t.History) {
-		if t.Assignee == "" && step.Action == string(approval.Approve) {
+		if step.Action == string(approval.Approve) {
 			return step.By
 		}
 	}
-	return t.Assignee
+	return ""
 }
 
 // Closed reports whether the task has been decided.
 func (t *Task) Closed() bool { return t.State != Proposed }
 
-// Transitions lists what a steward can do next.
-func (t *Task) Transitions() []string {
+// Transitions lists what a principal can do next, if they are a steward. Whoever proposed a change cannot approve it.
+func (t *Task) Transitions(principal string) []string {
 	names := []string{}
-	for _, action := range flow.From(t.State) {
-		names = append(names, string(action))
+	for _, action := range flow {
+		if t.Allows(Move{Action: action, By: principal}) == nil {
+			names = append(names, string(action))
+		}
 	}
 	return names
 }

@@ -58,6 +58,7 @@ func (b *board) Apply(ctx context.Context, stored ledger.Event) error {
 		t.Changes = e.Changes
 	}
 	if e.action() != bind {
+		e.Step.To = e.To
 		t.State, t.History = e.action().Result(), append(slices.Clip(t.History), e.Step)
 	}
 	if t.State == task.Proposed {

@@ -90,7 +90,7 @@ func (s *Store) Propose(ctx context.Context, p task.Proposal) error {
 }
 
 // List returns the open tasks, or the closed ones, newest first. Of an erased case
-// it lists only the tasks that have returned, which have no ID.
+// it lists only the tasks that were once approved, which have no ID.
 func (s *Store) List(ctx context.Context, closed bool) (tasks []*task.Task, err error) {
 	err = s.view.CatchUp(ctx, func() error {
 		for _, change := range slices.Backward(s.board.order) {
@@ -98,7 +98,7 @@ func (s *Store) List(ctx context.Context, closed bool) (tasks []*task.Task, err 
 			if err != nil && !errors.Is(err, task.ErrNotFound) {
 				return err
 			}
-			if err == nil && (t.ID != "" || !closed) && t.Closed() == closed {
+			if err == nil && t.Closed() == closed {
 				tasks = append(tasks, t)
 			}
 		}

@@ -108,7 +108,7 @@ func TestATaskFromProposalToWithdrawal(t *testing.T) {
 
 	s.move(first, approval.Assign)
 	approved := s.move(first, approval.Approve)
-	if approved.Assignee != "steward" || len(approved.History) != 3 || !slices.Equal(approved.Transitions(), []string{"withdraw"}) || first.Closed() {
+	if approved.Assignee != "steward" || len(approved.History) != 3 || !slices.Equal(approved.Transitions("steward"), []string{"withdraw"}) || first.Closed() {
 		t.Errorf("after approval: %+v", approved)
 	}
 	snapshot := s.store.Overrides("CUSTOMER")
@@ -179,7 +179,9 @@ func TestErasureTakesTheTasksAndLeavesTheOverrides(t *testing.T) {
 
 	for _, store := range []*taskstore.Store{s.store, s.open(s.broker)} {
 		s.expectList(store, false, "call-three")
-		s.expectList(store, true)
+		if left, err := store.List(t.Context(), true); err != nil || len(left) != 1 || left[0].ChangeID != approved.ChangeID || left[0].ID != "" {
+			t.Errorf("the decided tasks should be the one whose override stands: %+v, %v", left, err)
+		}
 		s.expectOverrides(store, `status="ACTIVE"`)
 		for _, id := range []string{open.ID, open.ChangeID, approved.ID, approved.DraftID} {
 			if _, err := store.Find(t.Context(), id); !errors.Is(err, task.ErrNotFound) {

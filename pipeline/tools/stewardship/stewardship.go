@@ -52,7 +52,7 @@ func (*shown) Compare(*compare.Comparer) {}
 func (op *shown) release(s *read.Session, t *task.Task, about *read.Subject, changes []golden.Change) {
 	node := s.Release(about)
 	node.Changes = changes
-	one := summary{t.ID, t.DraftID, t.Type, string(t.State), t.Assignee, t.Created.UTC().Format(time.RFC3339), nil, t.Transitions()}
+	one := summary{t.ID, t.DraftID, t.Type, string(t.State), t.Assignee, t.Created.UTC().Format(time.RFC3339), nil, t.Transitions(s.Caller.Principal)}
 	for _, done := range t.History {
 		one.History = append(one.History, step{done.Time.UTC().Format(time.RFC3339), done.Action, done.By})
 	}

@@ -37,7 +37,7 @@ var findTasks = &tool.Tool{
 
 var getTask = &tool.Tool{
 	Name: "getTask", Title: "Get a task",
-	Description: "A task's state, assignee, history, what a steward can do with it next, and the id of its draft.",
+	Description: "A task's state, assignee, history, what you could do with it next as a steward, and the id of its draft.",
 	Terms:       taskTerms, Arguments: []tool.Property{tool.Text("From findTasks or proposeChange.").As("taskId"), closedArgument},
 	Result: append(slices.Clip(taskResults),
 		tool.Array("", tool.Object("", texts("time", "action", "by")...)).As("history"), tool.Array("", tool.Text("")).As("transitions")),
