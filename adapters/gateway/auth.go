@@ -104,7 +104,7 @@ func (e *endpoint) serveMetadata(w http.ResponseWriter, r *http.Request) {
 		Scopes   []string `json:"scopes_supported"`
 		Methods  []string `json:"bearer_methods_supported"`
 	}{Resource: resource.String(), Name: "Scrim", Scopes: []string{e.verifier.Scope()}, Methods: []string{"header"}}
-	if issuer := e.verifier.Issuer(); issuer != "" {
+	if issuer := e.verifier.Issuer(r.Context()); issuer != "" {
 		document.Servers = []string{issuer}
 	}
 	body, _ := json.Marshal(document) // a URL's text and the configuration's always encode

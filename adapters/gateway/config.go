@@ -60,6 +60,16 @@ func (c Config) URL(addr net.Addr) string { return c.urlAt(addr.String()) }
 // ConfiguredURL is URL for a process that is not the one that listens.
 func (c Config) ConfiguredURL() string { return c.urlAt(c.address()) }
 
+// Resources lists the URLs under which the endpoint is advertised, as far as they do not depend on a request's
+// Host: public-url, or else the listener's address (by default the configured one), which on loopback has two names.
+func (c Config) Resources(address string) []string {
+	own := c.urlAt(cmp.Or(address, c.address()))
+	if c.PublicURL != "" {
+		return []string{own}
+	}
+	return []string{strings.Replace(own, "//localhost:", "//127.0.0.1:", 1), strings.Replace(own, "//127.0.0.1:", "//localhost:", 1)}
+}
+
 func (c Config) urlAt(address string) string {
 	if public := c.publicEndpoint(); public != nil {
 		return public.String()

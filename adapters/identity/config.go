@@ -12,12 +12,13 @@ import (
 
 // Config is the "auth" section. Its zero value selects the built-in issuer.
 type Config struct {
-	Issuer   string     `yaml:"issuer" doc:"The OpenID provider's issuer URL, exactly as its tokens state it. Leave out for the built-in issuer."`
-	Audience string     `yaml:"audience" doc:"What a token's aud claim must contain. Default: urn:scrim:mcp."`
-	Scope    string     `yaml:"scope" doc:"The scope that a token must carry. Default: mcp."`
-	CAFile   string     `yaml:"ca-file" path:"true" doc:"PEM certificates to trust when reading from the provider, beside the system's."`
-	Claims   ClaimNames `yaml:"claims" doc:"Where a token holds the caller's details."`
-	Console  Client     `yaml:"console" doc:"How the console signs people in at the provider."`
+	Issuer    string     `yaml:"issuer" doc:"The OpenID provider's issuer URL, as its tokens state it. Leave out for the built-in issuer."`
+	Audience  string     `yaml:"audience" doc:"What a token's aud claim must contain, unless it has Scrim's own URL. Default: urn:scrim:mcp."`
+	ClientIDs []string   `yaml:"client-ids" doc:"The clients whose tokens need no aud claim, for a provider that gives none, such as Cognito."`
+	Scope     string     `yaml:"scope" doc:"The scope that clients ask for and a token must carry, such as api://APP/mcp for Entra ID. Default: mcp."`
+	CAFile    string     `yaml:"ca-file" path:"true" doc:"PEM certificates to trust when reading from the provider, beside the system's."`
+	Claims    ClaimNames `yaml:"claims" doc:"Where a token holds the caller's details."`
+	Console   Client     `yaml:"console" doc:"How the console signs people in at the provider."`
 }
 
 // A Client is the console's registration at the provider.

@@ -1,7 +1,6 @@
 package identity
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -31,8 +30,6 @@ func tokenSecret(keys *keyring.Ring, keyID string) ([]byte, bool) {
 	}
 	return key.Secret(), true
 }
-
-func (c Config) issuerName() string { return cmp.Or(c.Issuer, builtinIssuer) }
 
 // Issue returns a token of the built-in issuer for caller.
 func Issue(cfg Config, keys *keyring.Ring, caller policy.Caller, lifetime time.Duration) (string, error) {

@@ -6,17 +6,13 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/oauth2"
 	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
@@ -24,7 +20,6 @@ import (
 
 const (
 	providerTimeout = 10 * time.Second
-	maxKeySetBytes  = 1 << 20
 	// keySetAge is how long it takes to notice that the provider has withdrawn a key.
 	keySetAge = 5 * time.Minute
 	// Tokens that name unknown keys cannot make Scrim ask the provider faster than this.
@@ -37,8 +32,9 @@ var providerAlgorithms = []jose.SignatureAlgorithm{
 	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
 }
 
-// A Provider is an OpenID provider. It is first reached when it is needed, and
-// while it is down its last known keys stay in use.
+// A Provider is an OpenID or OAuth provider. It is first reached when it is needed, and
+// while it is down its last known keys stay in use. Unlike the key sets of OpenID
+// libraries, it neither asks again for every forged token nor keeps a withdrawn key for ever.
 type Provider struct {
 	issuer  string
 	client  *http.Client
@@ -51,6 +47,7 @@ type Provider struct {
 
 // knowledge is what the provider said when it last answered.
 type knowledge struct {
+	issuer   string // as the provider spells it
 	endpoint oauth2.Endpoint
 	keys     []jose.JSONWebKey
 	asked    time.Time
@@ -80,6 +77,22 @@ func newProvider(cfg Config) (*Provider, error) {
 	}
 	p.known.Store(new(knowledge))
 	return p, nil
+}
+
+// Check reads the provider's metadata and keys, if one is configured, and says what keeps them from being used.
+func (c Config) Check(ctx context.Context) error {
+	if c.Issuer == "" {
+		return nil
+	}
+	p, err := newProvider(c)
+	if err != nil {
+		return err
+	}
+	known, err := p.discover(ctx)
+	if err == nil && len(known.keys) == 0 {
+		err = errors.New("its jwks_uri lists no public signing key")
+	}
+	return err
 }
 
 // protectedOnly refuses redirects and discovered URLs that someone on the network could alter, as the configuration does for
@@ -159,7 +172,7 @@ func (p *Provider) renew() (any, error) {
 	if !p.allowed.Allow() {
 		return nil, nil
 	}
-	next, err := p.discover(oidc.ClientContext(context.Background(), p.client))
+	next, err := p.discover(context.Background())
 	if err != nil {
 		next = *p.known.Load()
 		next.err = fmt.Errorf("%w: %w", ErrProviderDown, err)
@@ -167,44 +180,4 @@ func (p *Provider) renew() (any, error) {
 	next.asked = time.Now()
 	p.known.Store(&next)
 	return nil, nil
-}
-
-func (p *Provider) discover(ctx context.Context) (knowledge, error) {
-	discovered, err := oidc.NewProvider(ctx, p.issuer)
-	if err != nil {
-		return knowledge{}, err
-	}
-	var document struct {
-		KeySet string `json:"jwks_uri"`
-	}
-	if err := discovered.Claims(&document); err != nil {
-		return knowledge{}, err
-	}
-	keys, err := p.readKeys(document.KeySet)
-	return knowledge{endpoint: discovered.Endpoint(), keys: keys}, err
-}
-
-// readKeys fetches the provider's signing keys. oidc.RemoteKeySet is not used because it asks the provider again for every
-// forged token, and otherwise keeps a withdrawn key for ever.
-func (p *Provider) readKeys(url string) ([]jose.JSONWebKey, error) {
-	response, err := p.client.Get(url)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	var set struct {
-		Keys []jsontext.Value `json:"keys"`
-	}
-	if response.StatusCode != http.StatusOK || json.UnmarshalRead(io.LimitReader(response.Body, maxKeySetBytes), &set) != nil {
-		return nil, fmt.Errorf("its jwks_uri answered with status %d and no key set", response.StatusCode)
-	}
-	keys := []jose.JSONWebKey{}
-	for _, text := range set.Keys {
-		// A set also lists encryption keys, and may list kinds that are not known here.
-		var key jose.JSONWebKey
-		if key.UnmarshalJSON(text) == nil && key.IsPublic() && key.Use != "enc" {
-			keys = append(keys, key)
-		}
-	}
-	return keys, nil
 }

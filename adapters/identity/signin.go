@@ -12,6 +12,8 @@ import (
 type SignIn struct {
 	config   oauth2.Config
 	provider *Provider
+	// resource names Scrim to a provider that takes the audience from the request (RFC 8707). Others refuse it.
+	resource []oauth2.AuthCodeOption
 }
 
 // A Grant is what a sign-in yields. Its token is still to be verified.
@@ -34,17 +36,21 @@ func (v *Verifier) SignIn(ctx context.Context, redirect string) (*SignIn, error)
 		endpoint.AuthStyle = oauth2.AuthStyleInParams
 	}
 	config := oauth2.Config{ClientID: client.ID, ClientSecret: client.Secret, Scopes: client.Scopes, Endpoint: endpoint, RedirectURL: redirect}
-	return &SignIn{config, v.provider}, nil
+	flow := &SignIn{config: config, provider: v.provider}
+	if v.isResource(v.cfg.Audience) {
+		flow.resource = []oauth2.AuthCodeOption{oauth2.SetAuthURLParam("resource", v.cfg.Audience)}
+	}
+	return flow, nil
 }
 
 // URL returns the provider's page at which a person signs in.
 func (s *SignIn) URL(state, verifier string) string {
-	return s.config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier))
+	return s.config.AuthCodeURL(state, append(s.resource, oauth2.S256ChallengeOption(verifier))...)
 }
 
 // Exchange redeems the code with which the provider sent a person back.
 func (s *SignIn) Exchange(ctx context.Context, code, verifier string) (Grant, error) {
-	return granted(s.config.Exchange(s.trusting(ctx), code, oauth2.VerifierOption(verifier)))
+	return granted(s.config.Exchange(s.trusting(ctx), code, append(s.resource, oauth2.VerifierOption(verifier))...))
 }
 
 // Renew replaces a grant whose token has expired.

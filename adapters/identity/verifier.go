@@ -1,13 +1,12 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -29,7 +28,7 @@ const (
 var (
 	ErrInvalid      = errors.New("the token is not valid")
 	ErrScope        = errors.New("the token lacks the scope")
-	ErrProviderDown = errors.New("the identity provider cannot be reached; try again shortly")
+	ErrProviderDown = errors.New("the identity provider cannot be used; if that lasts, scrim check says why")
 )
 
 func invalid(why string) error { return fmt.Errorf("%w: %s", ErrInvalid, why) }
@@ -44,16 +43,18 @@ type Identity struct {
 
 // A Verifier judges the tokens of the configured issuer. It is safe for concurrent use.
 type Verifier struct {
-	cfg      Config
-	keys     *keyring.Ring
-	provider *Provider // nil for the built-in issuer
-	claims   []string
-	verified *lru.Cache[[sha256.Size]byte, Identity]
+	cfg       Config
+	keys      *keyring.Ring
+	provider  *Provider // nil for the built-in issuer
+	claims    []string
+	resources []string
+	verified  *lru.Cache[[sha256.Size]byte, Identity]
 }
 
 // NewVerifier does not reach the provider. claims names the claims that callers
-// carry for row rules.
-func NewVerifier(cfg Config, keys *keyring.Ring, claims []string) (*Verifier, error) {
+// carry for row rules. resources are the URLs of Scrim's endpoint, each of which
+// serves as a token's audience (RFC 8707), so none may come from a request.
+func NewVerifier(cfg Config, keys *keyring.Ring, claims []string, resources ...string) (*Verifier, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func NewVerifier(cfg Config, keys *keyring.Ring, claims []string) (*Verifier, er
 	if err != nil {
 		return nil, err
 	}
-	v := &Verifier{cfg: cfg.withDefaults(), keys: keys, claims: claims, verified: verified}
+	v := &Verifier{cfg: cfg.withDefaults(), keys: keys, claims: claims, resources: resources, verified: verified}
 	if cfg.Issuer != "" {
 		if v.provider, err = newProvider(cfg); err != nil {
 			return nil, err
@@ -70,8 +71,24 @@ func NewVerifier(cfg Config, keys *keyring.Ring, claims []string) (*Verifier, er
 	return v, nil
 }
 
-// Issuer is the OpenID provider's URL, and empty for the built-in issuer.
-func (v *Verifier) Issuer() string { return v.cfg.Issuer }
+// Issuer is the provider's URL, and empty for the built-in issuer. Clients compare it
+// letter for letter, so it is spelt as the provider does, if that answers soon.
+func (v *Verifier) Issuer(ctx context.Context) string {
+	if v.provider == nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_, _ = v.provider.Endpoint(ctx) // only to learn the spelling
+	return v.issuerName()
+}
+
+func (v *Verifier) issuerName() string {
+	if v.provider == nil {
+		return builtinIssuer
+	}
+	return cmp.Or(v.provider.known.Load().issuer, v.cfg.Issuer)
+}
 
 // Scope is the scope that a token must carry.
 func (v *Verifier) Scope() string { return v.cfg.Scope }
@@ -149,10 +166,10 @@ func (v *Verifier) judge(c claims, now time.Time) (Identity, error) {
 	starts, _ := c.time("nbf")
 	issuer, _ := c.one("iss")
 	switch {
-	case issuer != v.cfg.issuerName():
+	case issuer != v.issuerName():
 		return Identity{}, invalid("its issuer is not auth.issuer")
-	case !slices.Contains(c.texts("aud"), v.cfg.Audience):
-		return Identity{}, invalid("its audience is not " + v.cfg.Audience)
+	case !v.addressed(c):
+		return Identity{}, invalid("its audience is not " + v.cfg.Audience + " or public-url; for tokens that have none, set auth.client-ids")
 	case !hasExpiry:
 		return Identity{}, invalid("it has no expiry")
 	case !now.Before(expires):
@@ -165,8 +182,7 @@ func (v *Verifier) judge(c claims, now time.Time) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
-	scopes := strings.Fields(strings.Join(append(c.texts("scope"), c.texts("scp")...), " "))
-	if !slices.Contains(scopes, v.cfg.Scope) {
+	if !v.scoped(c, caller.Roles) {
 		return Identity{Caller: policy.Caller{Principal: caller.Principal}}, fmt.Errorf("%w %s", ErrScope, v.cfg.Scope)
 	}
 	return Identity{Caller: caller, Expires: expires}, nil

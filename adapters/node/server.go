@@ -27,6 +27,7 @@ const (
 
 // A server answers HTTP under whichever configuration is in force.
 type server struct {
+	address     string // of the listener
 	withGateway bool
 	console     *console.Console // with the gateway
 	current     atomic.Pointer[httpService]
@@ -59,7 +60,7 @@ func (s *Service) Listen(ctx context.Context, withGateway bool, listening func(u
 		return err
 	}
 	defer listener.Close()
-	srv := &server{withGateway: withGateway, giveWay: func() {}, checking: rate.Sometimes{Interval: readyFor}}
+	srv := &server{address: listener.Addr().String(), withGateway: withGateway, giveWay: func() {}, checking: rate.Sometimes{Interval: readyFor}}
 	if withGateway {
 		srv.console = s.Node.Console()
 		defer srv.console.Close()
@@ -97,7 +98,8 @@ func (srv *server) open(s *Service) (*httpService, error) {
 	if !srv.withGateway {
 		return &httpService{Service: s, handler: gateway.Health(srv.ready), close: func() {}}, nil
 	}
-	verifier, err := identity.NewVerifier(s.Config.Auth, s.Node.Broker.Keys(), s.Config.Policy.Claims())
+	resources := s.Config.Gateway.Resources(srv.address)
+	verifier, err := identity.NewVerifier(s.Config.Auth, s.Node.Broker.Keys(), s.Config.Policy.Claims(), resources...)
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func bearer(ctx context.Context, n *node.Node, o *operator.Operator, token strin
 		}
 		token = string(text)
 	}
-	verifier, err := identity.NewVerifier(n.Config.Auth, n.Broker.Keys(), nil)
+	verifier, err := identity.NewVerifier(n.Config.Auth, n.Broker.Keys(), nil, n.Config.Gateway.Resources("")...)
 	if err != nil {
 		return who, err
 	}

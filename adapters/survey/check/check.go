@@ -41,6 +41,7 @@ type Kind string
 // The kinds.
 const (
 	SourceDown   Kind = "SOURCE_DOWN"
+	ProviderDown Kind = "PROVIDER_DOWN"
 	Unreadable   Kind = "UNREADABLE"
 	FieldGone    Kind = "FIELD_GONE"
 	Unclassified Kind = "UNCLASSIFIED"
@@ -103,8 +104,12 @@ func Run(ctx context.Context, cfg *config.Config, options Options) (*Report, err
 			return ctx.Err()
 		})
 	}
+	providerFault := cfg.Auth.Check(ctx)
 	if err := running.Wait(); err != nil {
 		return nil, err
+	}
+	if providerFault != nil {
+		report.Findings = append(report.Findings, Finding{Fault: true, Kind: ProviderDown, Source: "auth", Message: providerFault.Error()})
 	}
 	var advice []Finding
 	if fault := cfg.SourceFault; fault != nil && !slices.ContainsFunc(probes, func(p *probe) bool { return !p.Reached }) {

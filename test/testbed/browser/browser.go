@@ -24,11 +24,15 @@ type Tab struct {
 }
 
 // Open starts a browser with no history, until the test ends. It skips the test if there is none.
-func Open(t testing.TB) *Tab {
+// flags are further switches of Chromium's.
+func Open(t testing.TB, flags ...string) *Tab {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(find(t)), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // as root it does not start otherwise
+	for _, flag := range flags {
+		options = append(options, chromedp.Flag(flag, true))
+	}
 	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(func() { closeTab(); stopBrowser() })
