@@ -10,10 +10,12 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
+	"golang.org/x/time/rate"
 
 	"scrim/broker/embedded"
 	"scrim/broker/envelope"
@@ -49,6 +51,10 @@ type Broker struct {
 
 	cancellable cancellable
 
+	checkedAccount func() error
+	longestFrame   int // that the account's memory can pass on, or 0 for any
+	limitWarning   rate.Sometimes
+
 	dropped atomic.Uint64
 	floor   atomic.Uint64
 	space   atomic.Pointer[spaceReading]
@@ -62,7 +68,8 @@ func Open(ctx context.Context, options Options) (*Broker, error) {
 	if options.State == "" {
 		return nil, errors.New("no state folder is configured: set state")
 	}
-	b := &Broker{options: options, log: options.Log, link: newLink(options.Log)}
+	b := &Broker{options: options, log: options.Log, link: newLink(options.Log), limitWarning: rate.Sometimes{Interval: time.Minute}}
+	b.checkedAccount = sync.OnceValue(b.checkAccount)
 	if err := b.open(ctx); err != nil {
 		b.Close()
 		return nil, err

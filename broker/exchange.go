@@ -110,6 +110,9 @@ func (x *exchange) start(ctx context.Context) error {
 	if x.started.Load() {
 		return nil
 	}
+	if err := x.b.checkedAccount(); err != nil {
+		return err
+	}
 	var answers *nats.Subscription
 	stop := x.b.OnReconnect(x.transport.reconnected)
 	at, err := x.ensureStream(ctx)

@@ -60,12 +60,12 @@ func (s *shared) send(ctx context.Context, subject string, h heading, frame []by
 		return err
 	}
 	if isAnswer(subject) {
-		return refusal(s.sendAnswer(ctx, subject, message))
+		return s.b.refusal(s.sendAnswer(ctx, subject, message))
 	}
 	// A stage that is delivered again passes its call on again. Under one id the
 	// stream drops the repeat, which each later stage could otherwise double.
 	id := fmt.Sprint(subject, " ", h.call, " ", h.deadline.UnixMilli())
-	return refusal(s.b.publishTo(ctx, s.stream, subject, message, jetstream.WithMsgID(id)))
+	return s.b.refusal(s.b.publishTo(ctx, s.stream, subject, message, jetstream.WithMsgID(id)))
 }
 
 // sendAnswer returns once an answer has been offered. The repeats do not hold up

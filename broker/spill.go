@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 
@@ -92,8 +91,11 @@ func (b *Broker) spill(ctx context.Context, frame []byte) ([]byte, error) {
 	if len(frame) <= b.MaxMessage() {
 		return frame, nil
 	}
+	if err := b.fits(frame); err != nil {
+		return nil, err
+	}
 	if _, err := b.EnsureStream(ctx, b.bodies()); err != nil {
-		return nil, refusal(err)
+		return nil, b.refusal(err)
 	}
 	s := spill{length: len(frame)}
 	rand.Read(s.name[:])
@@ -103,7 +105,7 @@ func (b *Broker) spill(ctx context.Context, frame []byte) ([]byte, error) {
 	for piece := range slices.Chunk(frame, min(maxPiece, b.MaxMessage())) {
 		if err := b.publishTo(ctx, b.bodies(), s.piece(number), piece); err != nil { // storing it twice does no harm
 			go b.dropSpill(pointer) // the refusal need not wait for it
-			return nil, refusal(err)
+			return nil, b.refusal(err)
 		}
 		number++
 	}
@@ -124,17 +126,6 @@ func (b *Broker) publishTo(ctx context.Context, stream jetstream.StreamConfig, s
 		}
 		return err
 	})
-}
-
-// refusal turns a failure to store a frame into ErrFull or ErrDown.
-func refusal(err error) error {
-	if err == nil || errors.Is(err, ErrDown) {
-		return err
-	}
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.Code == http.StatusServiceUnavailable {
-		return fmt.Errorf("%w: %w", ErrFull, err)
-	}
-	return fmt.Errorf("%w: %w", ErrDown, err)
 }
 
 // unspill returns the frame that a message is or points to. It fails with ErrDown,

@@ -45,7 +45,7 @@ func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) 
 		})
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open stream %s: %w", want.Name, err)
+		return nil, fmt.Errorf("open stream %s: %w", want.Name, withRemedy(err))
 	}
 	if err := CheckStream(stream.CachedInfo().Config, want); err != nil {
 		return nil, err

@@ -45,6 +45,9 @@ type Worker struct {
 // stopped. A call whose deadline has passed is dropped without it.
 func (l *Lane) Serve(stage string, handle func(context.Context, *Delivery)) (*Worker, error) {
 	b := l.x.b
+	if err := b.checkedAccount(); err != nil {
+		return nil, err
+	}
 	w := &Worker{lane: l, stage: stage, handle: handle, inbox: make(chan *nats.Msg, 2*l.x.limit)}
 	var err error
 	if w.sub, err = b.conn.ChanQueueSubscribe(w.deliverSubject(), workGroup, w.inbox); err != nil {
@@ -111,7 +114,11 @@ func (w *Worker) findOrMakeConsumer(ctx context.Context) (made bool, err error) 
 			return err
 		}
 		_, err := x.b.js.CreateOrUpdatePushConsumer(ctx, x.stream.Name, config)
-		return err
+		if hasCode(err, tooManyPending) {
+			config.MaxAckPending = 0 // the server then takes the account's or its own limit
+			_, err = x.b.js.CreateOrUpdatePushConsumer(ctx, x.stream.Name, config)
+		}
+		return withRemedy(err)
 	})
 	return err == nil, err
 }
