@@ -119,11 +119,17 @@ func TestAnyCallFaresAsWithThePlainSDK(t *testing.T) {
 	// outcome is all of an answer but the wording of an error.
 	outcome := func(handler http.Handler, request *http.Request) []any {
 		request.Host = "localhost"
+		if handler == reference && request.Header.Get(versionHeader) == sessionlessVersion {
+			request.Header.Del("Last-Event-ID") // which the SDK refuses, and the protocol says to ignore
+		}
 		w := httptest.NewRecorder()
 		handler.ServeHTTP(w, request)
 		var got response
 		if json.Unmarshal(w.Body.Bytes(), &got) != nil || got.Error.Code == -32600 && w.Code != http.StatusOK {
 			return []any{w.Code} // the SDK's plain text has become a JSON-RPC error
+		}
+		if got.Error.Code == -32601 && w.Code == http.StatusOK {
+			return []any{http.StatusBadRequest} // as has its plain text for an unknown method
 		}
 		var result any
 		_ = json.Unmarshal(got.Result, &result) // an error has none

@@ -148,7 +148,7 @@ func (g *Gateway) divert(next mcp.MethodHandler) mcp.MethodHandler {
 		case request.Method == tool.CallTool:
 			return &encoded{json: appendToolResult(nil, reply, g.signature(version))}, nil
 		case reply.Code != "":
-			return nil, refusedCall(reply)
+			return nil, refusedCall(request.Method, version, reply)
 		}
 		return &encoded{json: plainResult(request.Method, reply, g.signature(version))}, nil
 	}

@@ -99,8 +99,12 @@ func TestResourcesAndPromptsReachThePipeline(t *testing.T) {
 		if !ok {
 			t.Fatalf("an unknown resource: %v", err)
 		}
+		code := int64(-32002)
+		if session.InitializeResult().ProtocolVersion == sessionlessVersion {
+			code = jsonrpc.CodeInvalidParams
+		}
 		equal(t, "refusal", refusal, &jsonrpc.Error{
-			Code: jsonrpc.CodeInvalidParams, Message: "NOT_FOUND: Choose from the list.",
+			Code: code, Message: "NOT_FOUND: Choose from the list.",
 			Data: []byte(`{"code":"NOT_FOUND","scrim/receipt":{"call":"CALL"}}`),
 		})
 		equal(t, "requests", r.calls(), []pipeline.Request{

@@ -84,6 +84,11 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if origin := r.Header["Origin"]; origin != nil && allowOrigin(w, r, origin[0]) {
 		return
 	}
+	if only(r.Header, versionHeader, sessionlessVersion) { // which has neither sessions nor streams to resume
+		for _, name := range append(sessionHeaders[:], "Last-Event-Id") {
+			delete(r.Header, name)
+		}
+	}
 	caller, why := e.authenticate(w, r)
 	if why != nil {
 		e.refuse(w, caller.Principal, why)

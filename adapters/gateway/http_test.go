@@ -207,6 +207,24 @@ func TestPlainHTTPClients(t *testing.T) {
 	equal(t, "events", r.refused(t), []string{"MALFORMED_REQUEST alice", "REQUEST_TOO_LARGE alice"})
 }
 
+func TestStrayHeadersAreIgnoredWithoutSessions(t *testing.T) {
+	r := start(t)
+	for method, params := range map[string]string{"tools/call": `"name":"getRecord",`, "tools/list": ""} {
+		with := maps.Clone(sessionlessHeaders)
+		maps.Copy(with, headers{"Mcp-Method": method, "Mcp-Session-Id": "stale", "Last-Event-ID": "7"})
+		equal(t, method, r.post(rpc(1, method, "{"+params+sessionlessMeta+"}"), with).status, http.StatusOK)
+	}
+}
+
+func TestAnUnknownMethodHasItsCodeAtEachVersion(t *testing.T) {
+	r := start(t)
+	for _, version := range sessionVersions {
+		got := r.post(rpc(1, planted, "{}"), headers{versionHeader: version})
+		equal(t, version, []any{got.status, int(decode[response](t, got.body).Error.Code)}, []any{http.StatusOK, -32601})
+		equal(t, "quoted", strings.Contains(got.body, planted), false)
+	}
+}
+
 func TestSessionlessErrorsKeepTheirCodesAndQuoteNothing(t *testing.T) {
 	r := start(t)
 	call := rpc(1, "tools/call", `{"name":"getRecord",`+sessionlessMeta+`}`)

@@ -13,6 +13,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline"
+	"scrim/pipeline/tool"
 )
 
 // A refusal answers a request that never became a call. Nothing in it comes from the request.
@@ -25,8 +26,12 @@ type refusal struct {
 	data []byte
 }
 
-// codeRefused is the JSON-RPC code of a refusal for which the protocol has none.
-const codeRefused = -32000
+const (
+	// codeRefused is the JSON-RPC code of a refusal for which the protocol has none.
+	codeRefused = -32000
+	// codeNoResource is that of an unknown resource, at the protocols with sessions.
+	codeNoResource = -32002
+)
 
 func refused(code event.Code, status int, hint string) *refusal {
 	return &refusal{code: code, status: status, rpc: codeRefused, hint: hint}
@@ -43,10 +48,11 @@ var (
 	badOrigin      = refused(event.OriginRefused, http.StatusForbidden, "Pages of this origin may not call Scrim. The operator can add it to allowed-origins.")
 	badHost        = refused(event.OriginRefused, http.StatusForbidden, "Scrim does not answer to this host name. The operator can set public-url or allowed-hosts.")
 
-	notJSON   = malformed(jsonrpc.CodeParseError, "The message is not JSON. Send one JSON-RPC message in each request or line.")
-	notMCP    = malformed(jsonrpc.CodeInvalidRequest, "The message is not a valid MCP request here. Check its jsonrpc, id, method and params, the protocol version, and that the session was initialized.")
-	badCase   = malformed(jsonrpc.CodeInvalidRequest, fmt.Sprintf("Send one %s header, of at most %d bytes of UTF-8.", caseHeader, maxCaseBytes))
-	badMedium = &refusal{
+	notJSON       = malformed(jsonrpc.CodeParseError, "The message is not JSON. Send one JSON-RPC message in each request or line.")
+	notMCP        = malformed(jsonrpc.CodeInvalidRequest, "The message is not a valid MCP request here. Check its jsonrpc, id, method and params, the protocol version, and that the session was initialized.")
+	unknownMethod = malformed(jsonrpc.CodeMethodNotFound, protocolHints[jsonrpc.CodeMethodNotFound])
+	badCase       = malformed(jsonrpc.CodeInvalidRequest, fmt.Sprintf("Send one %s header, of at most %d bytes of UTF-8.", caseHeader, maxCaseBytes))
+	badMedium     = &refusal{
 		code: event.MalformedRequest, status: http.StatusUnsupportedMediaType, rpc: jsonrpc.CodeInvalidRequest,
 		hint: "Send the message with Content-Type: application/json.",
 	}
@@ -107,14 +113,16 @@ func errorMessage(code event.Code, hint string) string {
 }
 
 // refusedCall is the pipeline's refusal of a method that has no error result.
-func refusedCall(reply pipeline.Reply) *jsonrpc.Error {
+func refusedCall(method tool.Method, version string, reply pipeline.Reply) *jsonrpc.Error {
 	data := appendString([]byte(`{"code":`), reply.Code)
 	data = append(appendReceipt(append(data, ','), reply.Receipt), '}')
 	e := &jsonrpc.Error{Code: codeRefused, Message: errorMessage(reply.Code, reply.Hint), Data: data}
-	switch reply.Code {
-	case event.NotFound, event.InvalidArguments:
+	switch code := reply.Code; {
+	case code == event.NotFound && method == tool.ReadResource && version != sessionlessVersion:
+		e.Code = codeNoResource
+	case code == event.NotFound, code == event.InvalidArguments:
 		e.Code = jsonrpc.CodeInvalidParams
-	case event.Internal:
+	case code == event.Internal:
 		e.Code = jsonrpc.CodeInternalError
 	}
 	return e

@@ -52,6 +52,9 @@ func (e *endpoint) serveBySDK(w http.ResponseWriter, r *http.Request, caller pol
 
 const eventStream = "text/event-stream"
 
+// sdkUnknownMethod begins the plain text with which the SDK refuses an unknown method at the protocols with sessions.
+const sdkUnknownMethod = "JSON RPC not handled"
+
 // relayed is an answer of the SDK's that is fit to be sent.
 type relayed struct {
 	status      int
@@ -112,6 +115,8 @@ func (e *endpoint) relay(r *http.Request, caller policy.Caller, message jsontext
 		why := notMCP
 		if held.status == http.StatusUnsupportedMediaType {
 			why = badMedium
+		} else if request.ID != nil && bytes.HasPrefix(held.body.Bytes(), []byte(sdkUnknownMethod)) {
+			why, answer.status = unknownMethod, http.StatusOK // with sessions, 404 would mean that one has ended
 		}
 		e.refusals.record(why.code, caller.Principal)
 		answer.body = why.response(request.ID)

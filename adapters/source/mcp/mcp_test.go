@@ -125,6 +125,35 @@ func TestOverHTTP(t *testing.T) {
 	}
 }
 
+func TestALostSessionIsMadeAgainHoweverItIsRefused(t *testing.T) {
+	const noSession = `{"jsonrpc":"2.0","id":"server-error","error":{"code":-32000,"message":"No valid session ID provided"}}`
+	for _, refusal := range []struct {
+		status int
+		body   string
+	}{{400, noSession}, {400, "Bad Request"}, {404, noSession}} {
+		var latest, lost atomic.Value
+		handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return customers() }, nil)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			session := r.Header.Get("Mcp-Session-Id")
+			if session == lost.Load() {
+				w.WriteHeader(refusal.status)
+				fmt.Fprint(w, refusal.body)
+				return
+			}
+			latest.Store(session)
+			handler.ServeHTTP(w, r)
+		}))
+		t.Cleanup(server.Close)
+		table := sourcetest.Table(t, source.Config{Type: spec.MCP, URL: server.URL}, get, sourcetest.Layout("id"))
+		sourcetest.Finds(t, table, "7", `[{"id":7}]`)
+		lost.Store(latest.Load())
+		sourcetest.Finds(t, table, "7", `[{"id":7}]`)
+		if latest.Load() == lost.Load() {
+			t.Errorf("%v: no new session was made", refusal)
+		}
+	}
+}
+
 func TestAsACommand(t *testing.T) {
 	t.Setenv("OTHER_SECRET", "patrick")
 	c := source.Config{Type: spec.MCP, Command: os.Args[:1], Env: map[string]string{"SERVE_CUSTOMERS": "1", "GORACE": "atexit_sleep_ms=0"}}

@@ -1,8 +1,10 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -148,5 +150,25 @@ func (r *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) 
 		return nil, web.StatusError(status)
 	}
 	response.Body = http.MaxBytesReader(nil, response.Body, r.maxBytes)
+	if request.Header.Get("Mcp-Session-Id") != "" {
+		markLostSession(response)
+	}
 	return response, nil
+}
+
+// markLostSession rewrites the ways in which servers refuse a session that they do not know as the one
+// that the SDK recognises: a 404 with no body. Many answer 400, with or without a JSON-RPC error.
+func markLostSession(response *http.Response) {
+	if response.StatusCode != http.StatusBadRequest && response.StatusCode != http.StatusNotFound {
+		return
+	}
+	body, _ := io.ReadAll(response.Body) // what is missing only makes it no JSON-RPC error
+	_ = response.Body.Close()
+	var answer struct {
+		Error jsonrpc.Error `json:"error"`
+	}
+	if json.Unmarshal(body, &answer) != nil || answer.Error.Code != jsonrpc.CodeInvalidParams {
+		response.StatusCode, body = http.StatusNotFound, nil
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
 }
