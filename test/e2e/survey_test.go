@@ -121,7 +121,7 @@ func TestSurveyInitRefusesClearly(t *testing.T) {
 	for argument, cause := range map[string]string{
 		"headless.csv": "looks like data", "records.json": "not an OpenAPI 3 document", "empty.jsonl": "is empty",
 		"sheet.xls": "is not a SQLite database", "missing.csv": "no such file", ".": "is a folder", "good.csv": "given twice",
-		"oracle://ann:hunter2@db/x": "kind of URL", "postgres://ann:hunter2#@db/x": "percent-encoded",
+		"oracle://ann:hunter2@db/x": "kind of URL", "postgres://ann:hunter2/@127.0.0.1/x": "/ as %2F",
 	} {
 		result := h.Run("init", "good.csv", argument)
 		if _, err := os.Stat(h.Path("scrim.yaml")); result.Exit != 2 || err == nil {
