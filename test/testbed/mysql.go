@@ -48,10 +48,11 @@ func OracleMySQL(t testing.TB) (dsn string, db *sql.DB) {
 		t.Skip("Oracle's MySQL is not installed; set SCRIM_TEST_MYSQLD to its mysqld, such as that of conda-forge's mysql-server")
 	}
 	s.once.Do(func() {
-		mysqld := fmt.Sprintf(`%q --no-defaults --user="$(id -un)" --datadir="$PWD/data" --tmpdir="$PWD" --skip-log-bin --performance-schema=OFF `+
-			`--character-set-server=utf8mb4 --collation-server=utf8mb4_0900_ai_ci `+
+		mysqld := fmt.Sprintf(`%q --no-defaults --user="$(id -un)" --datadir="$PWD/data" --tmpdir="$PWD" --skip-log-bin `+
+			`--performance-schema=OFF --character-set-server=utf8mb4 --collation-server=utf8mb4_0900_ai_ci `+
 			`--innodb-redo-log-capacity=16M --innodb-flush-log-at-trx-commit=0 --innodb-flush-method=nosync --innodb-doublewrite=OFF`, server)
-		script := mysqld + ` --initialize-insecure && exec ` + mysqld + ` --socket="$PWD/socket" --mysqlx=OFF --bind-address=127.0.0.1 --port="$PORT"`
+		script := mysqld + ` --initialize-insecure && exec ` + mysqld +
+			` --socket="$PWD/socket" --mysqlx=OFF --bind-address=127.0.0.1 --port="$PORT"`
 		s.err = s.start(script, "KILL", "mysql", mysqlDSN)
 	})
 	return createMySQL(t, s)

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"scrim/adapters/source/driver"
 	"scrim/adapters/source/spec"
@@ -111,6 +112,8 @@ func (t *table) follow(at *position, reply Reply, shown signs) (more bool, err e
 		case given && t.paging == spec.PagingCursor:
 			at.Next = string(record.AppendJSON(nil, next))
 			return true, nil
+		case given && !strings.ContainsAny(next.Reveal(), "/?."):
+			return false, driver.Localf("%q holds a cursor and no link; set search.paging to cursor", setting)
 		case given:
 			link = next.Reveal()
 		case t.paging == spec.PagingLink && reply.Link != "":

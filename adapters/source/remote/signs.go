@@ -28,7 +28,8 @@ type signs struct {
 
 // The names that services use, as fold writes them.
 var (
-	moreNames  = regexp.MustCompile(`^((has|is)?(more|truncated)|has(next|after))(page|pages|records|results|items|data)?(available|incollection)?$`)
+	moreNames = regexp.MustCompile(`^((has|is)?(more|truncated)|has(next|after))` +
+		`(page|pages|records|results|items|data)?(available|incollection)?$`)
 	lastNames  = regexp.MustCompile(`^(done|(is)?last(page)?|endofstream)$`)
 	totalNames = regexp.MustCompile(`^(wp)?(total|count|numfound|nbhits|(record|item|result)s?count|` +
 		`total(count|size|items|records|results|elements|entries|rows|hits)(count)?)$`)

@@ -68,6 +68,7 @@ var (
 		last: `{"id":"b","link":[{"relation":"self","url":"/c"},{"relation":"previous","url":"/c"}],"entry":ENTRIES}`,
 	}
 	odata   = listing{more: `{"data":ROWS,"@odata.nextLink":"/c?$filter=city eq 'São Paulo'&offset=NEXT"}`, last: `{"data":ROWS}`}
+	hal     = listing{more: `{"data":ROWS,"_links":{"next":{"href":"?offset=NEXT"}}}`, last: `{"data":ROWS}`}
 	cursors = listing{more: `{"data":ROWS,"meta":{"resume_at":"NEXT"}}`, last: `{"data":ROWS,"meta":{"cursor":"20"}}`}
 	zendesk = listing{
 		more: `{"data":ROWS,"meta":{"has_more":true},"links":{"next":"/c?offset=NEXT"}}`,
@@ -88,7 +89,7 @@ func TestAListIsReadToItsEnd(t *testing.T) {
 		"OData":                    {odata, spec.Search{}},
 		"OData, declared":          {odata, spec.Search{Next: "@odata.nextLink"}},
 		"OData, escaped":           {odata, spec.Search{Next: `@odata\.nextLink`}},
-		"HAL":                      {listing{more: `{"data":ROWS,"_links":{"next":{"href":"?offset=NEXT"}}}`, last: `{"data":ROWS}`}, spec.Search{}},
+		"HAL":                      {hal, spec.Search{}},
 		"a link on the last page":  {zendesk, spec.Search{}},
 		"a cursor, with no paging": {cursors, spec.Search{Next: "meta.resume_at", PageParameter: "cursor"}},
 		"pages from 0":             {listing{more: `ROWS`, fromZero: true}, byPage},
@@ -141,6 +142,8 @@ func TestAListThatShowsMoreIsNeverTakenForWhole(t *testing.T) {
 			sourcetest.Fails(t, err, "check search.paging and search.next")
 		})
 	}
+	_, err := cursors.read(t, spec.Search{Next: "meta.resume_at"})
+	sourcetest.Fails(t, err, "set search.paging to cursor")
 	for _, promise := range []string{`"total":40`, `"has_more":true`, `"next":"?offset=NEXT"`} {
 		_, err := listing{more: `{"data":ROWS,` + promise + `}`, beyond: 400}.read(t, spec.Search{Paging: spec.PagingOffset})
 		sourcetest.Fails(t, err, "HTTP 400")

@@ -16,7 +16,8 @@ var (
 )
 
 // errStrayAt is for a URL in which a part of the password could be taken for the host, and be looked up.
-var errStrayAt = errors.New("has an @ after the host, so the password's end is unclear; in a password, write @ as %40, / as %2F, ? as %3F and # as %23")
+var errStrayAt = errors.New("has an @ after the host, so the password's end is unclear; " +
+	"in a password, write @ as %40, / as %2F, ? as %3F and # as %23")
 
 // DatabaseURL rewrites a database's URL, as people paste it, so that every parser
 // finds the same host in it. The kind is "" for text that is no such URL.

@@ -26,7 +26,7 @@ func TestAPoolerIsReadOnlyAndLeftAsItWas(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := source.Config{Type: spec.Postgres, DSN: dsn + "&default_transaction_read_only=off&options=-c%20transaction_read_only%3Doff", Concurrency: 400}
+		c := source.Config{Type: spec.Postgres, DSN: dsn + "&default_transaction_read_only=off&options=-c%20transaction_read_only%3Doff"}
 		table := sourcetest.Table(t, c, source.Location{Table: "t"}, sourcetest.Layout("id", "n"))
 		counter := sourcetest.Table(t, c, source.Location{Table: "counter"}, sourcetest.Layout("id", "n"))
 		var readers sync.WaitGroup
@@ -104,8 +104,9 @@ func TestPastedMySQLStrings(t *testing.T) {
 		for dsn, want := range map[string]string{
 			jdbc + "?user=root&useSSL=false&serverTimezone=Europe/Dublin&characterEncoding=UTF-8&allowPublicKeyRetrieval=true":     "",
 			url + "?ssl-mode=PREFERRED&connection_limit=5&connect_timeout=9&charset=utf8&sql_mode='ANSI_QUOTES,STRICT_ALL_TABLES'": "",
-			url + "?ssl-mode=REQUIRED": required, url + "?sslMode=VERIFY_IDENTITY": verified, url + "?verifyServerCertificate=true&useSSL=true": verified,
-			url + "?colour=patrick": `"colour"`, url + "?ssl-ca=/patrick": `"ssl-ca"`, url + "?ssl-mode=patrick": `"ssl-mode"`,
+			url + "?ssl-mode=REQUIRED": required, url + "?sslMode=VERIFY_IDENTITY": verified,
+			url + "?verifyServerCertificate=true&useSSL=true": verified,
+			url + "?colour=patrick":                           `"colour"`, url + "?ssl-ca=/patrick": `"ssl-ca"`, url + "?ssl-mode=patrick": `"ssl-mode"`,
 			url + "?parseTime=patrick": `"parseTime"`, url + "?strict=true": `"strict"`,
 		} {
 			if c.DSN = dsn; want != "" {

@@ -14,7 +14,8 @@ import (
 	"scrim/adapters/source/spec"
 )
 
-var errMySQLDSN = errors.New("dsn: is not a MySQL URL or DSN; write mysql://user:password@host/database, with special characters percent-encoded")
+var errMySQLDSN = errors.New("dsn: is not a MySQL URL or DSN; " +
+	"write mysql://user:password@host/database, with special characters percent-encoded")
 
 // mysqlTLS gives the driver's tls value for each way, folded, in which other clients ask for encryption.
 var mysqlTLS = map[string]string{
@@ -48,7 +49,8 @@ func mysqlConfig(dsn string) (config *gomysql.Config, variables []parameter, err
 		case name == "user", name == "password":
 			user[name] = p.value
 		case strings.HasPrefix(name, "ssl"):
-			return nil, nil, fmt.Errorf("dsn: %s is not understood; write ssl-mode=REQUIRED or VERIFY_IDENTITY, and name certificates under tls", p.label())
+			return nil, nil, fmt.Errorf("dsn: %s is not understood; "+
+				"write ssl-mode=REQUIRED or VERIFY_IDENTITY, and name certificates under tls", p.label())
 		case !mysqlAccepts(p):
 			return nil, nil, fmt.Errorf("dsn: %s is not accepted by the MySQL driver as it is; correct or remove it", p.label())
 		case p.name == "charset":

@@ -187,10 +187,10 @@ const postgresBase = `LATERAL (WITH RECURSIVE part(oid, whole) AS (
 		bool_or(typname IN ('tsvector', 'tsquery') OR typname = 'bytea' AND NOT whole) AS encoded
 	FROM part JOIN pg_type t ON t.oid = part.oid) base`
 
-// postgresResultTypes gives the name and collation, as in a definition, for each of an array of types.
-const postgresResultTypes = `SELECT base.name,
+// postgresResultTypes gives the id, and the name and collation as in a definition, of each of an array of types.
+const postgresResultTypes = `SELECT a.atttypid, base.name,
 	CASE WHEN base.encoded THEN 'encoded' WHEN current_setting('server_encoding') <> 'UTF8' THEN 'narrow' END
-	FROM unnest($1::oid[]) WITH ORDINALITY a(atttypid, n), ` + postgresBase + ` ORDER BY a.n`
+	FROM unnest($1::oid[]) a(atttypid), ` + postgresBase
 
 func (postgres) catalog() catalogQueries {
 	return catalogQueries{

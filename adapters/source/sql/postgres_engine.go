@@ -158,10 +158,13 @@ func (e *postgresEngine) columnsOf(ctx context.Context, text string) (columns []
 	if err != nil {
 		return nil, err
 	}
-	i := 0
-	err = e.run(ctx, postgresResultTypes, []any{"{" + strings.Join(types, ",") + "}"}, func(cells []cell) error {
-		columns[i].native, columns[i].collation = string(cells[0].Data), string(cells[1].Data)
-		i++
+	distinct := slices.Compact(slices.Sorted(slices.Values(types)))
+	err = e.run(ctx, postgresResultTypes, []any{"{" + strings.Join(distinct, ",") + "}"}, func(cells []cell) error {
+		for i, id := range types {
+			if id == string(cells[0].Data) {
+				columns[i].native, columns[i].collation = string(cells[1].Data), string(cells[2].Data)
+			}
+		}
 		return nil
 	})
 	return columns, err

@@ -51,7 +51,8 @@ func (t *table) searchAt(path string, item *openapi3.PathItem) *spec.Search {
 		s.SizeParameter = "" // OData's $top limits the whole list, not a page
 	}
 	for _, f := range t.fields {
-		if name := parameters.named(snake(f.Path.String())); name != "" && len(f.Path) == 1 && name != s.PageParameter && name != s.SizeParameter {
+		name := parameters.named(snake(f.Path.String()))
+		if name != "" && len(f.Path) == 1 && name != s.PageParameter && name != s.SizeParameter {
 			s.Parameters[f.Path[0]] = name
 		}
 	}
@@ -79,7 +80,8 @@ func (t *table) setPaging(s *spec.Search, body *openapi3.Schema, parameters quer
 	})
 	next := pathTo(body, func(name string, inner *openapi3.Schema) bool {
 		kind, _ := scalarOf(inner)
-		return kind == query.TypeString && (slices.Contains(words(name), "next") || slices.Contains(words(name), "cursor") && !strings.HasPrefix(name, "prev"))
+		isCursor := slices.Contains(words(name), "cursor") && !strings.HasPrefix(name, "prev")
+		return kind == query.TypeString && (slices.Contains(words(name), "next") || isCursor)
 	})
 	cursor := parameters.named("cursor after page_token next_token continuation_token")
 	after := parameters.named("starting_after start_after after_id since_id")
