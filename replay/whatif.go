@@ -129,7 +129,7 @@ func (c *call) showings(p *policy.Policy, recorded *event.Treatment) (names []st
 	access, asked := c.access(p), c.request.Request
 	for _, e := range c.released(p, recorded) {
 		grant, view := access.Grant(e), e.Views[0]
-		root := e.Name == c.request.Entity && len(asked.Relations) == 0
+		root := e.Name == c.request.Entity && len(asked.Relations)+len(asked.Uses) == 0 // else a path may lead back to it
 		if root {
 			view = e.Layer(asked.Source, asked.View).Select(e, asked.Fields)
 		}
@@ -150,7 +150,7 @@ func (c *call) showings(p *policy.Policy, recorded *event.Treatment) (names []st
 func (r *Replayer) supposeTreatment(c *call, e *event.Event) {
 	asked := c.request.Request
 	key := fmt.Sprint(c.request.Policy, c.request.Roles, c.request.Purpose, asked.DefaultPurpose, c.request.Tool, c.request.Entity,
-		[]string{asked.Source, asked.View}, asked.Fields, asked.Relations, c.released(c.policy.Policy, e.Treatment))
+		[]string{asked.Source, asked.View}, asked.Fields, asked.Relations, len(asked.Uses) > 0, c.released(c.policy.Policy, e.Treatment))
 	groups, ok := r.supposed[key]
 	if !ok {
 		const mostKinds = 4096

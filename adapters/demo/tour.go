@@ -41,7 +41,7 @@ func Tour(ctx context.Context, s *node.Service, out io.Writer) error {
 	t := &tour{Service: s, out: out, caller: caller}
 	fmt.Fprintf(out, "Scrim lets an AI agent work with customer data without seeing who it is about.\n"+
 		"Here it stands in front of a CSV file, a SQLite database and a JSON-lines file, with %d invented customers.\n", customers)
-	for _, step := range []func(context.Context) error{t.sideBySide, t.findings, t.onward, t.events, t.proof} {
+	for _, step := range []func(context.Context) error{t.sideBySide, t.findings, t.onward, t.ranking, t.events, t.proof} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -156,6 +156,28 @@ func (t *tour) onward(ctx context.Context) error {
 	}
 	t.say("In %s, the invoices of %s come to %s.", t.caller.Case, subject, record.AppendJSON(nil, totals.At("matches")))
 	t.say("In %s, the same customer is %s, %s.", other.Case, again.At("subject").Reveal(), again.At("entity", "customerName").Reveal())
+	return nil
+}
+
+func (t *tour) ranking(ctx context.Context) error {
+	t.heading("One call to aggregateRecords finds the best customers, across a file and a database.")
+	best, err := ask(ctx, t.Service, t.caller, "aggregateRecords", map[string]any{
+		"entity": "INVOICE", "groupBy": []string{"customer.customerName", "customer.status"},
+		"measures": []any{map[string]any{"op": "count"}, map[string]any{"op": "sum", "of": "total", "as": "revenue"}},
+		"sort":     []any{map[string]any{"field": "revenue", "descending": true}}, "pagination": map[string]any{"limit": 3},
+	})
+	if err != nil {
+		return err
+	}
+	var rows []table.Row
+	for _, row := range best.At("table", "rows").Items() {
+		var cells table.Row
+		for _, cell := range row.Items() {
+			cells = append(cells, shown(cell))
+		}
+		rows = append(rows, cells)
+	}
+	t.table(40, table.Row{"Customer", "Status", "Invoices", "Revenue"}, rows)
 	return nil
 }
 

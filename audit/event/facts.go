@@ -16,6 +16,10 @@ type RequestFacts struct {
 	Conditions []Condition `json:"conditions,omitempty"`
 	Sort       []string    `json:"sort,omitempty"`
 	Fields     []string    `json:"fields,omitempty"`
+	// Uses lists what else is done with fields and paths. Groups and Measures are the shape of a total, without its numbers.
+	Uses     []Use    `json:"uses,omitempty"`
+	Groups   []string `json:"groups,omitempty"`
+	Measures []string `json:"measures,omitempty"`
 	// RealIDs lists the entities of which a real id was typed, and not a pseudonym.
 	RealIDs []string `json:"realIds,omitempty"`
 
@@ -28,8 +32,27 @@ type RequestFacts struct {
 	Standing Standing `json:"standing,omitzero"`
 }
 
-// A Condition is one test of a filter, without its operand.
+// A Use is one thing that a call does with a field or path of an entity, by default the call's own.
+type Use struct {
+	Entity string `json:"entity,omitzero"`
+	Field  string `json:"field"`
+	As     Usage  `json:"as"`
+}
+
+// Usage says what a Use does.
+type Usage string
+
+// The usages.
+const (
+	Shown    Usage = "shown"
+	Sorted   Usage = "sorted"
+	Grouped  Usage = "grouped"  // told apart, counted or compared by its released value
+	Measured Usage = "measured" // in arithmetic, a range, a bucket, or a measure other than a count
+)
+
+// A Condition is one test of a filter, without its operand. Its Field may be a path or, for ANY and NONE, a relation.
 type Condition struct {
+	Entity   string `json:"entity,omitzero"` // if it is not the call's own
 	Field    string `json:"field"`
 	Operator string `json:"operator"`
 	Token    bool   `json:"token,omitzero"` // the operand is a token or pseudonym
@@ -68,6 +91,8 @@ type Read struct {
 	Sources []SourceRead `json:"sources,omitempty"`
 	// Subjects counts the records, related ones included, that go on to be released.
 	Subjects int `json:"subjects"`
+	// Totalled counts the records that a total is of. Each of its groups that is released counts among the Subjects.
+	Totalled int `json:"totalled,omitzero"`
 	// Withheld counts the records that a row rule kept back.
 	Withheld int `json:"withheld,omitzero"`
 	// Guesses counts the typed values to be tested against protected fields, and WrongGuesses those that matched nothing.

@@ -68,12 +68,12 @@ func arguments(p *policy.Policy, access *policy.Access, e *event.Event) (event.C
 	}
 	defect := Defect(facts.Defect)
 	if grant != nil {
-		defect = cmp.Or(unseen(access, grant, facts), defect)
+		defect = cmp.Or(unseen(p, access, grant, facts), defect)
 	}
 	switch {
 	case defect != "":
 		return event.InvalidArguments, defect
-	case grant != nil && !searchable(grant, facts):
+	case grant != nil && !permitted(p, access, grant.Entity, facts):
 		return event.FilterNotPermitted, NotSearchable
 	case slices.ContainsFunc(facts.RealIDs, func(name string) bool { return p.Entity(name) != nil && access.Key(p.Entity(name)) == policy.KeyClosed }):
 		return event.FilterNotPermitted, ClosedKey
@@ -81,8 +81,8 @@ func arguments(p *policy.Policy, access *policy.Access, e *event.Event) (event.C
 	return "", ""
 }
 
-// unseen checks the names in a request in the order in which they were read.
-func unseen(access *policy.Access, grant *policy.Grant, facts *event.RequestFacts) Defect {
+// unseen checks the names in a request.
+func unseen(p *policy.Policy, access *policy.Access, grant *policy.Grant, facts *event.RequestFacts) Defect {
 	entity := grant.Entity
 	view := entity.Layer(facts.Source, facts.View)
 	if view == nil {
@@ -91,41 +91,103 @@ func unseen(access *policy.Access, grant *policy.Grant, facts *event.RequestFact
 		}
 		return BadView
 	}
-	for _, path := range facts.Relations {
-		relations := entity.Route(path)
-		if relations == nil || slices.ContainsFunc(relations, func(r *policy.Relation) bool { return !access.Follows(r) }) {
+	follows := func(from *policy.Entity, path string) bool {
+		return access.Grant(from) != nil && from.Route(path) != nil && access.FollowsAll(from.Route(path))
+	}
+	for _, c := range slices.Concat(routes(facts), facts.Conditions) {
+		if relational(c) && !follows(start(p, entity, c.Entity), c.Field) {
 			return BadRelation
 		}
 	}
-	seen := func(l *policy.Leaf) bool { return grant.Sees(l) && view.Has(l) }
-	if slices.ContainsFunc(facts.Conditions, func(c event.Condition) bool { return !seen(entity.Leaf(c.Field)) }) ||
-		slices.ContainsFunc(facts.Sort, func(name string) bool { return !seen(entity.Leaf(name)) }) ||
-		slices.ContainsFunc(facts.Fields, func(name string) bool { return !slices.ContainsFunc(entity.Under(name), seen) }) {
-		return BadField
+	for _, use := range uses(facts) {
+		from, in := start(p, entity, use.Entity), view
+		if access.Grant(from) == nil {
+			return BadField
+		}
+		if use.Entity != "" {
+			in = from.Views[0]
+		}
+		seen := func(l *policy.Leaf) bool { return access.Grant(from).Sees(l) && in.Has(l) }
+		reach := from.Reach(use.Field)
+		if (!reach.In(in) || !access.Reaches(reach)) && (use.As != event.Shown || !slices.ContainsFunc(from.Under(use.Field), seen)) {
+			return BadField
+		}
 	}
 	return ""
 }
 
-func searchable(grant *policy.Grant, facts *event.RequestFacts) bool {
+// start returns the entity that a fact names, which is root if it names none.
+func start(p *policy.Policy, root *policy.Entity, name string) *policy.Entity {
+	if name == "" {
+		return root
+	}
+	return p.Entity(name)
+}
+
+func relational(c event.Condition) bool {
+	return query.Operator(c.Operator) == query.Some || query.Operator(c.Operator) == query.None
+}
+
+// routes returns the relations that a call follows, as tests of them.
+func routes(facts *event.RequestFacts) (conditions []event.Condition) {
+	for _, path := range facts.Relations {
+		conditions = append(conditions, event.Condition{Field: path, Operator: string(query.Some)})
+	}
+	return conditions
+}
+
+// uses returns every field and path that a call names. A tested one has no usage.
+func uses(facts *event.RequestFacts) []event.Use {
+	all := slices.Clone(facts.Uses)
 	for _, c := range facts.Conditions {
-		if l := grant.Entity.Leaf(c.Field); !grant.Search(l).AtLeast(needed(grant, l, c)) {
-			return false
+		if !relational(c) {
+			all = append(all, event.Use{Entity: c.Entity, Field: c.Field})
 		}
 	}
-	return !slices.ContainsFunc(facts.Sort, func(name string) bool {
-		l := grant.Entity.Leaf(name)
-		return grant.Search(l) != policy.SearchAny || len(l.Inner) > 0
+	for _, name := range facts.Sort {
+		all = append(all, event.Use{Field: name, As: event.Sorted})
+	}
+	for _, name := range facts.Fields {
+		all = append(all, event.Use{Field: name, As: event.Shown})
+	}
+	return all
+}
+
+// permitted reports whether the caller may do with each field, all of which they see, what the call does.
+func permitted(p *policy.Policy, access *policy.Access, root *policy.Entity, facts *event.RequestFacts) bool {
+	for _, c := range facts.Conditions {
+		if reach := start(p, root, c.Entity).Reach(c.Field); !relational(c) {
+			if grant := access.Grant(reach.Entity); !grant.Search(reach.Leaf).AtLeast(needed(grant, reach, c)) {
+				return false
+			}
+		}
+	}
+	return !slices.ContainsFunc(uses(facts), func(use event.Use) bool {
+		if use.As == "" || use.As == event.Shown {
+			return false
+		}
+		reach := start(p, root, use.Entity).Reach(use.Field)
+		switch grant := access.Grant(reach.Entity); use.As {
+		case event.Sorted:
+			return grant.Search(reach.Leaf) != policy.SearchAny || reach.Many()
+		case event.Grouped:
+			return !grant.Groups(reach.Leaf)
+		default:
+			return !grant.Measures(reach.Leaf)
+		}
 	})
 }
 
 // needed returns the search grant that a condition needs.
-func needed(grant *policy.Grant, l *policy.Leaf, c event.Condition) policy.Search {
-	switch query.Operator(c.Operator) {
-	case query.Eq:
-		if c.Token && (grant.Tokenised(l) || l.Target() != nil) {
+func needed(grant *policy.Grant, reach *policy.Reach, c event.Condition) policy.Search {
+	switch operator := query.Operator(c.Operator); operator {
+	case query.Eq, query.In, query.NotIn:
+		switch {
+		case c.Token && (grant.Tokenised(reach.Leaf) || reach.Leaf.Target() != nil):
 			return policy.SearchNone
+		case operator != query.NotIn || reach.Subject() != nil:
+			return policy.SearchExact
 		}
-		return policy.SearchExact
 	case query.IsNull, query.IsNotNull:
 		return policy.SearchExact
 	case query.Contains, query.BeginsWith, query.EndsWith:
@@ -143,11 +205,19 @@ func Entities(p *policy.Policy, t Terms, e *event.Event) []string {
 		return nil
 	}
 	names := []string{root.Name}
-	for _, path := range e.Request.Relations {
-		for _, r := range root.Route(path) {
-			for _, step := range r.Steps {
-				names = append(names, step.To.Name)
-			}
+	add := func(relations []*policy.Relation) {
+		for _, step := range policy.StepsOf(relations) {
+			names = append(names, step.To.Name)
+		}
+	}
+	for _, c := range slices.Concat(routes(e.Request), e.Request.Conditions) {
+		if from := start(p, root, c.Entity); from != nil && relational(c) {
+			add(from.Route(c.Field))
+		}
+	}
+	for _, use := range uses(e.Request) {
+		if from := start(p, root, use.Entity); from != nil && from.Reach(use.Field) != nil {
+			add(from.Reach(use.Field).Relations)
 		}
 	}
 	return names

@@ -5,10 +5,12 @@ package scrub
 import (
 	"context"
 	"slices"
+	"unicode/utf8"
 
 	"scrim/audit/event"
 	"scrim/pipeline"
 	"scrim/pipeline/decide"
+	"scrim/pipeline/engine"
 	"scrim/pipeline/engine/render"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/privacy/pseudonym"
@@ -22,7 +24,7 @@ func (Stage) Name() event.Stage { return event.Scrub }
 
 // Run implements pipeline.Stage.
 func (Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
-	w := write(call)
+	w := fit(call)
 	lost, err := call.Case.Claim(ctx, w.Shown)
 	if err != nil {
 		return err
@@ -37,14 +39,31 @@ func (Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error
 	}
 
 	var entities []*policy.Entity
-	for _, subject := range call.Set.Subjects {
-		if e := call.Policy.Entities[subject.Entity]; !slices.Contains(entities, e) {
-			entities = append(entities, e)
-		}
+	for _, index := range call.Set.Entities() {
+		entities = append(entities, call.Policy.Entities[index])
 	}
 	e.Rules, e.Treatment = decide.Rules, decide.Scrub(call.Tool.Terms, call.Access, entities)
 	e.Treatment.Replaced = w.Replaced
 	return nil
+}
+
+// fit writes the reply, and cuts the lists that the caller gave no limit until a model can take it.
+// It goes by the written length, since that of the raw values would tell of what is hidden.
+func fit(call *pipeline.Call) *render.Writer {
+	for {
+		w := write(call)
+		if len(call.Reply.Body) <= engine.MostCharacters {
+			return w
+		}
+		const margin = 0.97
+		length := utf8.RuneCount(call.Reply.Body)
+		if length <= engine.MostCharacters || !call.Set.Shorten(margin*engine.MostCharacters/float64(length)) {
+			return w
+		}
+		call.Set.Edit()
+		shown := call.Set.Shown()
+		call.Findings = slices.DeleteFunc(call.Findings, func(f engine.Finding) bool { return f.Subject >= 0 && !shown[f.Subject] })
+	}
 }
 
 func write(call *pipeline.Call) *render.Writer {

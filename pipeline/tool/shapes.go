@@ -5,6 +5,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline/engine"
+	"scrim/pipeline/engine/arguments"
 	"scrim/pipeline/model/query"
 )
 
@@ -20,23 +21,32 @@ var (
 	).As("entity")
 	PaginationArgument = Object("",
 		Integer("How many to skip; use nextOffset of the page before.").As("offset?"),
-		Integer("1 to 1000; 30 by default.").As("limit?"),
+		Integer("Up to 1000, or 0 for only the count. Leave out for a page that fits.").As("limit?"),
 		Flag("Also count all matches.").As("includeTotal?"),
 	).As("pagination?")
 	ExecutionArgument = Object("", OneOf(
 		"SYNC (the default) waits. ASYNC returns a jobId for getJob at once. HYBRID returns one only if the search is slow.",
 		engine.Sync, engine.Async, engine.Hybrid).As("mode?")).As("execution?")
-	FilterArgument = Object("Leave out for all records.",
-		OneOf("AND by default.", query.And, query.Or).As("operator?"), Array("", condition).As("conditions")).As("filter?")
-
-	condition = Object("A test of one field; or, with AND or OR and conditions of its own, a group.",
-		Text("A name from getEntity, in its exact case.").As("field?"),
-		OneOf("EQ and NE are exact. The CONTAINS, BEGINS and ENDS tests ignore case. Null passes only IS_NULL.",
-			append(slices.Clip(query.Tests), query.And, query.Or)...).As("operator"),
-		Anything("A string, number or boolean; dates in ISO form. With EQ, also a TOK-… token, or a SUBJ-… pseudonym for a ref field.").As("value?"),
-		Array("", AnyObject("")).As("conditions?"),
-	)
+	FilterArgument = Object("Leave out for all records. One test, or a group of conditions.",
+		append(test(), Array("", Object("", append(test(), Array("", AnyObject("")).As("conditions?"))...)).As("conditions?"))...).As("filter?")
 )
+
+func test() []Property {
+	return []Property{
+		Text("A name from the model, a path such as customer.country, or arithmetic such as days(ordered, shipped).").As("field?"),
+		OneOf("AND and OR join conditions. EQ and NE are exact; CONTAINS, BEGINS and ENDS ignore case; null passes only IS_NULL. ANY and NONE test a relation.",
+			append(slices.Clip(arguments.Operators), query.And, query.Or, query.Some, query.None)...).As("operator?"),
+		Text("Text, a number, true or false, an ISO date, a TOK-… token or a SUBJ-… pseudonym. For IN and NOT_IN, a JSON array of them.").As("value?"),
+		Text("In place of value: another field or path.").As("otherField?"),
+		Text("In place of field, with ANY or NONE.").As("relation?"),
+		AnyObject("With relation: a filter of the related records.").As("filter?"),
+	}
+}
+
+// SortArgument returns the argument sort.
+func SortArgument(description string) Property {
+	return Array(description, Object("", Text("").As("field"), Flag("").As("descending?"))).As("sort?")
+}
 
 // The parts that the results of several families have.
 var (
@@ -55,7 +65,9 @@ var (
 		Text("").As("detail"),
 		Text("The id of the record that it is about, where a result has several.").As("record?"),
 	)).As("findings")
-	RowsResult = MapOf("Every row of each source that has several for this id.", Array("", Fields)).As("rows?")
+	TableResult     = Object("", Array("", Text("")).As("columns"), Array("", Array("", Anything("A value."))).As("rows")).As("table?")
+	ShortenedResult = Text("Present when the reply was cut to fit.").As("shortened?")
+	RowsResult      = MapOf("Every row of each source that has several for this id.", Array("", Fields)).As("rows?")
 
 	JobStates = OneOf("", JobRunning, JobDone, JobFailed, JobCancelled)
 )
@@ -63,5 +75,5 @@ var (
 // Paged returns the result of a tool that gives a page of something, or a ticket for a job.
 func Paged(page ...Property) []Property {
 	return append(page, Integer("").As("total?"), Integer("Absent on the last page.").As("nextOffset?"),
-		Text("With state, in place of all else, when the search runs as a job.").As("jobId?"), JobStates.As("state?"), PartialResult)
+		Text("With state, in place of all else, when the search runs as a job.").As("jobId?"), JobStates.As("state?"), ShortenedResult, PartialResult)
 }

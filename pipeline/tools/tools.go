@@ -6,6 +6,7 @@ import (
 
 	"scrim/pipeline/decide"
 	"scrim/pipeline/tool"
+	"scrim/pipeline/tools/analysis"
 	"scrim/pipeline/tools/context"
 	"scrim/pipeline/tools/jobs"
 	"scrim/pipeline/tools/metadata"
@@ -18,6 +19,7 @@ var families = slices.Concat(
 	context.Tools,
 	metadata.Tools,
 	records.Tools,
+	analysis.Tools,
 	stewardship.Tools,
 	jobs.Tools,
 )

@@ -222,22 +222,17 @@ func TestFindRecordsAgreesWithBruteForce(t *testing.T) {
 	}
 }
 
-func searchAtRandom(t *testing.T, searches int, tables []table, kinds ...sourcetest.Kind) {
+// serveThings serves some tables as the sources of one entity, of which more says more. It returns a client for each of the roles.
+func serveThings(t *testing.T, tables []table, kinds []sourcetest.Kind, more string) (*product.Home, map[string]*product.Client) {
 	var sources, records []string
-	masters := layer{`{"name": "THING"}`, tables, "precedence"}
-	layers := []layer{masters, masters, masters, {`{"name": "THING", "view": "long"}`, tables, "longest"}}
 	for i, tb := range tables {
-		source, record := tb.serve(t, kinds[i], nil)
+		source, record := tb.serve(t, kinds[i], map[string]map[string]any{"up": {"ref": "THING"}})
 		sources, records = append(sources, fmt.Sprintf("s%d: %s", i, source)), append(records, fmt.Sprintf("s%d: %s", i, record))
-		layers = append(layers, layer{fmt.Sprintf(`{"name": "THING", "source": "s%d"}`, i), tables[i : i+1], "precedence"})
 	}
 	h := product.NewHome(t, fmt.Sprintf(`
 sources: {%s}
-entities:
-  THING:
-    records: {%s}
-    views: {long: {attributes: {n: longest, word: longest, group: longest, count: longest, price: longest, day: longest, open: longest}}}
-`, strings.Join(sources, ", "), strings.Join(records, ", "))+everyRight+`
+entities: {THING: {records: {%s}, %s}}
+`, strings.Join(sources, ", "), strings.Join(records, ", "), more)+everyRight+`
     limited:
       capabilities: [FIND_RECORDS, EXPOSE_SOURCE_NAMES]
       entities: {THING: {rows: [{field: group, operator: NE, value: red}, {field: count, operator: GE, value: 0}]}}
@@ -246,6 +241,17 @@ entities:
 	for role := range roles {
 		clients[role] = server.Client(h.Token("ann", role, "work", "CASE-1"))
 	}
+	return h, clients
+}
+
+func searchAtRandom(t *testing.T, searches int, tables []table, kinds ...sourcetest.Kind) {
+	masters := layer{`{"name": "THING"}`, tables, "precedence"}
+	layers := []layer{masters, masters, masters, {`{"name": "THING", "view": "long"}`, tables, "longest"}}
+	for i := range tables {
+		layers = append(layers, layer{fmt.Sprintf(`{"name": "THING", "source": "s%d"}`, i), tables[i : i+1], "precedence"})
+	}
+	h, clients := serveThings(t, tables, kinds,
+		"views: {long: {attributes: {n: longest, word: longest, group: longest, count: longest, price: longest, day: longest, open: longest}}}")
 
 	d, nonEmpty := dice{rand.New(rand.NewPCG(2, uint64(len(kinds[0]))))}, 0
 	for range searches {

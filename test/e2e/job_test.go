@@ -86,7 +86,7 @@ func TestASlowHybridSearchBecomesAJob(t *testing.T) {
 	})
 	client := a.home(t, listable).Stdio()
 	client.Call("findRecords", `{"entity": "CUSTOMER"}`).Refused(t, event.SourcesUnavailable)
-	ticket := client.Must("findRecords", `{"entity": "CUSTOMER", "execution": {"mode": "HYBRID"}}`)
+	ticket := client.Must("findRecords", `{"entity": "CUSTOMER", "pagination": {"limit": 30}, "execution": {"mode": "HYBRID"}}`)
 	ticket.Want(t, "state", "RUNNING")
 	close(release)
 	collect(client, ticket).Want(t, "state", "DONE", "result.records.#", "30", "result.records.29.fields.note", note)

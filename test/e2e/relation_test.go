@@ -3,7 +3,9 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"unicode"
 
 	"scrim/adapters/source/sourcetest"
 	"scrim/audit/event"
@@ -118,7 +120,8 @@ func TestRelations(t *testing.T) {
 	client.Must("getRecordWithRelation", related, "1", "boss.boss.boss").Want(t,
 		"relations.boss.0.fields.region", "east", "relations.boss.0.relations.boss.0.id", tree.Get("id"))
 	client.Must("getRecordWithRelation", related, "3", "boss").Want(t, "relations", `{"boss":[]}`)
-	client.Call("getRecordWithRelation", related, "1", "invoices.lines.invoice.lines").Refused(t, event.ResultTooLarge)
+	client.Call("getRecordWithRelation", `{"entity": "CUSTOMER", "id": 1,
+		"relations": [{"path": "invoices.lines", "limit": 200}, {"path": "invoices.lines.invoice.lines", "limit": 200}]}`).Refused(t, event.ResultTooLarge)
 
 	const selected = `{"entity": "CUSTOMER", "id": 1, "relations": ["invoices"], "jsonPath": %q}`
 	for path, want := range map[string]string{
@@ -156,7 +159,8 @@ entities:
   CHILD:
     records: {db: {table: children, key: id, fields: {parent: {ref: CUSTOMER}}}}
 `, source.DSN)+everyRight).Stdio()
-	client.Must("getRecordWithRelation", related, "1", "all.children").Want(t, "relations.all.#", "300", "relations.all.299.relations.children.#", "3")
+	client.Must("getRecordWithRelation", `{"entity": "CUSTOMER", "id": 1,
+		"relations": [{"path": "all", "limit": 300}, {"path": "all.children", "limit": 3}]}`).Want(t, "relations.all.#", "300", "relations.all.299.relations.children.#", "3")
 	var queries int
 	err := db.QueryRow(`SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database WHERE locktype = 'advisory' AND datname = current_database()`).Scan(&queries)
 	if err != nil || queries == 0 || queries > 4 {
@@ -175,7 +179,10 @@ func TestHiddenRowsAndFieldsLookAbsent(t *testing.T) {
 	alike := func(tool, arguments, hidden, absent string) {
 		t.Helper()
 		a, b := west.Call(tool, arguments, hidden), west.Call(tool, arguments, absent)
-		if a.Text != b.Text || a.Code != b.Code || a.Hint != b.Hint {
+		words := func(hint string) []string { // a hint puts the names nearest to what was typed first
+			return slices.Sorted(strings.FieldsFuncSeq(hint, func(r rune) bool { return !unicode.IsLetter(r) }))
+		}
+		if a.Text != b.Text || a.Code != b.Code || !slices.Equal(words(a.Hint), words(b.Hint)) {
 			t.Errorf("%s tells %s from %s:\n%+v\n%+v", tool, hidden, absent, a, b)
 		}
 		product.Absent(t, "the answer", a.Text+a.Hint, "balance", "LINE")

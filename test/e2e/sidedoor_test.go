@@ -111,7 +111,17 @@ func (d dice) probe(t *testing.T) (tool, arguments string) {
 	if d.IntN(12) == 0 {
 		over = append(over[:1], worldColumns[4:]...)
 	}
-	switch id := 1 + d.IntN(subjects); d.IntN(12) {
+	for _, prefix := range []string{"boss.", "reports."}[:d.IntN(3)] {
+		c := roll(d, over)
+		over = append(over, column{prefix + c.name, c.kind, c.values})
+	}
+	switch id := 1 + d.IntN(subjects); d.IntN(17) {
+	case 4, 5, 6, 7, 8:
+		groups := []string{roll(d, append(over, worldColumns[4], worldColumns[5], worldColumns[7])).name}
+		of := roll(d, over)
+		op := roll(d, []string{"count", "countDistinct", "min", "max", "max", "sum"})
+		return "aggregateRecords", fmt.Sprintf(`{"entity": "STAFF", "filter": %s, "groupBy": %s, "measures": [{"op": %q, "of": %q, "filter": %s}]}`,
+			encode(t, d.filter(over, 0)), encode(t, groups[:d.IntN(2)]), op, of.name, encode(t, d.filter(over, 0)))
 	case 0:
 		return roll(d, []string{contextTool, compareTool}), fmt.Sprintf(`{"entityType": "STAFF", "subjectId": %d}`, id)
 	case 1:
@@ -138,7 +148,7 @@ func TestWhatIsHiddenCannotBeToldApart(t *testing.T) {
 			h.Write("other.yaml", worldConfiguration(t, d.world(visible), kind))
 			one, other := h.Stdio(), h.Stdio("--config", "other.yaml") // with one state folder, so one case
 			shown := 0
-			for range 120 {
+			for range 160 {
 				tool, arguments := d.probe(t)
 				a, b := one.Call(tool, arguments), other.Call(tool, arguments)
 				if a.Text != b.Text || a.Code != b.Code || a.Hint != b.Hint {

@@ -159,6 +159,17 @@ func (s *snapshot) narrow(ctx context.Context, f query.Filter) (positions []uint
 		}
 		return x.find(f.Value), true, nil
 	}
+	if f.Operator == query.Among {
+		x, err := s.index(f.Field).wait(ctx)
+		if err != nil {
+			return nil, false, err
+		}
+		for id := range f.IDs {
+			positions = append(positions, x.find(record.StringValue(id))...)
+		}
+		slices.Sort(positions)
+		return slices.Compact(positions), true, nil
+	}
 	for _, part := range f.Conditions {
 		some, ok, err := s.narrow(ctx, part)
 		switch {

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"maps"
 	"slices"
 
 	"scrim/adapters/source/driver"
@@ -21,6 +22,8 @@ func (s *statement) where(p *plan, f query.Filter) condition {
 			return c.held(true)
 		case f.Operator == query.Is:
 			return s.identifies(c, []string{f.Value.Reveal()})
+		case f.Operator == query.Among:
+			return s.identifies(c, slices.Collect(maps.Keys(f.IDs)))
 		}
 		return s.dialect.test(s, c, f)
 	}

@@ -31,6 +31,7 @@ func (d postgres) column(def definition, declared query.Column) *column {
 	if def.collation == "encoded" {
 		return encodedColumn(name, declared.Document && strings.HasPrefix(def.native, "_"))
 	}
+	def.native, _, _ = strings.Cut(def.native, "(") // a numeric's precision
 	c := &column{class: postgresClasses[def.native], native: name, read: name, narrow: def.collation == "narrow"}
 	c.nestable = def.native == "json" || def.native == "jsonb" || strings.HasPrefix(def.native, "_")
 	switch def.native {
@@ -198,7 +199,8 @@ func (postgres) catalog() catalogQueries {
 			(NOT c.relispartition AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT'))::int
 			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 			WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY 1, 2`,
-		columns: `SELECT a.attname, base.name, a.attnotnull::int,
+		columns: `SELECT a.attname,
+			CASE WHEN a.atttypid = 'numeric'::regtype THEN format_type(a.atttypid, a.atttypmod) ELSE base.name END, a.attnotnull::int,
 			CASE WHEN base.encoded THEN 'encoded'
 				WHEN pg_encoding_to_char(d.encoding) <> 'UTF8' THEN 'narrow'
 				WHEN o.collname IN ('C', 'POSIX', 'C.utf8', 'ucs_basic', 'pg_c_utf8') THEN 'bytewise'

@@ -21,7 +21,6 @@ import (
 const (
 	MaxValueBytes = 16 << 10
 	maxIDBytes    = 1024
-	maxRelations  = 32
 )
 
 // Name is the one argument of a method that is no tool: the name of the prompt, or the resource's URI.
@@ -37,8 +36,12 @@ type Reader struct {
 	Facts *event.RequestFacts
 	Mode  engine.Mode
 
-	arguments record.Value
-	hint      string // for Facts.Defect
+	arguments   record.Value
+	optional    []string
+	hint        string // for Facts.Defect
+	nameHint    string // for the first name that does not exist, or is hidden
+	typedEntity string
+	conditions  int
 }
 
 // New returns a Reader with no arguments yet.
@@ -53,6 +56,7 @@ func (r *Reader) OpenName(name string) {
 
 // Open gives the reader a tool's arguments, which must have the required names and may have the optional ones.
 func (r *Reader) Open(text []byte, required, optional []string) {
+	r.optional = optional
 	ok := true
 	if len(text) > 0 {
 		var err error
@@ -86,9 +90,9 @@ func (r *Reader) Require(ok bool, defect decide.Defect, hint string) bool {
 	return r.Facts.Defect == ""
 }
 
-// Value returns an argument as it was sent.
+// Value returns an argument as it was sent. An optional one that is empty is absent, since some clients always send them.
 func (r *Reader) Value(name string) record.Value {
-	if r.Facts.Defect != "" {
+	if r.Facts.Defect != "" || !present(r.arguments.At(name)) && slices.Contains(r.optional, name) {
 		return record.Value{}
 	}
 	return r.arguments.At(name)
@@ -110,7 +114,7 @@ func (r *Reader) EntityType(name string) {
 }
 
 func (r *Reader) setEntity(name record.Value) bool {
-	r.Entity = r.Policy.Entity(name.Reveal())
+	r.Entity, r.typedEntity = r.Policy.Entity(name.Reveal()), name.Reveal()
 	if !r.Require(r.Entity != nil, decide.BadEntity, "") {
 		return false
 	}
@@ -142,7 +146,9 @@ func (r *Reader) Reference(name string) {
 	source := v.At("source").Reveal()
 	layer, ok := Word(v.At("type"), "", "master", "instance")
 	switch {
-	case !r.Require(ok && (layer != "master" || source == ""), "reference", referenceHint):
+	case !r.Require(ok, "reference", referenceHint):
+	case layer == "master" && source != "":
+		r.Require(false, "reference", referenceHint+" The sources are: "+r.sources()+".")
 	case layer == "instance" || source != "":
 		r.setSource(source)
 	default:
@@ -199,26 +205,4 @@ func (r *Reader) StoredID(name string) record.Value {
 	v := r.Value(name)
 	r.Require(v.Scalar() && len(v.Reveal()) <= maxIDBytes, "id", idHint)
 	return record.StringValue(v.Reveal())
-}
-
-// Relations reads paths of relations from the call's entity, as a tree.
-func (r *Reader) Relations(name string) (tree []engine.Branch) {
-	paths, ok := List(r.Value(name), maxRelations)
-	r.Require(ok, decide.BadRelation, "")
-	for _, path := range paths {
-		relations := r.Entity.Route(path.Reveal())
-		if !r.Require(relations != nil, decide.BadRelation, "") {
-			break
-		}
-		r.Facts.Relations = append(r.Facts.Relations, path.Reveal()) // by now, only the policy's names
-		branches := &tree
-		for _, relation := range relations {
-			i := slices.IndexFunc(*branches, func(b engine.Branch) bool { return b.Name == relation.Name })
-			if i < 0 {
-				i, *branches = len(*branches), append(*branches, engine.Branch{Name: relation.Name})
-			}
-			branches = &(*branches)[i].Next
-		}
-	}
-	return tree
 }

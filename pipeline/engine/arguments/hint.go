@@ -2,8 +2,10 @@ package arguments
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"scrim/audit/event"
 	"scrim/pipeline/decide"
 	"scrim/pipeline/model/policy"
 )
@@ -15,19 +17,22 @@ func (r *Reader) Hint(about decide.Defect) string {
 	case "":
 		return ""
 	case decide.BadEntity:
-		return "Entity names are case-sensitive. You may use: " + listed(each(r.Access.Entities(), func(e *policy.Entity) string { return e.Name })) + "."
+		return "Entity names are case-sensitive. You may use: " + nearest(r.typedEntity, each(r.Access.Entities(), func(e *policy.Entity) string { return e.Name })) + "."
 	case decide.BadView:
 		return "The views of this entity are: " + listed(each(r.Entity.Views, func(v *policy.View) string { return v.Name })) + "."
-	case decide.BadRelation:
-		return fmt.Sprintf("Give up to %d paths, each of up to %d relation names joined by dots. The relations are: %s.",
-			maxRelations, policy.MaxRoute, r.relations())
-	case decide.BadField:
-		return "Field names are case-sensitive. The fields are: " + r.fields(func(l *policy.Leaf) string { return l.Name }) + "."
+	case decide.BadRelation, decide.BadField:
+		return r.nameHint
 	case decide.ClosedKey:
 		return "The ids of these records are protected, so only a SUBJ-… pseudonym finds one. Get it from findRecords or a relation."
 	case decide.NotSearchable:
-		return "any allows every operator, and sorting outside arrays; exact allows EQ and the null tests; partial adds CONTAINS, " +
-			"BEGINS_WITH and ENDS_WITH from three characters; token allows EQ with a TOK-… value. You may search: " + r.fields(r.searchLabel) + "."
+		const grants = "any allows every operator, and sorting outside arrays; exact allows EQ, IN and the null tests; partial adds CONTAINS, " +
+			"BEGINS_WITH and ENDS_WITH from three characters; token allows EQ and IN with TOK-… values. You may search: "
+		hint := grants + listed(r.fields(r.root(), r.searchLabel)) + "."
+		if slices.ContainsFunc(r.Facts.Uses, func(use event.Use) bool { return use.As == event.Grouped || use.As == event.Measured }) {
+			return "Only fields that are released as they are can be summed, put in buckets or used in arithmetic. Subjects, tokens and bands " +
+				"can be grouped and counted; redacted fields and free text cannot. In filters, " + hint
+		}
+		return hint
 	}
 	return r.hint
 }
@@ -54,23 +59,20 @@ func (r *Reader) sources() string {
 	return listed(each(r.Entity.Records, func(holder *policy.Record) string { return names.Of(holder.SourceIndex) }))
 }
 
-func (r *Reader) fields(label func(*policy.Leaf) string) string {
-	return listed(each(r.Entity.Leaves, func(l *policy.Leaf) string {
-		if !r.Access.Grant(r.Entity).Sees(l) || !r.View.Has(l) {
+// SourcesOf lists the sources that have a field of the call's entity, as the caller knows them.
+func (r *Reader) SourcesOf(l *policy.Leaf) string {
+	names := r.Names()
+	return listed(each(l.Fields, func(f *policy.Field) string { return names.Of(f.Record.SourceIndex) }))
+}
+
+// fields returns a label for each field that the caller may know of.
+func (r *Reader) fields(in scope, label func(*policy.Leaf) string) []string {
+	return each(in.entity.Leaves, func(l *policy.Leaf) string {
+		if !r.Access.Grant(in.entity).Sees(l) || !in.view.Has(l) {
 			return ""
 		}
 		return label(l)
-	}))
-}
-
-func (r *Reader) relations() string {
-	return listed(each(r.Access.Entities(), func(e *policy.Entity) string {
-		names := each(r.Access.Relations(e), func(relation *policy.Relation) string { return relation.Name })
-		if names == nil {
-			return ""
-		}
-		return "of " + e.Name + " (" + listed(names) + ")"
-	}))
+	})
 }
 
 // each returns the labels of items, leaving out the empty ones.
@@ -83,8 +85,9 @@ func each[T any](items []T, label func(T) string) (labels []string) {
 	return labels
 }
 
-func listed(names []string) string {
-	const most = 200
+func listed(names []string) string { return listedUpTo(40, names) }
+
+func listedUpTo(most int, names []string) string {
 	switch {
 	case len(names) == 0:
 		return "none"

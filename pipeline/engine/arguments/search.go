@@ -3,7 +3,6 @@ package arguments
 import (
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"scrim/audit/event"
 	"scrim/pipeline/decide"
@@ -11,132 +10,96 @@ import (
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
-	"scrim/pipeline/privacy/pseudonym"
 )
 
 // Limits on a search.
 const (
-	defaultLimit   = 30
-	maxLimit       = 1000
-	maxOffset      = 10_000_000
-	maxConditions  = 1000
-	maxFilterDepth = 8
-	maxSort        = 8
-	maxFields      = 1000
+	defaultLimit = 30
+	maxLimit     = 1000
+	maxOffset    = 10_000_000
+	maxSort      = 8
+	maxFields    = 1000
 )
 
 var (
-	filterHint = fmt.Sprintf(`Write filter as {"operator": "AND" or "OR", "conditions": [{"field", "operator", "value"}]}, `+
-		"with up to %d conditions in groups up to %d deep.", maxConditions, maxFilterDepth)
-	operatorHint = "The operators are: " + listed(each(query.Tests, func(o query.Operator) string { return string(o) })) + "."
-	valueHint    = fmt.Sprintf("A condition's value is one string (up to %d bytes), number or boolean. "+
-		"For null use IS_NULL; for several values, an OR of conditions.", MaxValueBytes)
 	sortHint       = fmt.Sprintf(`Write sort as a list of up to %d of {"field": …, "descending": true or false}.`, maxSort)
-	paginationHint = fmt.Sprintf("limit is from 1 to %d, offset from 0 to %d, and includeTotal true or false.", maxLimit, maxOffset)
+	paginationHint = fmt.Sprintf("limit is from 0, for only a count, to %d, offset from 0 to %d, and includeTotal true or false.", maxLimit, maxOffset)
 )
 
-// Leaf returns the field of the call's view that has this name, or nil.
+// Leaf reads the name of a field of the call's view, and returns nil after a defect.
 func (r *Reader) Leaf(name record.Value) *policy.Leaf {
-	l := r.Entity.Leaf(name.Reveal())
-	if l == nil || !r.View.Has(l) {
+	l, grant := r.Entity.Leaf(name.Reveal()), r.Access.Grant(r.Entity)
+	exists := l != nil && l.Attribute != nil && r.View.Has(l)
+	if !r.named(r.root(), name.Reveal(), exists, exists && grant != nil && grant.Sees(l), decide.BadField) {
 		return nil
 	}
 	return l
 }
 
-// Filter reads a filter on the call's view.
-func (r *Reader) Filter(name string) query.Filter {
-	v := r.Value(name)
-	if conditions, ok := structured(v, record.Array); ok {
-		v = record.ObjectValue([]string{"conditions"}, []record.Value{conditions})
-	}
-	return r.filter(v, 0)
+// Sort reads an order by fields or paths of the call's view, or by arithmetic on them.
+func (r *Reader) Sort(name string) []query.Sort { return r.sortIn(r.root(), r.Value(name)) }
+
+func (r *Reader) sortIn(in scope, v record.Value) []query.Sort {
+	return r.order(v, func(field record.Value) string {
+		l := in.entity.Leaf(field.Reveal())
+		switch {
+		case l == nil || in.name != "":
+			r.single(in, field.Reveal(), event.Sorted)
+		case r.reach(in, field.Reveal()) != nil:
+			r.Facts.Sort = append(r.Facts.Sort, l.Name)
+		}
+		return field.Reveal()
+	})
 }
 
-func (r *Reader) filter(v record.Value, depth int) (group query.Filter) {
-	v, ok := Object(v, "operator", "conditions", "field", "value")
-	if !r.Require(ok && depth <= maxFilterDepth, "filter", filterHint) {
-		return group
-	}
-	if v.At("field").Held() {
-		return r.condition(v)
-	}
-	operator, ok := Word(v.At("operator"), query.And, query.Or)
-	items, fits := List(v.At("conditions"), maxConditions)
-	r.Require(ok && fits && !v.At("value").Held() && (len(items) > 0 || depth == 0), "filter", filterHint)
-	for _, item := range items {
-		group.Operator, group.Conditions = operator, append(group.Conditions, r.filter(item, depth+1))
-	}
-	return group
-}
-
-func (r *Reader) condition(v record.Value) (test query.Filter) {
-	r.Require(len(r.Facts.Conditions) < maxConditions && !v.At("conditions").Held(), "filter", filterHint)
-	l := r.Leaf(v.At("field"))
-	if !r.Require(l != nil, decide.BadField, "") {
-		return test
-	}
-	operator, ok := Word(v.At("operator"), query.Tests...)
-	test = query.Filter{Field: l.Name, Operator: operator}
-	fact := event.Condition{Field: l.Name, Operator: string(operator)}
-	if r.Require(ok, "operator", operatorHint) && operator.TakesValue() {
-		test.Value = r.operand(l, v.At("value"), &fact)
-	}
-	r.Facts.Conditions = append(r.Facts.Conditions, fact)
-	return test
-}
-
-// operand reads what a field is tested against, and notes what kind of thing that is.
-func (r *Reader) operand(l *policy.Leaf, v record.Value, fact *event.Condition) record.Value {
-	if l == r.Entity.Key {
-		v = composed(r.Entity, v)
-	}
-	text, operator := v.Reveal(), query.Operator(fact.Operator)
-	if target := l.Identifies(r.Entity); target != nil && operator == query.Eq {
-		r.noteID(target, text)
-	}
-	fact.Token = pseudonym.IsToken(text)
-	if l.Target() != nil {
-		_, fact.Token = pseudonym.Handle(text)
-	}
-	if operator == query.Contains || operator == query.BeginsWith || operator == query.EndsWith {
-		fact.Short = utf8.RuneCountInString(record.ID(record.StringValue(text))) < policy.ShortestPart
-	}
-	r.Require(v.Scalar() && len(text) <= MaxValueBytes, "value", valueHint)
-	return v
-}
-
-// Sort reads an order by fields of the call's view.
-func (r *Reader) Sort(name string) (order []query.Sort) {
-	items, ok := List(r.Value(name), maxSort)
+// order reads a list of things to sort by, each of which name checks.
+func (r *Reader) order(v record.Value, name func(record.Value) string) (order []query.Sort) {
+	items, ok := List(v, maxSort)
 	r.Require(ok, "sort", sortHint)
 	for _, item := range items {
 		item, ok := Object(item, "field", "descending")
 		descending, isFlag := flag(item.At("descending"))
-		l := r.Leaf(item.At("field"))
-		if !r.Require(ok && isFlag, "sort", sortHint) || !r.Require(l != nil, decide.BadField, "") {
-			break
+		if r.Require(ok && isFlag, "sort", sortHint) {
+			order = append(order, query.Sort{Field: name(item.At("field")), Descending: descending})
 		}
-		r.Facts.Sort, order = append(r.Facts.Sort, l.Name), append(order, query.Sort{Field: l.Name, Descending: descending})
 	}
 	return order
 }
 
-// Fields reads a choice of fields of the call's view.
-func (r *Reader) Fields(name string) (names []string) {
-	items, ok := List(r.Value(name), maxFields)
-	r.Require(ok, decide.BadField, "")
+// Fields reads a choice of fields and paths of the call's view.
+func (r *Reader) Fields(name string) []string { return r.fieldsIn(r.root(), r.Value(name)) }
+
+func (r *Reader) fieldsIn(in scope, v record.Value) (names []string) {
+	items, ok := List(v, maxFields)
+	r.Require(ok, "fields", fmt.Sprintf("fields has up to %d names or paths.", maxFields))
 	for _, item := range items {
-		name := item.Reveal()
-		isKey := r.Entity.Leaf(name) == r.Entity.Key // every record has its id
-		if !r.Require(isKey || name != "" && slices.ContainsFunc(r.Entity.Under(name), r.View.Has), decide.BadField, "") {
-			break
-		}
-		if names = append(names, name); !isKey {
-			r.Facts.Fields = append(r.Facts.Fields, name)
+		if name := item.Reveal(); !slices.Contains(names, name) && r.field(in, name) {
+			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// field reads one name of a choice: a field, all those inside an object, or a path.
+func (r *Reader) field(in scope, name string) bool {
+	own := slices.DeleteFunc(in.entity.Under(name), func(l *policy.Leaf) bool { return name == "" || !in.view.Has(l) })
+	if len(own) == 0 {
+		reach := r.reach(in, name)
+		if reach != nil && len(reach.Relations) > 0 { // every record has its id
+			r.use(in, reach, event.Shown)
+		}
+		return reach != nil
+	}
+	grant := r.Access.Grant(in.entity)
+	if !r.named(in, name, true, grant != nil && slices.ContainsFunc(own, grant.Sees), decide.BadField) {
+		return false
+	}
+	if in.name == "" {
+		r.Facts.Fields = append(r.Facts.Fields, name)
+	} else {
+		r.use(in, &policy.Reach{Name: name}, event.Shown)
+	}
+	return true
 }
 
 // Pagination reads the choice of a page.
@@ -145,16 +108,18 @@ func (r *Reader) Pagination(name string) engine.Paging {
 	offset, isOffset := integer(v.At("offset"), 0, 0, maxOffset)
 	total, isFlag := flag(v.At("includeTotal"))
 	r.Require(ok && isOffset && isFlag, "pagination", paginationHint)
-	return engine.Paging{Offset: offset, Limit: r.limit(v.At("limit")), Total: total}
+	paging := r.page(v.At("limit"))
+	paging.Offset, paging.Total = offset, total || paging.Limit == 0
+	return paging
 }
 
-// Limit reads the size of a page.
-func (r *Reader) Limit(name string) int { return r.limit(r.Value(name)) }
+// Limit reads the size of a first page.
+func (r *Reader) Limit(name string) engine.Paging { return r.page(r.Value(name)) }
 
-func (r *Reader) limit(v record.Value) int {
-	limit, ok := integer(v, defaultLimit, 1, maxLimit)
+func (r *Reader) page(limit record.Value) engine.Paging {
+	size, ok := integer(limit, defaultLimit, 0, maxLimit)
 	r.Require(ok, "pagination", paginationHint)
-	return limit
+	return engine.Paging{Limit: size, Unlimited: !present(limit)}
 }
 
 // Execution reads whether the call may run as a job.

@@ -8,6 +8,14 @@ import (
 	"scrim/pipeline/model/record"
 )
 
+// present reports whether v holds anything: "", [], and an object of nothing else do not.
+func present(v record.Value) bool {
+	if v.Kind() == record.Object {
+		return slices.ContainsFunc(v.Items(), present)
+	}
+	return v.Reveal() != "" || len(v.Items()) > 0
+}
+
 // structured returns v as an object or array of the given kind, also when the
 // client sent it as JSON inside a string.
 func structured(v record.Value, kind record.Kind) (record.Value, bool) {
@@ -20,8 +28,8 @@ func structured(v record.Value, kind record.Kind) (record.Value, bool) {
 // object returns v as an object with no members but those named. One that is
 // absent or null has none.
 func Object(v record.Value, names ...string) (record.Value, bool) {
-	if !v.Held() {
-		return v, true
+	if !present(v) {
+		return record.Value{}, true
 	}
 	v, ok := structured(v, record.Object)
 	return v, ok && !slices.ContainsFunc(v.Keys(), func(key string) bool { return !slices.Contains(names, key) })
@@ -32,19 +40,19 @@ func List(v record.Value, most int) ([]record.Value, bool) {
 	if array, ok := structured(v, record.Array); ok {
 		return array.Items(), len(array.Items()) <= most
 	}
-	if !v.Held() {
+	if !present(v) {
 		return nil, true
 	}
 	return []record.Value{v}, true
 }
 
 func flag(v record.Value) (set, ok bool) {
-	return v.Reveal() == "true", !v.Held() || v.Reveal() == "true" || v.Reveal() == "false"
+	return v.Reveal() == "true", !present(v) || v.Reveal() == "true" || v.Reveal() == "false"
 }
 
 // integer returns v if it is a whole number in a range, and byDefault if it is absent.
 func integer(v record.Value, byDefault, least, most int) (int, bool) {
-	if !v.Held() {
+	if !present(v) {
 		return byDefault, true
 	}
 	if !record.IsNumber(v.Reveal()) {
@@ -57,7 +65,7 @@ func integer(v record.Value, byDefault, least, most int) (int, bool) {
 // word returns which of words v is, in any case. The first stands for an absent one.
 func Word[T ~string](v record.Value, words ...T) (T, bool) {
 	for _, w := range words {
-		if !v.Held() || strings.EqualFold(v.Reveal(), string(w)) {
+		if !present(v) || strings.EqualFold(v.Reveal(), string(w)) {
 			return w, true
 		}
 	}

@@ -54,6 +54,7 @@ func (w *Walker) Reply(reply record.Value, err error, walk func(*Walker, record.
 		// One that lacks something must say so.
 		w.expect(!w.Set.Partial || reply.At("partial").Held(), malformed)
 		w.expect(w.Set.Next == 0 || reply.At("nextOffset").Held() || reply.At("total").Held(), malformed)
+		w.expect(!w.Set.Shortened || reply.At("shortened").Held(), malformed)
 		walk(w, reply)
 	}
 }

@@ -82,7 +82,7 @@ func (w *Walker) vocabulary() map[string]bool {
 			words[text] = true
 		}
 	}
-	add(golden.Steward)
+	add(golden.Steward, engine.ShortenedHint)
 	for _, f := range w.Findings {
 		if add(f.Field, f.Namespace, f.Detail); f.Subject >= 0 {
 			add(w.minter.Identity(w.Owner(f.Subject).Person()).ID())

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strconv"
 
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
@@ -14,28 +15,41 @@ func (w *Walker) ID(o golden.Owner, v record.Value) {
 }
 
 // Records checks a list of records.
-func (w *Walker) Records(array record.Value, nodes []golden.Node, view *policy.View) {
-	w.Each(array, len(nodes), func(i int, item record.Value) { w.Record(item, nodes[i], view) })
+func (w *Walker) Records(array record.Value, nodes []golden.Node, layout *golden.Layout) {
+	w.Each(array, len(nodes), func(i int, item record.Value) { w.Record(item, nodes[i], layout) })
 }
 
 // Record checks one record, with those related to it.
-func (w *Walker) Record(object record.Value, node golden.Node, view *policy.View) {
-	o := w.Owner(node.Subject)
+func (w *Walker) Record(object record.Value, node golden.Node, layout *golden.Layout) {
+	o, view := w.Owner(node.Subject), layout.View
+	w.truncated(object.At("truncated"), node.Relations)
 	w.Members(object, func(name string, v record.Value) bool {
 		switch name {
 		case "id":
 			w.ID(o, v)
 		case "fields":
-			w.Golden(o, v, view, true)
+			w.Golden(o, w.pathsApart(v, node, layout), view, true)
 		case "rows":
 			w.Rows(o, v, view)
 		case "relations":
 			w.relations(o, v, node.Relations)
 		default:
-			return false
+			return name == "truncated"
 		}
 		return true
 	})
+}
+
+// truncated checks that just the lists which were cut say so, each with its whole length.
+func (w *Walker) truncated(object record.Value, lists []golden.Related) {
+	cut := 0
+	for _, related := range lists {
+		if len(related.Nodes) < related.Whole {
+			cut++
+			w.expect(object.At(related.Name).Equal(record.NumberValue(strconv.Itoa(related.Whole))), malformed)
+		}
+	}
+	w.Account(len(object.Keys()) == cut && (cut > 0 || object.Kind() == record.Absent))
 }
 
 // Golden checks a subject's values in a view. If they are to be whole, none may be missing.
@@ -47,7 +61,7 @@ func (w *Walker) relations(o golden.Owner, object record.Value, related []golden
 	w.Members(object, func(name string, v record.Value) bool {
 		i := slices.IndexFunc(related, func(r golden.Related) bool { return r.Name == name })
 		if i >= 0 {
-			w.Records(v, related[i].Nodes, o.Model.Relation(name).Target.Views[0])
+			w.Records(v, related[i].Nodes, related[i].Layout(w.Access, o))
 		}
 		return i >= 0
 	})

@@ -25,7 +25,7 @@ func (c *Comparer) SharedKeys() {
 	if set := &c.Set; set.Surplus > 0 {
 		c.Findings = append(c.Findings, engine.Finding{
 			Subject: -1, Field: "id", Namespace: noNamespace, Kind: event.SharedKey,
-			Detail: fmt.Sprintf("rows that share a key make one record, so total leaves out %d more rows; a record lists them all under rows", set.Surplus),
+			Detail: fmt.Sprintf("rows that share a key make one record, so this leaves out %d more rows; findRecords lists them all under rows", set.Surplus),
 		})
 	}
 }

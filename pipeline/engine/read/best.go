@@ -55,13 +55,13 @@ func sortPlaces(places []place, order []query.Sort) {
 	})
 }
 
-// sortByKey puts subjects in the order of an unsorted page.
-func (r *tester) sortByKey(e *policy.Entity, subjects []*Subject) {
+// sortBy puts subjects of the default view in the order of a page.
+func (r *tester) sortBy(e *policy.Entity, subjects []*Subject, order []query.Sort) {
 	places := make([]place, len(subjects))
 	for i, s := range subjects {
-		places[i] = r.placeOf(e, s, nil)
+		places[i] = place{s.ID.Reveal(), append(r.rank(s, e, e.Views[0], order), r.tieBreaker(e, s)), s}
 	}
-	sortPlaces(places, nil)
+	sortPlaces(places, order)
 	for i, p := range places {
 		subjects[i] = p.subject
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"scrim/pipeline/engine"
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
@@ -11,17 +12,18 @@ import (
 	"scrim/pipeline/privacy/pseudonym"
 )
 
-// sameToken holds for a value whose normal form is the operand.
-const sameToken query.Operator = "SAME_TOKEN"
-
 var nothing = query.Filter{Operator: query.Or}
 
 // A tester applies the caller's own tests to subjects.
 type tester struct {
 	loader
-	public    golden.Public
-	quoting   map[string]bool        // what public.Quotes said of each operand
-	unchanged map[*policy.Field]bool // what lookThrough found
+	public  golden.Public
+	quoting map[string]bool // what public.Quotes said of each operand
+
+	related  related
+	routes   map[*query.Filter][]policy.Step
+	operands map[operandKey]engine.Operand
+	verdicts map[verdict]bool
 
 	guesses map[*query.Filter]bool // those not yet shown to be right
 	reserve func(guesses int) (bool, error)
@@ -70,19 +72,26 @@ func (r *tester) resolve(e *policy.Entity, filter *query.Filter) (err error) {
 }
 
 func (r *tester) resolveTest(e *policy.Entity, test *query.Filter) error {
+	if test.Relational() {
+		steps := r.stepsOf(e, test)
+		return r.resolve(steps[len(steps)-1].To, &test.Conditions[0])
+	}
+	if test.Computed {
+		return nil
+	}
 	l, grant := leafOf(e, test), r.Access.Grant(e)
 	test.Value = l.Operand(*test)
-	switch equal := test.Operator == query.Eq; {
+	switch equal, unequal := test.Operator == query.Eq, test.Operator == query.Ne; {
 	case test.Operator.Ranges():
 		r.Facts.Incomparable = r.Facts.Incomparable || !r.fits(l, test.Value)
-	case equal && pseudonym.IsToken(test.Value.Reveal()) && grant.Tokenised(l):
-		entry, known, err := r.released(test.Value.Reveal())
-		test.Operator, test.Value = sameToken, record.StringValue(entry.Value)
-		if !known || !slices.ContainsFunc(l.Fields, func(f *policy.Field) bool { return f.TokenScope() == entry.Scope }) {
-			*test = nothing
+	case (equal || unequal) && pseudonym.IsToken(test.Value.Reveal()) && grant.Tokenised(l):
+		entry, _, err := r.released(test.Value.Reveal())
+		if !slices.ContainsFunc(l.Fields, func(f *policy.Field) bool { return f.TokenScope() == entry.Scope }) {
+			entry.Value = ""
 		}
+		restate(test, entry.Value, query.SameToken, query.OtherToken)
 		return err
-	case equal && (l.IsKey() || l.Target() != nil):
+	case equal && l.IsKey(), (equal || unequal) && (l == e.Key || l.Target() != nil):
 		return r.resolveID(e, l, test)
 	case equal && l.Identifies(e) != nil && r.Access.Key(e) == policy.KeyClosed:
 		*test = nothing
@@ -94,20 +103,30 @@ func (r *tester) resolveTest(e *policy.Entity, test *query.Filter) error {
 	return nil
 }
 
+// restate makes an EQ or NE a test of what its operand stands for, which is "" if that is nothing.
+func restate(test *query.Filter, meaning string, same, other query.Operator) {
+	switch test.Value = record.StringValue(meaning); {
+	case test.Operator == query.Eq && meaning == "":
+		*test = nothing
+	case test.Operator == query.Eq:
+		test.Operator = same
+	case meaning == "":
+		test.Operator = query.IsNotNull
+	default:
+		test.Operator = other
+	}
+}
+
 func (r *tester) resolveID(e *policy.Entity, l *policy.Leaf, test *query.Filter) error {
 	target := l.Identifies(e)
 	if l.Target() == nil {
 		test.Field = e.Key.Name
 	}
 	id, err := r.Identify(target, test.Value)
-	if id == "" {
-		*test = nothing
-		return err
-	}
-	if id == record.ID(test.Value) {
+	if id != "" && id == record.ID(test.Value) {
 		r.guessID(target, test)
 	}
-	test.Operator, test.Value = query.Is, record.StringValue(id)
+	restate(test, id, query.Is, query.IsNot)
 	return err
 }
 
@@ -124,37 +143,47 @@ type cellTest func(*query.Filter, golden.Cell) bool
 
 // meets reports whether a filter is true of a subject's values in a view.
 func (s *Subject) meets(e *policy.Entity, view *policy.View, filter *query.Filter) bool {
-	return s.meetsAs(&s.Subject, e, view, filter, holds)
+	return filter.Matches(func(test *query.Filter) bool { return s.has(&s.Subject, e, view, test, holds) })
 }
 
-// passes is meets for the caller's own filter, which sees values as they are released.
-// Where rows share the subject's key, any one of them can pass it.
+// passes is meets for the caller's own filter, which sees values as they are released, and whose relations
+// have been followed. Where rows share the subject's key, any one of them can pass it.
 func (r *tester) passes(s *Subject, e *policy.Entity, view *policy.View, filter *query.Filter) bool {
 	for reading := range s.Readings() {
-		if s.meetsAs(reading, e, view, filter, r.holds) {
+		if filter.Matches(func(test *query.Filter) bool {
+			switch {
+			case test.Relational():
+				return r.relates(s, view, test, r.stepsOf(e, test))
+			case test.Computed:
+				return r.computes(e, view, test, func(reach *policy.Reach) *Subject { return s.end(reach.Steps, view) })
+			}
+			return s.has(reading, e, view, test, r.holds)
+		}) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *Subject) meetsAs(reading *golden.Subject, e *policy.Entity, view *policy.View, filter *query.Filter, holds cellTest) bool {
-	return filter.Matches(func(test *query.Filter) bool {
-		l := leafOf(e, test)
-		if l == e.Key {
-			key := golden.Cell{Value: s.ID}
-			if s.key.Scalar() {
-				key.Value = s.key
-			}
-			return holds(test, key)
+// has reports whether a test of one of the subject's own fields is true of one of its readings.
+func (s *Subject) has(reading *golden.Subject, e *policy.Entity, view *policy.View, test *query.Filter, holds cellTest) bool {
+	l := leafOf(e, test)
+	if l == e.Key {
+		key := golden.Cell{Value: s.ID}
+		if s.key.Scalar() {
+			key.Value = s.key
 		}
-		var one [1]golden.Cell
-		cells := reading.Cells(one[:0], e, view, l)
-		if len(cells) == 0 {
-			return test.Operator == query.IsNull
-		}
-		return query.Any(test.Operator, cells, func(c golden.Cell) bool { return holds(test, c) })
-	})
+		return holds(test, key)
+	}
+	if !view.Has(l) { // the ref of a relation
+		view = e.Views[0]
+	}
+	var one [1]golden.Cell
+	cells := reading.Cells(one[:0], e, view, l)
+	if len(cells) == 0 {
+		return test.Operator == query.IsNull
+	}
+	return query.Any(test.Operator, cells, func(c golden.Cell) bool { return holds(test, c) })
 }
 
 // holds is the cellTest of a caller's filter.
@@ -163,8 +192,8 @@ func (r *tester) holds(test *query.Filter, c golden.Cell) bool {
 		raw := c.Value
 		c.Value = r.seen(c, test)
 		switch {
-		case test.Operator == sameToken && r.Access.Grant(c.Field.Record.Entity).Action(c.Field) != policy.Tokenise:
-			return false
+		case test.Operator.Positive() == query.SameToken && r.Access.Grant(c.Field.Record.Entity).Action(c.Field) != policy.Tokenise:
+			return test.Operator.Negative()
 		case test.Operator.Compares() && c.Value.Reveal() != raw.Reveal() && isQuantity(test.Value):
 			return test.Operator == query.Ne
 		}
@@ -179,8 +208,8 @@ func (r *tester) holds(test *query.Filter, c golden.Cell) bool {
 // holds is the cellTest of a row rule, which sees values as the sources hold them.
 func holds(test *query.Filter, c golden.Cell) bool {
 	switch {
-	case test.Operator == sameToken:
-		return c.Key() == test.Value.Reveal()
+	case test.Operator.Positive() == query.SameToken:
+		return (c.Key() == test.Value.Reveal()) == (test.Operator == query.SameToken)
 	case test.Operator.Compares() && c.Field != nil:
 		return test.Holds(c.Field.Ordinal(c.Value))
 	}

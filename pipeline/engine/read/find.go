@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"scrim/pipeline/engine"
-	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
@@ -23,11 +22,13 @@ type finder struct {
 	paging engine.Paging
 	// narrow is what sources are asked for. judge decides, and gives the values
 	// to order by under order.
-	narrow query.Filter
+	narrow *query.Filter
 	judge  func(*Subject) (rank []record.Value, ok bool)
 	order  []query.Sort
 	// literal says that judge does nothing but evaluate narrow, and order is of fields.
 	literal bool
+	// also is known to be true, as the sources hold them, of the subjects that matter.
+	also query.Filter
 
 	page    []*Subject
 	matches int
@@ -36,21 +37,29 @@ type finder struct {
 
 func (f *finder) count(s *Subject) { f.matches, f.surplus = f.matches+1, f.surplus+s.Surplus() }
 
-// Find makes a page of the subjects that meet a filter the roots of the reply.
-func (r *Session) Find(search engine.Search) error {
-	f := r.newFinder(search.Paging)
-	f.narrow, f.judge, f.order, f.literal = search.Filter, f.judgeByFilter, search.Sort, true
-	if err := r.resolve(r.Entity, &f.narrow); err != nil {
+// Find makes a page of the subjects that meet a filter the roots of the reply, with the ends of the paths among some fields.
+func (r *Session) Find(search *engine.Search, fields []string) error {
+	if err := r.resolve(r.Entity, &search.Filter); err != nil {
 		return err
 	}
-	return r.releasePage(f)
+	f := r.newFinder(r.Entity, r.View, &search.Filter)
+	f.order, f.paging = search.Sort, search.Paging
+	return r.releasePage(f, fields)
 }
 
-func (r *Session) newFinder(paging engine.Paging) *finder {
-	return &finder{planner: planner{tester: &r.tester, entity: r.Entity, view: r.View}, paging: paging}
+// newFinder returns a finder of the subjects that pass a filter which has been resolved.
+func (r *tester) newFinder(e *policy.Entity, view *policy.View, filter *query.Filter) *finder {
+	f := &finder{planner: planner{tester: r, entity: e, view: view}, narrow: filter, literal: true}
+	f.judge = func(s *Subject) ([]record.Value, bool) {
+		if !r.passes(s, e, view, filter) {
+			return nil, false
+		}
+		return r.rank(s, e, view, f.order), true
+	}
+	return f
 }
 
-func (r *Session) releasePage(f *finder) error {
+func (r *Session) releasePage(f *finder, fields []string) error {
 	if r.Facts.Incomparable {
 		return nil
 	}
@@ -58,10 +67,13 @@ func (r *Session) releasePage(f *finder) error {
 		return err
 	}
 	r.list(f.entity, f.view)
-	f.run()
+	if !r.countedBySource(f) {
+		f.run()
+	}
+	paths := r.followPaths(f.entity, f.view, f.page, fields)
 	r.Set.Reserve(len(f.page))
 	for _, s := range f.page {
-		r.Set.Roots = append(r.Set.Roots, r.Release(s))
+		r.Set.Roots = append(r.Set.Roots, r.tree(s, paths, f.view, nil, 0))
 	}
 	f.paging.Counted(&r.Set, f.matches)
 	if f.paging.Total {
@@ -70,25 +82,13 @@ func (r *Session) releasePage(f *finder) error {
 	return nil
 }
 
-func (f *finder) judgeByFilter(s *Subject) (rank []record.Value, ok bool) {
-	if !f.passes(s, f.entity, f.view, &f.narrow) {
-		return nil, false
-	}
-	for _, by := range f.order {
-		var one [1]golden.Cell
-		var v record.Value
-		if cells := s.Cells(one[:0], f.entity, f.view, f.entity.Leaf(by.Field)); len(cells) > 0 {
-			v = cells[0].Field.Ordinal(f.seen(cells[0], nil))
-		}
-		rank = append(rank, v)
-	}
-	return rank, true
-}
-
 // clauses returns all that a subject must meet, and whether that is the whole test.
 func (f *finder) clauses() (clauses []clause, whole bool) {
-	if whole = f.literal; !always(f.narrow) {
-		clauses = append(clauses, clause{f.narrow, f.view, true})
+	if whole = f.literal; !always(*f.narrow) {
+		clauses = append(clauses, clause{*f.narrow, f.view, true})
+	}
+	if !always(f.also) {
+		clauses = append(clauses, clause{f.also, f.view, false})
 	}
 	roles := query.Filter{Operator: query.Or}
 	for _, rules := range f.Access.Grant(f.entity).Rows {
@@ -171,6 +171,9 @@ func (f *finder) sortIn(p plan, alone bool) (sort []query.Sort, ok bool) {
 	}
 	for _, by := range f.order {
 		l := f.entity.Leaf(by.Field)
+		if l == nil || l.Attribute == nil {
+			return nil, false
+		}
 		holders := f.view.Choices[l.Attribute.Index].Records
 		field := l.In(holders[0])
 		if _, searched := p.where[holders[0]]; len(holders) > 1 || !searched || field == nil || field.Layout != "" || field.Path.Column() == "" {
@@ -209,10 +212,38 @@ func (m *merge) arrange(ids []string, sortable, byFields bool) {
 	}
 }
 
-func (f *finder) run() {
+// start plans the search, and reads the first page of each source.
+func (f *finder) start() (m *merge, clauses []clause) {
 	clauses, whole := f.clauses()
+	if f.plan(clauses).cost >= costScan {
+		if narrowing := f.narrowing(f.entity, f.view, f.narrow); !always(narrowing) {
+			clauses = append(clauses, clause{narrowing, f.view, false})
+		}
+	}
 	f.settle(clauses)
-	m := f.open(clauses, whole)
+	return f.open(clauses, whole), clauses
+}
+
+// each visits all matches, a batch at a time and in any order, and reports whether it came to their end.
+func (f *finder) each(visit func([]*Subject) (more bool)) bool {
+	f.literal = false // so that no order or count is asked for
+	m, _ := f.start()
+	var matches []*Subject
+	for batch := m.take(maxBatch); len(batch) > 0 && !f.Facts.Unsupported; batch = m.take(maxBatch) {
+		matches = matches[:0]
+		for _, match := range f.matching(batch) {
+			matches = append(matches, match.Subject)
+			f.count(match.Subject)
+		}
+		if f.stopped() || !visit(matches) {
+			return false
+		}
+	}
+	return !f.stopped() && !f.Facts.Unsupported && !f.Facts.Incomparable && !f.anyDown()
+}
+
+func (f *finder) run() {
+	m, clauses := f.start()
 	if f.Facts.Unsupported || f.Facts.Incomparable {
 		return
 	}
@@ -242,6 +273,8 @@ type ranked struct {
 func (f *finder) matching(batch []*Subject) []ranked {
 	f.fill(f.entity, batch, f.needs(f.entity, f.view))
 	batch = f.visible(f.entity, f.view, batch)
+	f.forget(mostKnown)
+	f.prepare(f.entity, f.view, batch, f.narrow, f.order)
 	matches := make([]ranked, 0, len(batch))
 	for _, s := range batch {
 		if rank, ok := f.judge(s); ok {
@@ -251,7 +284,7 @@ func (f *finder) matching(batch []*Subject) []ranked {
 	return matches
 }
 
-func (f *finder) stopped() bool { return f.Ctx.Err() != nil || f.Facts.Undecided || f.Facts.TooLarge }
+func (r *tables) stopped() bool { return r.Ctx.Err() != nil || r.Facts.Undecided || r.Facts.TooLarge }
 
 func (f *finder) takeInOrder(m *merge, untested bool) {
 	start, end := f.paging.Offset, f.paging.End()

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"slices"
 
 	"scrim/pipeline/engine"
@@ -39,174 +40,146 @@ func (r *Session) One(typed record.Value, allSources bool) (*Subject, error) {
 }
 
 // Get makes one subject the root of the reply, with those that are related to it.
-func (r *Session) Get(typed record.Value, relations []engine.Branch) error {
-	root, err := r.One(typed, len(relations) > 0) // a relation may lead back to the golden record
+func (r *Session) Get(typed record.Value, branches []engine.Branch) error {
+	if err := r.resolveBranches(r.Entity, branches); err != nil || r.Facts.Incomparable {
+		return err
+	}
+	root, err := r.One(typed, len(branches) > 0) // a relation may lead back to the golden record
 	if root == nil {
 		return err
 	}
-	w := walk{Session: r}
-	if len(relations) > 0 {
-		w.known = map[identity]*Subject{{r.Entity, root.ID.Reveal()}: root}
+	if len(branches) > 0 {
+		r.knownOf(r.Entity)[root.ID.Reveal()] = root
 	}
-	r.Set.Roots = []golden.Node{w.node(root, w.follow(r.Entity, r.View, []*Subject{root}, relations))}
+	lists := r.lists(r.Entity, r.View, []*Subject{root}, branches)
+	most := mostUnlimited
+	for most > 0 && countNodes(root, lists, most) > mostUnlimited {
+		most = most * 3 / 4
+	}
+	r.Set.Roots = []golden.Node{r.tree(root, nil, r.View, lists, most)}
 	return nil
 }
 
-// A walk follows relations a level at a time, so that the number of reads
-// depends on the paths asked for and not on the number of records.
-type walk struct {
-	*Session
-	known map[identity]*Subject // nil for one that the caller may not see
-}
+// mostUnlimited is the most records that lists with no limit give together. No more could fit a reply.
+const mostUnlimited = 1000
 
-type identity struct {
-	entity *policy.Entity
-	id     string
-}
-
-// edges is where one relation leads from each subject of a level.
-type edges struct {
-	relation *policy.Relation
-	to       map[*Subject][]*Subject
-	next     []edges
-}
-
-func (w *walk) follow(e *policy.Entity, view *policy.View, level []*Subject, branches []engine.Branch) []edges {
-	all := make([]edges, len(branches))
-	for i, branch := range branches {
-		relation := e.Relation(branch.Name)
-		to, reached := w.step(relation.Steps[0], view, level)
-		if len(relation.Steps) == 2 {
-			link := relation.Steps[1]
-			var onward map[*Subject][]*Subject
-			onward, reached = w.step(link, link.From.Views[0], reached)
-			for s, links := range to {
-				to[s] = nil
-				for _, l := range links {
-					to[s] = append(to[s], onward[l]...)
-				}
-				to[s] = once(to[s])
-			}
+func (r *tester) resolveBranches(e *policy.Entity, branches []engine.Branch) error {
+	for i := range branches {
+		target := e.Relation(branches[i].Name).Target
+		if err := cmp.Or(r.resolve(target, &branches[i].Search.Filter), r.resolveBranches(target, branches[i].Next)); err != nil {
+			return err
 		}
-		masters := relation.Target.Views[0]
-		w.list(relation.Target, masters)
-		all[i] = edges{relation, to, w.follow(relation.Target, masters, reached, branch.Next)}
 	}
-	return all
+	return nil
 }
 
-// step returns where one step leads from each subject, and all that it reaches.
-func (w *walk) step(step policy.Step, view *policy.View, level []*Subject) (to map[*Subject][]*Subject, reached []*Subject) {
-	to = map[*Subject][]*Subject{}
-	if w.Facts.TooLarge {
-		return to, nil
-	}
-	if !step.Backward {
-		if !view.Has(step.Leaf) {
-			view = step.From.Views[0]
+// A list is what one branch gives each subject of a level.
+type list struct {
+	*engine.Branch
+	of    map[*Subject][]*Subject // in order, and cut to the limit
+	whole map[*Subject]int
+	paths []*policy.Reach
+	next  []list
+}
+
+func (r *Session) lists(e *policy.Entity, view *policy.View, level []*Subject, branches []engine.Branch) (lists []list) {
+	for i := range branches {
+		l := list{Branch: &branches[i], of: map[*Subject][]*Subject{}, whole: map[*Subject]int{}}
+		relation, search := e.Relation(l.Name), &l.Search
+		target, masters := relation.Target, relation.Target.Views[0]
+		r.list(target, masters)
+		r.prepare(target, masters, r.follow(level, relation.Steps, view), &search.Filter, search.Sort)
+		limit := search.Paging.Limit
+		if search.Paging.Unlimited {
+			limit = mostUnlimited
 		}
-		var ids []string
+		var kept []*Subject
+		seen := map[*Subject]bool{}
 		for _, s := range level {
-			ids = append(ids, s.allRefs(step.From, view, step.Leaf)...)
-		}
-		reached = w.reach(step.To, distinct(ids))
-		for _, s := range level {
-			for _, id := range s.allRefs(step.From, view, step.Leaf) {
-				if other := w.known[identity{step.To, id}]; other != nil {
-					to[s] = append(to[s], other)
+			all := r.choose(target, s.listed(relation, view), search)
+			l.of[s], l.whole[s] = all[:min(limit, len(all))], len(all)
+			for _, other := range l.of[s] {
+				if !seen[other] {
+					seen[other], kept = true, append(kept, other)
 				}
 			}
 		}
-		return to, reached
+		l.paths, l.next = r.followPaths(target, masters, kept, l.Fields), r.lists(target, masters, kept, l.Next)
+		lists = append(lists, l)
 	}
+	return lists
+}
 
-	parents, ids := map[string]*Subject{}, make([]string, len(level))
-	for i, s := range level {
-		parents[s.ID.Reveal()], ids[i] = s, s.ID.Reveal()
+// listed returns the subjects that a relation leads to. An array of refs keeps its order and its repeats.
+func (s *Subject) listed(relation *policy.Relation, view *policy.View) []*Subject {
+	if len(relation.Steps) == 1 {
+		return slices.Clone(s.next(relation.Steps[0], view))
 	}
-	children := w.reach(step.To, w.referring(step, ids))
-	w.sortByKey(step.To, children)
-	for _, child := range children {
-		// A value that lost to another source's does not count, though it led here.
-		for _, id := range child.allRefs(step.To, step.To.Views[0], step.Leaf) {
-			if parent := parents[id]; parent != nil {
-				to[parent], reached = append(to[parent], child), append(reached, child)
+	return distinctEnds([]*Subject{s}, relation.Steps, view)
+}
+
+// choose returns those of some subjects that pass a search's filter, in its order.
+func (r *tester) choose(e *policy.Entity, subjects []*Subject, search *engine.Search) []*Subject {
+	subjects = slices.DeleteFunc(subjects, func(s *Subject) bool { return !r.passes(s, e, e.Views[0], &search.Filter) })
+	if len(search.Sort) > 0 {
+		r.sortBy(e, subjects, search.Sort)
+	}
+	return subjects
+}
+
+// countNodes counts the records that lists with no limit give below a subject, if each is cut to most. It stops once they are too many.
+func countNodes(s *Subject, lists []list, most int) (n int) {
+	for _, l := range lists {
+		for _, other := range l.cut(s, most) {
+			if n += countNodes(other, l.next, most); l.Search.Paging.Unlimited {
+				n++
+			}
+			if n > mostUnlimited {
+				return n
 			}
 		}
 	}
-	return to, reached
+	return n
 }
 
-// referring returns the subjects of which some source says that they refer to one of ids.
-func (w *walk) referring(step policy.Step, ids []string) []string {
-	if step.Leaf == step.To.Key {
-		return ids
+func (l list) cut(s *Subject, most int) []*Subject {
+	if l.Search.Paging.Unlimited {
+		return l.of[s][:min(most, len(l.of[s]))]
 	}
-	found := make([][]string, len(step.Leaf.Fields))
-	inParallel(len(found), func(i int) {
-		f := step.Leaf.Fields[i]
-		held, _ := w.heldAs(f, ids)
-		rows, _ := w.lookup(f.Record, query.Match{Field: f.Path.Column(), IDs: held})
-		found[i], _ = w.idsOf(f.Record, rows)
-	})
-	return distinct(slices.Concat(found...))
+	return l.of[s]
 }
 
-// reach returns those of ids that the caller may see, reading each subject once.
-func (w *walk) reach(e *policy.Entity, ids []string) (reached []*Subject) {
-	if len(ids) > maxRecords {
-		w.Facts.TooLarge = true
-		return nil
-	}
-	var unknown []string
-	for _, id := range ids {
-		if _, ok := w.known[identity{e, id}]; !ok {
-			unknown, w.known[identity{e, id}] = append(unknown, id), nil
+// followPaths follows the paths in a choice of fields, and returns them.
+func (r *Session) followPaths(e *policy.Entity, view *policy.View, subjects []*Subject, fields []string) (paths []*policy.Reach) {
+	for _, name := range fields {
+		if reach := golden.PathOf(e, name); reach != nil {
+			r.list(reach.Entity, reach.Entity.Views[0])
+			r.follow(subjects, reach.Steps, view)
+			paths = append(paths, reach)
 		}
 	}
-	for _, s := range w.visible(e, e.Views[0], w.load(e, unknown, allRecords)) {
-		w.known[identity{e, s.ID.Reveal()}] = s
-	}
-	for _, id := range ids {
-		if s := w.known[identity{e, id}]; s != nil {
-			reached = append(reached, s)
-		}
-	}
-	return reached
+	return paths
 }
 
-func (w *walk) node(s *Subject, all []edges) golden.Node {
-	node := w.Release(s)
-	for _, edge := range all {
-		related := golden.Related{Name: edge.relation.Name}
-		for _, other := range edge.to[s] {
-			if w.Facts.TooLarge {
-				break
+// tree releases a subject, with the ends of some paths and the lists below it.
+func (r *Session) tree(s *Subject, paths []*policy.Reach, view *policy.View, lists []list, most int) golden.Node {
+	node := r.Release(s)
+	for _, reach := range paths {
+		var ends []int
+		for _, end := range distinctEnds([]*Subject{s}, reach.Steps, view) {
+			ends = append(ends, r.releaseValue(end))
+		}
+		node.Paths = append(node.Paths, ends)
+	}
+	for _, l := range lists {
+		related := golden.Related{Name: l.Name, Fields: l.Fields, Whole: l.whole[s], Unlimited: l.Search.Paging.Unlimited}
+		for _, other := range l.cut(s, most) {
+			if !r.Facts.TooLarge {
+				related.Nodes = append(related.Nodes, r.tree(other, l.paths, nil, l.next, most))
 			}
-			related.Nodes = append(related.Nodes, w.node(other, edge.next))
 		}
+		r.Set.Shortened = r.Set.Shortened || related.Unlimited && len(related.Nodes) < related.Whole
 		node.Relations = append(node.Relations, related)
 	}
 	return node
-}
-
-func once(subjects []*Subject) []*Subject {
-	seen := make(map[*Subject]bool, len(subjects))
-	return slices.DeleteFunc(subjects, func(s *Subject) bool {
-		repeated := seen[s]
-		seen[s] = true
-		return repeated
-	})
-}
-
-// allRefs is refs for every row that shares the subject's key, each id once.
-func (s *Subject) allRefs(e *policy.Entity, view *policy.View, l *policy.Leaf) []string {
-	ids := s.refs(e, view, l)
-	if s.Surplus() == 0 {
-		return ids
-	}
-	for reading := range s.Readings() {
-		ids = append(ids, (&Subject{Subject: *reading}).refs(e, view, l)...)
-	}
-	return distinct(ids)
 }

@@ -24,7 +24,7 @@ func (r *tables) localKeys(joined *policy.Record, ids []string) (map[string][]st
 // entityIDs maps keys of a joined record to the ids of its entity.
 func (r *tables) entityIDs(joined *policy.Record, keys []string) (map[string][]string, bool) {
 	via, field := joined.Join.Via, joined.Join.Field
-	rows, ok := r.lookup(via, query.Match{Field: field.Column(), IDs: distinct(keys)})
+	rows, ok := r.lookup(via, maxRecords, query.Match{Field: field.Column(), IDs: distinct(keys)})
 	ids := map[string][]string{}
 	for _, row := range rows {
 		if key, id := record.ID(row.At(field...)), keyOf(via, row); id != "" && !slices.Contains(ids[key], id) {

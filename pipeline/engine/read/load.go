@@ -23,10 +23,12 @@ type Subject struct {
 	golden.Subject
 	key record.Value // the id as a source types it, for sorting
 
-	have  records // whose rows are all here
-	down  records // which could not be read
-	unfit records // with a row that does not fit its declaration
-	links []link
+	have    records // whose rows are all here
+	down    records // which could not be read
+	unfit   records // with a row that does not fit its declaration
+	links   []link
+	edges   []edge
+	counted bool // among a total's surplus rows
 
 	firstRow [1]golden.Row // saves most subjects an allocation
 

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -44,6 +45,7 @@ type planner struct {
 	entity      *policy.Entity
 	view        *policy.View
 	unsupported map[*policy.Record]bool
+	unchanged   map[*policy.Field]bool // what lookThrough found, of the rows that this search can match
 }
 
 func (p *planner) plan(clauses []clause) plan {
@@ -100,6 +102,12 @@ func (p *planner) any(c clause) plan {
 func (p *planner) test(c clause) plan {
 	l, test := leafOf(p.entity, &c.filter), c.filter
 	switch {
+	case !test.Plain() || !c.view.Has(l):
+		return p.everything()
+	case test.Operator == query.Among && len(test.IDs) == 0:
+		return plan{}
+	case l == p.entity.Key && test.Operator == query.Among:
+		return plan{ids: slices.Collect(maps.Keys(test.IDs)), cost: costIndexed + 1}
 	case l == p.entity.Key && test.Operator == query.Is:
 		return plan{ids: []string{test.Value.Reveal()}}
 	case l == p.entity.Key, test.Operator == query.IsNull: // null also means having no row at all
@@ -109,7 +117,7 @@ func (p *planner) test(c clause) plan {
 	for _, from := range c.view.Choices[l.Attribute.Index].Records {
 		if f := l.In(from); f != nil {
 			cost := costScan
-			if test.Operator == query.Eq || test.Operator == query.Is {
+			if test.Operator == query.Eq || test.Operator == query.Is || test.Operator == query.Among {
 				cost = costIndexed
 			}
 			result.where[from], _ = p.translate(c, f)
@@ -171,6 +179,9 @@ func (p *planner) local(from *policy.Record, c clause) (where query.Filter, exac
 		return where, exact
 	}
 	l := leafOf(p.entity, &filter)
+	if !filter.Plain() || !view.Has(l) || filter.Operator == query.IsNot {
+		return query.Filter{}, false
+	}
 	if l == p.entity.Key {
 		if from.Join != nil || len(from.Key) != 1 {
 			return query.Filter{}, false
@@ -187,7 +198,7 @@ func (p *planner) local(from *policy.Record, c clause) (where query.Filter, exac
 // translate restates a test for the source of a field, weakening it where it must.
 func (p *planner) translate(c clause, f *policy.Field) (where query.Filter, exact bool) {
 	test, agreement := c.filter, agreesEntirely
-	if c.callers {
+	if c.callers && !p.unchanged[f] {
 		agreement = p.agreement(test, f)
 	}
 	test.Field = f.Path.Column()
@@ -196,7 +207,7 @@ func (p *planner) translate(c clause, f *policy.Field) (where query.Filter, exac
 		return query.Filter{}, false
 	case !test.Operator.TakesValue():
 		return test, true
-	case test.Operator == sameToken:
+	case test.Operator == query.SameToken:
 		test.Operator, test.Value = query.Resembles, record.StringValue(traces(test.Value.Reveal(), f.Namespace))
 		return test, false
 	case f.Local != nil && test.Operator == query.Is:
@@ -210,7 +221,7 @@ func (p *planner) translate(c clause, f *policy.Field) (where query.Filter, exac
 		}
 		p.Facts.Undecided = p.Facts.Undecided || !ok
 		return where, false
-	case f.Local != nil, f.Layout != "", agreement == agreesNot:
+	case f.Local != nil, f.Layout != "", agreement == agreesNot, test.Operator == query.IsNot, test.Operator == query.OtherToken:
 		return query.Filter{Operator: query.IsNotNull, Field: test.Field}, false
 	}
 	return test, agreement == agreesEntirely

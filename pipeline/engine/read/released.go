@@ -51,7 +51,7 @@ const (
 // agreement compares a caller's test with the source's, whatever the field holds.
 func (r *tester) agreement(test query.Filter, f *policy.Field) agreement {
 	e, operator := f.Record.Entity, test.Operator
-	if !operator.TakesValue() || !r.Access.Grant(e).TestsReleased(f) || r.unchanged[f] {
+	if !operator.TakesValue() || !r.Access.Grant(e).TestsReleased(f) {
 		return agreesEntirely
 	}
 	quotes := r.quotes(test.Value)
@@ -66,22 +66,23 @@ func (r *tester) agreement(test query.Filter, f *policy.Field) agreement {
 
 // lookThrough asks the source for a field's distinct values in the rows that pass where. If
 // none of them can be changed on release, the source may test and sort the field itself.
-func (r *tester) lookThrough(f *policy.Field, where query.Filter) {
-	_, asked := r.unchanged[f]
-	if asked || f.Path.Column() == "" || !r.Access.Grant(f.Record.Entity).TestsReleased(f) {
+func (p *planner) lookThrough(f *policy.Field, where query.Filter) {
+	_, asked := p.unchanged[f]
+	if asked || !p.Access.Grant(f.Record.Entity).TestsReleased(f) {
 		return
 	}
-	fixed := false
-	if inspector, ok := r.from.Tables[f.Record].(query.Inspector); ok {
+	p.unchanged = with(p.unchanged, f, p.inspect(f, where, func(v record.Value) bool { return p.public.Fixed(f.Record.Entity, v) }))
+}
+
+// inspect is query.Inspector.Every for a field.
+func (r *tester) inspect(f *policy.Field, where query.Filter, test func(record.Value) bool) (all bool) {
+	if inspector, ok := r.from.Tables[f.Record].(query.Inspector); ok && f.Path.Column() != "" {
 		r.ask(f.Record, func(query.Table) (_ int, err error) {
-			fixed, err = inspector.Every(r.Ctx, f.Path.Column(), where, func(v record.Value) bool { return r.public.Fixed(f.Record.Entity, v) })
+			all, err = inspector.Every(r.Ctx, f.Path.Column(), where, test)
 			return 0, err
 		})
 	}
-	if r.unchanged == nil {
-		r.unchanged = map[*policy.Field]bool{}
-	}
-	r.unchanged[f] = fixed
+	return all
 }
 
 // settle looks through those fields of a search for which the source could then do more of the work.
@@ -92,6 +93,9 @@ func (f *finder) settle(clauses []clause) {
 	}
 	var doubted []*policy.Field
 	f.narrow.Leaves(func(test *query.Filter) {
+		if !test.Plain() {
+			return
+		}
 		for _, field := range leafOf(f.entity, test).Fields {
 			if f.agreement(*test, field) < wanted {
 				doubted = append(doubted, field)
@@ -99,7 +103,7 @@ func (f *finder) settle(clauses []clause) {
 		}
 	})
 	for _, by := range f.order {
-		if l := f.entity.Leaf(by.Field); l != nil && len(f.view.Choices[l.Attribute.Index].Records) == 1 {
+		if l := f.entity.Leaf(by.Field); l != nil && l.Attribute != nil && len(f.view.Choices[l.Attribute.Index].Records) == 1 {
 			doubted = append(doubted, l.Fields...)
 		}
 	}

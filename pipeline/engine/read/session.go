@@ -50,6 +50,7 @@ type Overrides interface {
 type Session struct {
 	tester
 	nodes, bytes int // released so far
+	read         int // bytes of the subjects in the Set
 }
 
 // Open begins the reads of a call, which End must end. reserve is asked, before any read,
@@ -92,10 +93,29 @@ func (s *Session) admit(subject *Subject) {
 		if row.Origin == golden.FromSource {
 			s.sources[grant.Entity.Records[row.Record].SourceIndex].shown = true
 		}
+	}
+	subject.bytes = subject.size()
+	s.read += subject.bytes
+}
+
+// releaseValue adds a subject of which the reply shows one value, and returns its place in the Set.
+func (s *Session) releaseValue(subject *Subject) int {
+	if subject.place == 0 {
+		s.admit(subject)
+	}
+	const bytesEach = 32
+	s.bytes += bytesEach
+	s.Facts.TooLarge = s.Facts.TooLarge || len(s.Set.Subjects) > maxRecords || max(s.bytes, s.read) > maxBytes
+	return subject.place - 1
+}
+
+func (s *Subject) size() (bytes int) {
+	for _, row := range s.Rows {
 		for _, v := range row.Values {
-			subject.bytes += sizeOf(v)
+			bytes += sizeOf(v)
 		}
 	}
+	return bytes
 }
 
 func sizeOf(v record.Value) int {
@@ -143,6 +163,6 @@ func (s *Session) Finish() *event.Read {
 	if s.guessed && !s.Facts.Deferred && !s.Facts.Cancelled { // then the caller is told nothing
 		s.Facts.WrongGuesses = len(s.guesses)
 	}
-	s.Facts.Subjects = len(s.Set.Subjects)
+	s.Facts.Subjects = len(s.Set.Subjects) + len(s.Set.Figures)
 	return &s.Facts
 }

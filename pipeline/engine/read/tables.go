@@ -109,13 +109,13 @@ func statusOf(err error) event.Status {
 	return event.Failed
 }
 
-// lookup reads the rows whose fields hold some ids.
-func (r *tables) lookup(from *policy.Record, by ...query.Match) (rows []record.Value, ok bool) {
+// lookup reads the rows whose fields hold some ids: one for each, and at most so many more.
+func (r *tables) lookup(from *policy.Record, most int, by ...query.Match) (rows []record.Value, ok bool) {
 	if len(by[0].IDs) == 0 {
 		return nil, true
 	}
 	ok = r.ask(from, func(t query.Table) (n int, err error) {
-		rows, err = t.Lookup(r.Ctx, by, maxRecords+len(by[0].IDs))
+		rows, err = t.Lookup(r.Ctx, by, most+len(by[0].IDs))
 		return len(rows), err
 	})
 	return rows, ok
@@ -126,7 +126,7 @@ func (r *tables) lookup(from *policy.Record, by ...query.Match) (rows []record.V
 func (r *tables) lookupKeys(from *policy.Record, keys []string) (rows []record.Value, ok bool) {
 	by := byKey(from, keys)
 	if len(keys) < 2 || len(by[0].IDs) == 0 {
-		return r.lookup(from, by...)
+		return r.lookup(from, maxRecords, by...)
 	}
 	split := false
 	ok = r.ask(from, func(t query.Table) (n int, err error) {

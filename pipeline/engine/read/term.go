@@ -57,14 +57,15 @@ var MatchKinds = []string{"", "words", "contains", "word", "prefix", "equivalent
 type Coverage struct{ Searched, NotSearched []string }
 
 // FindTerm makes the subjects that match a term best the roots of the reply, and counts all that match.
-func (r *Session) FindTerm(text string, limit int) (Coverage, error) {
+func (r *Session) FindTerm(text string, paging engine.Paging) (Coverage, error) {
 	t, err := r.newTerm(r.Entity, text)
 	if err != nil {
 		return Coverage{}, err
 	}
-	f := r.newFinder(engine.Paging{Limit: limit, Total: true})
-	f.narrow, f.judge, f.order = t.candidates(), t.rank, []query.Sort{{Descending: true}, {}}
-	err = r.releasePage(f)
+	f := r.newFinder(r.Entity, r.View, new(t.candidates()))
+	paging.Total = true
+	f.judge, f.order, f.paging, f.literal = t.rank, []query.Sort{{Descending: true}, {}}, paging, false
+	err = r.releasePage(f, nil)
 	for i := range r.Set.Roots {
 		r.Set.Roots[i].Matches = t.matches(f.page[i])
 	}

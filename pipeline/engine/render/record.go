@@ -12,19 +12,27 @@ import (
 type Extras struct{ Provenance, Relations bool }
 
 // Records writes a list of records.
-func (w *Writer) Records(name string, nodes []golden.Node, view *policy.View, extras Extras) {
+func (w *Writer) Records(name string, nodes []golden.Node, layout *golden.Layout, extras Extras) {
 	w.Array(name, func() {
 		for _, node := range nodes {
-			w.Object("", func() { w.Record(node, view, extras) })
+			w.Object("", func() { w.Record(node, layout, extras) })
 		}
 	})
 }
 
 // Record writes the members of one record.
-func (w *Writer) Record(node golden.Node, view *policy.View, extras Extras) {
-	o := w.Owner(node.Subject)
+func (w *Writer) Record(node golden.Node, layout *golden.Layout, extras Extras) {
+	o, view := w.Owner(node.Subject), layout.View
 	w.Text("id", w.ID(o))
-	w.Object("fields", func() { w.Golden(o, view) })
+	w.Object("fields", func() {
+		w.Golden(o, view)
+		for _, column := range layout.Columns {
+			if column.Path > 0 {
+				w.name(column.Name)
+				w.column(node, layout, column)
+			}
+		}
+	})
 	if extras.Provenance {
 		w.Object("provenance", func() { w.provenance(o, view) })
 	}
@@ -40,12 +48,23 @@ func (w *Writer) Record(node golden.Node, view *policy.View, extras Extras) {
 		})
 	}
 	if extras.Relations {
-		w.Object("relations", func() {
-			for _, related := range node.Relations {
-				w.Records(related.Name, related.Nodes, o.Model.Relation(related.Name).Target.Views[0], extras)
-			}
-		})
+		w.relations(o, node.Relations, extras)
 	}
+}
+
+func (w *Writer) relations(o golden.Owner, lists []golden.Related, extras Extras) {
+	w.Object("relations", func() {
+		for _, related := range lists {
+			w.Records(related.Name, related.Nodes, related.Layout(w.Access, o), extras)
+		}
+	})
+	w.Optional("truncated", func() {
+		for _, related := range lists {
+			if len(related.Nodes) < related.Whole {
+				w.Number(related.Name, related.Whole)
+			}
+		}
+	})
 }
 
 // Golden writes a subject's values in a view, as members.

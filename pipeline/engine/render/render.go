@@ -28,10 +28,13 @@ func New(call *engine.Call, buffer []byte) *Writer {
 	return &Writer{output: output{buffer}, Call: call, Names: call.Names(), minter: call.Minter(), searcher: call.Searcher()}
 }
 
-// Reply returns the object whose members write gives. If a source did not answer, it says so.
+// Reply returns the object whose members write gives. If it was cut, or a source did not answer, it says so.
 func (w *Writer) Reply(write func(*Writer)) []byte {
 	w.Object("", func() {
 		write(w)
+		if w.Set.Shortened {
+			w.Text("shortened", engine.ShortenedHint)
+		}
 		if w.Set.Partial {
 			w.Flag("partial", true)
 		}

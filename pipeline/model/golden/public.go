@@ -41,8 +41,11 @@ func mayHoldOwn(secrets policy.Secrets, text string) bool {
 }
 
 // Released returns a cell's value as a reply that holds only its subject would have it.
-func (p *Public) Released(c Cell) record.Value {
-	return p.replace(c, func(s *Searcher, span detect.Span) string { return s.StandIn(p.Minter, span) })
+func (p *Public) Released(c Cell) record.Value { return p.ReleasedBy(p.Minter, c) }
+
+// ReleasedBy is Released with another minter.
+func (p *Public) ReleasedBy(m Minter, c Cell) record.Value {
+	return p.replace(c, func(s *Searcher, span detect.Span) string { return s.StandIn(m, span) })
 }
 
 // Kept is Released with every stand-in blanked, for a test whose operand Quotes none.

@@ -16,12 +16,18 @@ type Set struct {
 	Sources  []Source
 	Subjects []Subject
 	Roots    []Node
+	// Figures are the rows of a total, which is of the Totalled entities.
+	Figures  [][]Figure
+	Totalled []int
 	// Partial says that a source did not answer.
 	Partial bool
 	// Total counts a search's matches, if it is Counted. Next is the offset
 	// of the next page, and 0 on the last.
 	Total, Next int
-	Counted     bool
+	// Offset is where the page starts. Unlimited says that the caller gave it no limit, and Shortened that a list was cut to fit.
+	Offset               int
+	Unlimited, Shortened bool
+	Counted              bool
 	// Surplus counts the rows, of the subjects in Total, that share their key with another.
 	Surplus int
 
@@ -105,14 +111,19 @@ type Row struct {
 type Node struct {
 	Subject   int
 	Relations []Related
+	Paths     [][]int  // the subjects that each path in a choice of fields led to
 	Matches   []Match  // of a search term
 	Changes   []Change // of a draft
 }
 
 // Related is the subjects that one relation led to.
 type Related struct {
-	Name  string
-	Nodes []Node
+	Name   string
+	Nodes  []Node
+	Fields []string // the choice of them, if any
+	// Whole is the length of the list before it was cut. Unlimited says that the caller gave it no limit.
+	Whole     int
+	Unlimited bool
 }
 
 // A Match says how a search term matched a field.
@@ -129,6 +140,7 @@ type Change struct {
 // Carry implements wire.Carrier.
 func (s *Set) Carry(c *wire.Codec) {
 	wire.Fields(c, &s.Sources, &s.Partial, &s.Total, &s.Next, &s.Counted, &s.Surplus)
+	wire.Fields(c, &s.Offset, &s.Unlimited, &s.Shortened, &s.Figures, &s.Totalled)
 	wire.Section(c, &s.encoded, s.carrySubjects)
 }
 
@@ -150,9 +162,9 @@ func (s *Set) carrySubjects(c *wire.Codec) {
 	})
 	wire.ListIn(c, &m.roots, &s.Roots, func(c *wire.Codec, n *Node) {
 		wire.Int(c, &n.Subject)
-		more := len(n.Relations)+len(n.Matches)+len(n.Changes) > 0
+		more := len(n.Relations)+len(n.Paths)+len(n.Matches)+len(n.Changes) > 0
 		if wire.Bool(c, &more); more {
-			wire.Fields(c, &n.Relations, &n.Matches, &n.Changes)
+			wire.Fields(c, &n.Relations, &n.Paths, &n.Matches, &n.Changes)
 		}
 	})
 }

@@ -87,3 +87,13 @@ func (g *Grant) TestsReleased(f *Field) bool {
 func (l *Leaf) Granted() bool {
 	return slices.ContainsFunc(l.Fields, func(f *Field) bool { return f.Search.AtLeast(SearchExact) })
 }
+
+// Measures reports whether a field can be summed or ordered in a total: it is released as it is.
+func (g *Grant) Measures(l *Leaf) bool {
+	return l.Attribute != nil && l.Target() == nil && !g.Protected(l)
+}
+
+// Groups reports whether a field's released values can be told apart and counted: all but redacted ones and free text.
+func (g *Grant) Groups(l *Leaf) bool {
+	return !slices.ContainsFunc(l.Fields, func(f *Field) bool { return g.Action(f) == Scan || g.Action(f) == Redact || !g.Action(f).Shown() })
+}

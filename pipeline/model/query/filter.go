@@ -34,12 +34,24 @@ const (
 	NotEndsWith   Operator = "NOT_ENDS_WITH"
 	IsNull        Operator = "IS_NULL"
 	IsNotNull     Operator = "IS_NOT_NULL"
+	// In and NotIn become groups of Eq and Ne before anything is read.
+	In    Operator = "IN"
+	NotIn Operator = "NOT_IN"
+	// Some and None ask whether a relation leads to a subject that meets the one condition. No source is given them.
+	Some Operator = "ANY"
+	None Operator = "NONE"
 )
 
 // Operators that only Scrim writes.
 const (
 	// Is holds when the field's record.ID is the operand.
 	Is Operator = "IS"
+	// Among holds when it is one of the filter's IDs.
+	Among Operator = "AMONG"
+	// SameToken holds for a value whose normal form is the operand. No source is given it, nor these two opposites.
+	SameToken  Operator = "SAME_TOKEN"
+	OtherToken Operator = "OTHER_TOKEN"
+	IsNot      Operator = "IS_NOT"
 	// Resembles narrows a search that ignores accents and punctuation, which
 	// databases cannot do. It holds for all text that is not pure ASCII, and for
 	// text that contains the operand's space-separated parts in order, in any case.
@@ -62,8 +74,21 @@ func (o Operator) Ranges() bool { return o == Gt || o == Lt || o == Ge || o == L
 func (o Operator) Compares() bool { return o == Eq || o == Ne || o.Ranges() }
 
 // Negative reports whether the test holds where its operand is not found.
-func (o Operator) Negative() bool {
-	return o == Ne || o == NotContains || o == NotBeginsWith || o == NotEndsWith
+func (o Operator) Negative() bool { return o.Positive() != o }
+
+// Positive returns the opposite of a negative test, and any other as it is.
+func (o Operator) Positive() Operator {
+	switch o {
+	case Ne:
+		return Eq
+	case IsNot:
+		return Is
+	case OtherToken:
+		return SameToken
+	case NotContains, NotBeginsWith, NotEndsWith:
+		return o[len("NOT_"):]
+	}
+	return o
 }
 
 // TakesValue reports whether a test has an operand.
@@ -76,15 +101,29 @@ type Filter struct {
 	Field      string
 	Value      record.Value // a scalar, or absent for the null tests
 	Conditions []Filter
+	IDs        map[string]bool // of Among
+
+	// Computed says that Field is a path or arithmetic, to be tested against Value or, if it is set, Other.
+	Computed bool
+	Other    string
+	// OnPath says that a test of a relation stands for a test of a path.
+	OnPath bool
 }
+
+// Relational reports whether f tests a relation.
+func (f *Filter) Relational() bool { return f.Operator == Some || f.Operator == None }
+
+// Plain reports whether the test f is of one of the entity's own fields, against a value.
+func (f *Filter) Plain() bool { return !f.Computed && !f.Relational() }
 
 // Group reports whether f joins conditions instead of testing a field.
 func (f Filter) Group() bool { return f.Operator == "" || f.Operator == And || f.Operator == Or }
 
-// Leaves calls visit for each test in f, in order.
+// Leaves calls visit for each test in f, in order, and not for those inside a test of a relation.
 func (f *Filter) Leaves(visit func(*Filter)) {
 	if !f.Group() {
 		visit(f)
+		return
 	}
 	for i := range f.Conditions {
 		f.Conditions[i].Leaves(visit)
@@ -124,6 +163,10 @@ func (f *Filter) Holds(v record.Value) bool {
 		return f.Operator == IsNotNull
 	case Is:
 		return record.ID(v) == f.Value.Reveal()
+	case IsNot:
+		return record.ID(v) != f.Value.Reveal()
+	case Among:
+		return f.IDs[record.ID(v)]
 	case Resembles:
 		return resembles(v.Reveal(), f.Value.Reveal())
 	case Contains, NotContains:

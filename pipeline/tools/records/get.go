@@ -2,6 +2,7 @@ package records
 
 import (
 	"context"
+	"math"
 
 	"scrim/pipeline/engine"
 	"scrim/pipeline/engine/arguments"
@@ -33,7 +34,9 @@ var getRecordWithRelation = &tool.Tool{
 	Terms: tool.Needs(policy.ReadRecords),
 	Arguments: []tool.Property{
 		tool.EntityArgument, tool.ID.As("id"),
-		tool.Array("Paths of relationship names from getEntity, joined by dots, such as invoices.lines.", tool.Text("")).As("relations?"),
+		tool.Array("A path alone, as a string, works too.", tool.Object("",
+			tool.Text("Names of relations, joined by dots, such as invoices.lines.").As("path"), tool.Array("Return only these.", tool.Text("")).As("fields?"),
+			tool.AnyObject("As in findRecords.").As("filter?"), tool.SortArgument(""), tool.Integer("For each list; up to 10000.").As("limit?"))).As("relations?"),
 		tool.Text("An RFC 9535 JSONPath over the result, such as $.relations.invoices[*].fields.total. Only its matches are returned.").As("jsonPath?"),
 		provenanceArgument,
 	},
@@ -41,7 +44,7 @@ var getRecordWithRelation = &tool.Tool{
 		tool.Text("").As("id?"), tool.Fields.As("fields?"), provenanceResult, tool.RowsResult,
 		tool.MapOf("", tool.Array("", recordSchema)).As("relations?"),
 		tool.Array("With jsonPath, in place of the record.", tool.Anything("A node that the path selected.")).As("matches?"),
-		tool.SourcesResult, tool.FindingsResult, tool.PartialResult,
+		truncatedResult, tool.SourcesResult, tool.FindingsResult, tool.ShortenedResult, tool.PartialResult,
 	},
 	New: func(tool.Stores) tool.Operation { return &get{related: true} },
 }
@@ -61,20 +64,31 @@ type get struct {
 func (op *get) Parse(r *arguments.Reader) {
 	r.Reference("entity")
 	op.ID, op.Relations = r.ID("id"), r.Relations("relations")
-	if path := r.Value("jsonPath"); path.Held() && (path.Kind() != record.String || path.Reveal() != "") {
+	if path := r.Value("jsonPath"); path.Held() {
 		_, ok := jsonpath.Parse(path.Reveal())
 		op.JSONPath = path
 		r.Require(ok, "jsonPath", jsonPathHint)
+		takeWhole(op.Relations)
 	}
 	op.Provenance = r.Flag("provenance")
 }
 
+// takeWhole keeps lists from being cut to fit, since a JSONPath must see all that it selects from.
+func takeWhole(branches []engine.Branch) {
+	for i := range branches {
+		if branches[i].Search.Paging.Unlimited {
+			branches[i].Search.Paging = engine.Paging{Limit: math.MaxInt32}
+		}
+		takeWhole(branches[i].Next)
+	}
+}
+
 func (op *get) Fetch(s *read.Session) error { return s.Get(op.ID, op.Relations) }
 
-func (*get) Compare(c *compare.Comparer) { c.InstructionsIn(c.View) }
+func (*get) Compare(c *compare.Comparer) { c.InstructionsIn(whole(c.Call)) }
 
 func (op *get) Write(w *render.Writer) {
-	w.Record(w.Set.Roots[0], w.View, render.Extras{Provenance: op.Provenance, Relations: op.related})
+	w.Record(w.Set.Roots[0], whole(w.Call), render.Extras{Provenance: op.Provenance, Relations: op.related})
 	w.Sources()
 	if op.related {
 		w.FindingList(w.Findings, render.WithRecord)
@@ -83,7 +97,9 @@ func (op *get) Write(w *render.Writer) {
 	}
 }
 
-func (*get) Check(w *check.Walker, reply record.Value) { w.Record(reply, w.Set.Roots[0], w.View) }
+func (*get) Check(w *check.Walker, reply record.Value) {
+	w.Record(reply, w.Set.Roots[0], whole(w.Call))
+}
 
 // Narrow keeps of the record only what the JSONPath selects.
 func (op *get) Narrow(ctx context.Context, reply record.Value) ([]byte, error) {
@@ -95,7 +111,7 @@ func (op *get) Narrow(ctx context.Context, reply record.Value) ([]byte, error) {
 	var rest []byte
 	for i, name := range reply.Keys() {
 		switch item := reply.Items()[i]; name {
-		case "sources", "findings", "partial":
+		case "sources", "findings", "truncated", "shortened", "partial":
 			rest = record.AppendJSON(append(record.AppendString(append(rest, ','), name), ':'), item)
 		default:
 			keys, items = append(keys, name), append(items, item)

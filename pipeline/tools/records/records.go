@@ -11,7 +11,8 @@ var (
 	provenanceResult   = tool.MapOf("The source of each field.", tool.Text("")).As("provenance?")
 	recordSchema       = tool.Object("", tool.Text("").As("id"), tool.Fields.As("fields"), provenanceResult, tool.RowsResult,
 		tool.Array("", tool.Object("", tool.Text("").As("field"), tool.OneOf("", read.MatchKinds[1:]...).As("match"))).As("matches?"),
-		tool.AnyObject("").As("relations?"))
+		tool.AnyObject("").As("relations?"), truncatedResult)
+	truncatedResult = tool.MapOf("The whole length of each list that was cut.", tool.Integer("")).As("truncated?")
 )
 
 // Tools lists the family.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"scrim/pipeline/decide"
+	"scrim/pipeline/engine"
 	"scrim/pipeline/engine/arguments"
 	"scrim/pipeline/engine/check"
 	"scrim/pipeline/engine/compare"
@@ -23,13 +24,13 @@ var searchEntityData = &tool.Tool{
 	Terms: decide.Terms{Needs: []policy.Capability{policy.FindRecords}, SearchesEveryField: true},
 	Arguments: []tool.Property{
 		tool.EntityTypeArgument, tool.Text("What to look for, such as a product's name or an e-mail address.").As("query"),
-		tool.Integer("1 to 1000; 30 by default.").As("limit?"),
+		tool.Integer("Up to 1000.").As("limit?"),
 	},
 	Result: []tool.Property{
 		tool.Array("", recordSchema).As("records"), tool.Integer("How many matched, shown or not.").As("total"),
 		tool.Array("The fields that the term was looked for in.", tool.Text("")).As("searched"),
 		tool.Array("The fields that may hold it all the same.", tool.Text("")).As("notSearched"), tool.Text("").As("hint?"),
-		tool.SourcesResult, tool.FindingsResult, tool.PartialResult,
+		tool.SourcesResult, tool.FindingsResult, tool.ShortenedResult, tool.PartialResult,
 	},
 	New: func(tool.Stores) tool.Operation { return new(search) },
 }
@@ -42,13 +43,13 @@ const (
 
 type search struct {
 	Term     record.Value
-	Limit    int
+	Paging   engine.Paging
 	Coverage read.Coverage
 }
 
 func (op *search) Parse(r *arguments.Reader) {
 	r.EntityType("entityType")
-	op.Limit = r.Limit("limit")
+	op.Paging = r.Limit("limit")
 	term := strings.TrimSpace(r.Value("query").Reveal())
 	op.Term = record.StringValue(term)
 	r.Require(normalise.Fold(term) != "" && len(term) <= maxTermBytes, "query", termHint)
@@ -57,17 +58,17 @@ func (op *search) Parse(r *arguments.Reader) {
 var termHint = fmt.Sprintf("query is a text of 1 to %d bytes.", maxTermBytes)
 
 func (op *search) Fetch(s *read.Session) (err error) {
-	op.Coverage, err = s.FindTerm(op.Term.Reveal(), op.Limit)
+	op.Coverage, err = s.FindTerm(op.Term.Reveal(), op.Paging)
 	return err
 }
 
 func (*search) Compare(c *compare.Comparer) {
-	c.InstructionsIn(c.View)
+	c.InstructionsIn(whole(c.Call))
 	c.SharedKeys()
 }
 
 func (op *search) Write(w *render.Writer) {
-	w.Records("records", w.Set.Roots, w.View, render.Extras{})
+	w.Records("records", w.Set.Roots, whole(w.Call), render.Extras{})
 	w.Number("total", w.Set.Total)
 	w.Texts("searched", op.Coverage.Searched)
 	w.Texts("notSearched", op.Coverage.NotSearched)
@@ -80,5 +81,5 @@ func (op *search) Write(w *render.Writer) {
 
 func (*search) Check(w *check.Walker, reply record.Value) {
 	w.Allow(notSearchedHint)
-	checkPage(w, reply, w.View)
+	checkPage(w, reply, whole(w.Call))
 }

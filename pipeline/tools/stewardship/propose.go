@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"scrim/pipeline/decide"
 	"scrim/pipeline/engine"
 	"scrim/pipeline/engine/arguments"
 	"scrim/pipeline/engine/read"
@@ -26,7 +25,7 @@ var proposeChange = &tool.Tool{
 	Arguments: []tool.Property{
 		tool.EntityArgument, tool.ID.As("id"),
 		tool.Array("", tool.Object("A field, with either a value or a source.",
-			tool.Text("").As("field"), tool.Anything("The new value: a string, number, boolean or null.").As("value?"),
+			tool.Text("").As("field"), tool.Text("The new value. A number, a boolean or null works too.").As("value?"),
 			tool.Text("Take this source's value; as a finding or listInstanceEntities names it.").As("source?"))).As("changes"),
 		tool.Text("For the steward.").As("reason?"),
 	},
@@ -73,7 +72,7 @@ func parseChange(r *arguments.Reader, item record.Value) change {
 		return change{}
 	}
 	l := r.Leaf(item.At("field"))
-	if !r.Require(l != nil && l.Attribute != nil, decide.BadField, "") {
+	if l == nil {
 		return change{}
 	}
 	repeated := slices.Contains(r.Facts.Fields, l.Name)
@@ -81,13 +80,14 @@ func parseChange(r *arguments.Reader, item record.Value) change {
 	fitting(r, !repeated && len(l.Inner) == 0 && l.Identifies(r.Entity) == nil)
 
 	value, source := item.At("value"), item.At("source")
-	if !source.Held() {
+	if source.Reveal() == "" {
 		plain := value.Scalar() || value.Kind() == record.Null
 		fitting(r, plain && len(value.Reveal()) <= arguments.MaxValueBytes && !pseudonym.IsStandIn(value.Reveal()))
 		return change{Field: l.Name, Value: value}
 	}
 	holder := r.Names().Record(r.Entity, source.Reveal())
-	if !fitting(r, holder != nil && l.In(holder) != nil && !value.Held()) {
+	if !fitting(r, value.Reveal() == "" && len(value.Items()) == 0) ||
+		!r.Require(holder != nil && l.In(holder) != nil, "change", "The sources that have that field are: "+r.SourcesOf(l)+".") {
 		return change{}
 	}
 	return change{Field: l.Name, Source: holder.Source}

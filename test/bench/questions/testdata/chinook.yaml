@@ -40,8 +40,13 @@
 
 - role: revenue
   question: What is the average lifetime value of a customer in each country?
-  sql: SELECT Country, sum(Total) / count(DISTINCT CustomerId) FROM Customer JOIN Invoice USING (CustomerId) GROUP BY 1
-  unanswered: No measure can use another. One call gives each country's revenue and customers, and the agent must divide.
+  sql: |
+    SELECT Country, round(sum(Total), 2), count(DISTINCT CustomerId), sum(Total) / count(DISTINCT CustomerId)
+    FROM Customer JOIN Invoice USING (CustomerId) GROUP BY 1
+  aggregateRecords: |
+    {"entity": {"name": "INVOICE"}, "groupBy": ["customer.Country"],
+     "measures": [{"op": "sum", "of": "Total", "as": "revenue"}, {"op": "countDistinct", "of": "customer", "as": "customers"},
+                  {"of": "revenue / customers", "as": "value"}]}
 
 - role: revenue
   question: How much of the catalogue has never sold, for each type of media?
@@ -166,7 +171,7 @@
   question: Which invoices are more than three times their customer's average?
   sql: |
     SELECT 'INVOICE:' || InvoiceId, Total FROM Invoice i WHERE Total > 3 * (SELECT avg(Total) FROM Invoice WHERE CustomerId = i.CustomerId)
-  unanswered: A filter cannot use a measure, and having takes no arithmetic.
+  unanswered: A filter cannot use a measure.
 
 - role: fraud
   question: Who spent more than twenty dollars in one week?

@@ -75,9 +75,9 @@
   sql: |
     SELECT count(*) FROM rental JOIN inventory USING (inventory_id) JOIN film USING (film_id)
     WHERE return_date > rental_date + rental_duration * interval '1 day'
-  unanswered: >
-    A filter takes no arithmetic. Grouping by rental, with having on days(rental_date, return_date) - copy.film.rental_duration,
-    gives the number only as the count of groups.
+  aggregateRecords: |
+    {"entity": {"name": "RENTAL"}, "measures": [{"op": "count", "as": "late"}],
+     "filter": {"field": "days(rental_date, return_date)", "operator": "GT", "otherField": "copy.film.rental_duration"}}
 
 - role: support
   question: Which ten rentals came back latest, and by how many days?
