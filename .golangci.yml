@@ -6,6 +6,8 @@ linters:
     - copyloopvar
     - errorlint
     - gocritic
+    - gocyclo
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -15,12 +17,19 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    gocyclo:
+      min-complexity: 24 # the most branches that a function may have
+    lll:
+      line-length: 160
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - linters: [lll] # a struct tag cannot be broken
+        source: '`(json|yaml|doc):"'
 formatters:
   enable:
     - gofmt

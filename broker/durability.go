@@ -87,7 +87,8 @@ func (b *Broker) checkDurability(ctx context.Context) (Durability, error) {
 	case config.AssumeSyncAlways:
 		return Asserted, nil
 	}
-	return "", fmt.Errorf("%w: cannot tell whether every server has %q (%d answered): list each one's monitoring URL, such as http://host:8222, in broker.monitor; "+
+	return "", fmt.Errorf("%w: cannot tell whether every server has %q (%d answered): "+
+		"list each one's monitoring URL, such as http://host:8222, in broker.monitor; "+
 		"or export %s to Scrim's account; or check it yourself and set broker.assume-sync-always: true", ErrUnsafe, syncSetting, len(heard), reportSubject)
 }
 

@@ -78,7 +78,8 @@ func (k *Backup) PlaceKeyring(path, saved string) error {
 	}
 	held := keysNeeded(ring)
 	if ring.Fingerprint() != k.Keyring || slices.ContainsFunc(k.Keys, func(id keyring.ID) bool { return !slices.Contains(held, id) }) {
-		return fmt.Errorf("the keyring %s lacks keys that this backup needs; move it away, and name the one that was saved with the backup, with --keyring", ring.Path())
+		return fmt.Errorf("the keyring %s lacks keys that this backup needs; "+
+			"move it away, and name the one that was saved with the backup, with --keyring", ring.Path())
 	}
 	if !absent {
 		return nil

@@ -96,17 +96,19 @@ func TestOtherSpellingsMeanTheSame(t *testing.T) {
 	want := document(t, dir)
 	for name, edits := range map[string][]string{
 		"byte-order mark and marker": {"sources:", "\ufeff---\nsources:"},
-		"letter case":                {"type: rest", "type: REST", "class: PII, namespace: PERSON_NAME", "class: pii, namespace: person_name", "operator: EQ", "operator: eq"},
-		"long form":                  {"status: PUBLIC", "status: {class: PUBLIC}", "key: customerId", "key: [customerId]"},
-		"one item":                   {"purposes: [investigation]", "purposes: investigation", "hide: [balance]", "hide: balance"},
-		"another password":           {"hunter2", "hunter3"},
-		"another caller":             {"CASE-1", "CASE-2"},
+		"letter case": {"type: rest", "type: REST", "class: PII, namespace: PERSON_NAME", "class: pii, namespace: person_name",
+			"operator: EQ", "operator: eq"},
+		"long form":        {"status: PUBLIC", "status: {class: PUBLIC}", "key: customerId", "key: [customerId]"},
+		"one item":         {"purposes: [investigation]", "purposes: investigation", "hide: [balance]", "hide: balance"},
+		"another password": {"hunter2", "hunter3"},
+		"another caller":   {"CASE-1", "CASE-2"},
 	} {
 		if got := document(t, dir, edits...); got != want {
 			t.Errorf("%s gives another policy:\n%s\n%s", name, got, want)
 		}
 	}
-	for _, edit := range [][]string{{"db.example", "db2.example"}, {"table: account", "table: other"}, {"value: ACTIVE", "value: OPEN"}, {"headers: {", "headers: {X-Tenant: b, "}} {
+	for _, edit := range [][]string{{"db.example", "db2.example"}, {"table: account", "table: other"},
+		{"value: ACTIVE", "value: OPEN"}, {"headers: {", "headers: {X-Tenant: b, "}} {
 		if document(t, dir, edit...) == want {
 			t.Errorf("%v gives the same policy", edit)
 		}
@@ -149,20 +151,24 @@ func TestFaultsSayWhereAndWhat(t *testing.T) {
 		{"      crm:", "      cmr:", `:8: entities.CUSTOMER.records.cmr: unknown source "cmr"; the nearest is "crm"`},
 		{"key: customer_id", "key: [a, b]", `:17: entities.CUSTOMER.records.billing.key: has 2 fields`},
 		{"key: customer_id", "key: no\n        join: {source: billing, field: x}", `:18: entities.CUSTOMER.records.billing.join.source: name a record`},
-		{"key: customer_id", "key: no\n        join: {source: crm, field: status, tool: links}", `:18: entities.CUSTOMER.records.billing.join: a cross-reference table needs id:`},
+		{"key: customer_id", "key: no\n        join: {source: crm, field: status, tool: links}",
+			`:18: entities.CUSTOMER.records.billing.join: a cross-reference table needs id:`},
 		{"by: customer_id", "by: customer", `:22: entities.CUSTOMER.relations.invoices.by: unknown field of INVOICE "customer"; the nearest is "customer_id"`},
 		{"ref: CUSTOMER", "ref: CUSTOMERS", `:25: entities.INVOICE.records.billing.fields.customer_id.ref: unknown entity`},
-		{"    relations:", "    views: {new: {attributes: {phone: most-recent}}}\n    relations:", `:21: entities.CUSTOMER.views.new.attributes.phone: most-recent needs updated:`},
+		{"    relations:", "    views: {new: {attributes: {phone: most-recent}}}\n    relations:",
+			`:21: entities.CUSTOMER.views.new.attributes.phone: most-recent needs updated:`},
 		{"hide: [balance]", "hide: [saldo]", `:33: security-policy.roles.support.entities.CUSTOMER.hide: unknown field`},
 		{", value: ACTIVE", "", `:33: security-policy.roles.support.entities.CUSTOMER.rows.0: give either a value or a claim`},
-		{"CUSTOMER: {hide", "INVOICE: {rows: [{inherit: customer_id}]}\n#", `:33: security-policy.roles.support.entities.INVOICE.rows.0.inherit: the role must also list CUSTOMER`},
+		{"CUSTOMER: {hide", "INVOICE: {rows: [{inherit: customer_id}]}\n#",
+			`:33: security-policy.roles.support.entities.INVOICE.rows.0.inherit: the role must also list CUSTOMER`},
 		{"capabilities: [READ_RECORDS]", "profile: STRIKT", `:31: security-policy.roles.support.profile: unknown profile "STRIKT"; the nearest is "STRICT"`},
 		{"roles: [investigator]", "roles: [inspector]", `:34: local-caller.roles: unknown role`},
 		{"local-caller:", "limits: {calls-per-minute: -1}\nlocal-caller:", `:34: limits.calls-per-minute: takes a whole number`},
 		{"local-caller:", "---\nlocal-caller:", `: line 35: a second YAML document`},
 		{"local-caller:", "limits: {records-per-case: 0}\nlocal-caller:", `:34: limits.records-per-case: must be 1 or more`},
 		{"capabilities: [READ_RECORDS]", "<<: restricted", `: line 31: << takes a mapping`},
-		{"    relations:", "    views: {v: {attributes: {phone: {sources: []}}}}\n    relations:", `:21: entities.CUSTOMER.views.v.attributes.phone.sources: name at least one`},
+		{"    relations:", "    views: {v: {attributes: {phone: {sources: []}}}}\n    relations:",
+			`:21: entities.CUSTOMER.views.v.attributes.phone.sources: name at least one`},
 		{"type: sqlite", "type: sqlite, <<: &a {<<: {<<: *a}}", `: line 4: an alias`},
 		{sample, "# nothing", `: the file is empty`},
 	} {
@@ -187,7 +193,8 @@ func TestCommonSlipsAreNamed(t *testing.T) {
 }
 
 func TestAnOverriddenEntryKeepsItsPlace(t *testing.T) {
-	c, err := parse(t, t.TempDir(), "    records:", "    records: &both", "  INVOICE:", "  COPY: {records: {<<: *both, crm: {path: '/x/{id}', key: id}}}\n  INVOICE:")
+	c, err := parse(t, t.TempDir(), "    records:", "    records: &both",
+		"  INVOICE:", "  COPY: {records: {<<: *both, crm: {path: '/x/{id}', key: id}}}\n  INVOICE:")
 	if err != nil {
 		t.Fatal(err)
 	}

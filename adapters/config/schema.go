@@ -16,12 +16,14 @@ import (
 // tags as the decoder. What keys say of each other is left to Load.
 func Schema() ([]byte, error) {
 	definitions := schemaDefinitions{
-		"variable":  {Type: "string", Pattern: `\$\{[^{}]+\}`, Description: "${NAME} reads the environment, and ${file:PATH} a file."},
-		"text":      {Types: []string{"string", "number", "boolean", "null"}},
-		"boolean":   orVariable(&jsonschema.Schema{Type: "boolean"}),
-		"number":    orVariable(&jsonschema.Schema{Type: "integer", Minimum: new(0.0)}),
-		"duration":  orVariable(&jsonschema.Schema{Type: "string", Pattern: `^([0-9.]+(ns|us|µs|ms|s|m|h))+$`}, &jsonschema.Schema{Const: new(any(0))}),
-		"namespace": {Type: "string", Examples: []any{normalise.PersonName, normalise.PersonFirstName, normalise.PersonLastName, normalise.OrganisationName, normalise.Address, normalise.Email, normalise.Phone, normalise.DateOfBirth}},
+		"variable": {Type: "string", Pattern: `\$\{[^{}]+\}`, Description: "${NAME} reads the environment, and ${file:PATH} a file."},
+		"text":     {Types: []string{"string", "number", "boolean", "null"}},
+		"boolean":  orVariable(&jsonschema.Schema{Type: "boolean"}),
+		"number":   orVariable(&jsonschema.Schema{Type: "integer", Minimum: new(0.0)}),
+		"duration": orVariable(&jsonschema.Schema{Type: "string", Pattern: `^([0-9.]+(ns|us|µs|ms|s|m|h))+$`}, &jsonschema.Schema{Const: new(any(0))}),
+		"namespace": {Type: "string", Examples: []any{
+			normalise.PersonName, normalise.PersonFirstName, normalise.PersonLastName, normalise.OrganisationName,
+			normalise.Address, normalise.Email, normalise.Phone, normalise.DateOfBirth}},
 	}
 	root := definitions.mapping(reflect.TypeFor[File]())
 	root.Schema, root.Title, root.Definitions = "http://json-schema.org/draft-07/schema#", "Scrim configuration", definitions

@@ -20,7 +20,8 @@ type format struct {
 
 var formats = []format{
 	{export.HTML, "Report", "One page with charts and the verification result, to read or hand in.", ".html", "text/html; charset=utf-8"},
-	{export.Bundle, "Verifiable bundle", "Events, checkpoints and policies in a zip file. An auditor checks it with the public key alone.", ".zip", "application/zip"},
+	{export.Bundle, "Verifiable bundle", "Events, checkpoints and policies in a zip file. An auditor checks it with the public key alone.",
+		".zip", "application/zip"},
 	{export.CSV, "Spreadsheet", "One row for each event, as CSV that is safe to open.", ".csv", "text/csv; charset=utf-8"},
 	{export.JSONL, "JSON lines", "The events exactly as they are stored.", ".jsonl", "application/jsonl"},
 	{export.OCSF, "OCSF", "API Activity records, for a SIEM.", ".ocsf.jsonl", "application/jsonl"},

@@ -55,7 +55,8 @@ func (p *problem) Error() string { return p.Title + ": " + p.Cause }
 
 var (
 	errNoPage = &problem{http.StatusNotFound, "There is no such page", "Check the address, or choose a page from the menu."}
-	errForged = &problem{http.StatusForbidden, "The form was not accepted", "It did not come from this console, or from your current session. Load the page again and repeat the step."}
+	errForged = &problem{http.StatusForbidden, "The form was not accepted",
+		"It did not come from this console, or from your current session. Load the page again and repeat the step."}
 	errAction = badInput(errors.New("that is not one of the page's actions; load the page again"))
 )
 

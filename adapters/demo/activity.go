@@ -180,8 +180,10 @@ var proposals = []struct {
 }{
 	{41, `{"field": "status", "value": "DORMANT"}`, "No order or invoice for a long time.", approval.Approve},
 	{58, `{"field": "email", "value": null}`, "The address may be out of date.", approval.Reject},
-	{77, `{"field": "status", "value": "CLOSED"}, {"field": "address", "value": null}`, "The customer has moved abroad and asked to close the account.", approval.Assign},
-	{featured.id, `{"field": "note", "value": "Customer called re delivery."}`, "The note holds an instruction aimed at agents. This keeps only what the customer said.", ""},
+	{77, `{"field": "status", "value": "CLOSED"}, {"field": "address", "value": null}`,
+		"The customer has moved abroad and asked to close the account.", approval.Assign},
+	{featured.id, `{"field": "note", "value": "Customer called re delivery."}`,
+		"The note holds an instruction aimed at agents. This keeps only what the customer said.", ""},
 }
 
 func member(reply pipeline.Reply, name string) (string, error) {

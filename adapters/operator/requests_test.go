@@ -97,7 +97,8 @@ func TestPseudonymsAreFoundAsPeopleBringThem(t *testing.T) {
 		`{"text":"found:\n` + p.ID() + `"}`, "_" + p.ID() + "_", "see SUBJ\u2011" + p.Handle(), "| **" + p.ID() + "** | " + p.As("PERSON_NAME"),
 	} {
 		answer, err := d.Reidentify(ctx, root, operator.Question{Text: text})
-		if want := (operator.Identity{Pseudonym: p.ID(), Entity: "CUSTOMER", ID: "c-secret"}); err != nil || answer.Case != "CASE-1" || len(answer.Identities) != 1 || answer.Identities[0] != want {
+		if want := (operator.Identity{Pseudonym: p.ID(), Entity: "CUSTOMER", ID: "c-secret"}); err != nil || answer.Case != "CASE-1" ||
+			len(answer.Identities) != 1 || answer.Identities[0] != want {
 			t.Errorf("%q: %+v, %v", text, answer, err)
 		}
 	}

@@ -20,7 +20,8 @@ func large(b *testing.B, kind sourcetest.Kind, n int) query.Table {
 	layout := sourcetest.Layout("id", "name", "email", "amount", "seen")
 	series := map[sourcetest.Kind]string{
 		sourcetest.Postgres: "INSERT INTO t SELECT i, 'Name ' || i, i || '@example.org', i / 100.0, date '2000-01-01' + i %% 9000 FROM generate_series(1, %d) i",
-		sourcetest.MySQL:    "INSERT INTO t SELECT seq, CONCAT('Name ', seq), CONCAT(seq, '@example.org'), seq / 100, DATE '2000-01-01' + INTERVAL seq %% 9000 DAY FROM seq_1_to_%d",
+		sourcetest.MySQL: "INSERT INTO t SELECT seq, CONCAT('Name ', seq), CONCAT(seq, '@example.org'), seq / 100, " +
+			"DATE '2000-01-01' + INTERVAL seq %% 9000 DAY FROM seq_1_to_%d",
 		sourcetest.SQLite: "WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < %d) " +
 			"INSERT INTO t SELECT i, 'Name ' || i, i || '@example.org', i / 100.0, date('2000-01-01', (i %% 9000) || ' days') FROM s",
 	}[kind]
@@ -34,7 +35,8 @@ func large(b *testing.B, kind sourcetest.Kind, n int) query.Table {
 	content := bytes.NewBufferString("id,name,email,amount,seen\n")
 	for _, i := range rand.Perm(n) {
 		i++
-		fmt.Fprintf(content, "%d,Name %[1]d,%[1]d@example.org,%d.%02d,%s\n", i, i/100, i%100, time.Date(2000, 1, 1+i%9000, 0, 0, 0, 0, time.UTC).Format(time.DateOnly))
+		fmt.Fprintf(content, "%d,Name %[1]d,%[1]d@example.org,%d.%02d,%s\n",
+			i, i/100, i%100, time.Date(2000, 1, 1+i%9000, 0, 0, 0, 0, time.UTC).Format(time.DateOnly))
 	}
 	c, began := sourcetest.File(b, "t.csv", content.Bytes()), time.Now()
 	table := sourcetest.Table(b, c, source.Location{}, layout)

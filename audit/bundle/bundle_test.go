@@ -231,7 +231,8 @@ func FuzzBundle(f *testing.F) {
 	f.Add(genuine["manifest.txt"], genuine[bundle.EventsFile], genuine["hashes.bin"], genuine["checkpoints.txt"])
 	f.Add(genuine["manifest.txt"], []byte("\n"), bytes.Repeat([]byte{0xfe}, 66), []byte("\n\n"))
 	f.Fuzz(func(t *testing.T, manifest, events, hashes, checkpoints []byte) {
-		changed := genuine.with("manifest.txt", manifest).with(bundle.EventsFile, append([]byte{}, events...)).with("hashes.bin", hashes).with("checkpoints.txt", checkpoints)
+		changed := genuine.with("manifest.txt", manifest).with(bundle.EventsFile, append([]byte{}, events...)).
+			with("hashes.bin", hashes).with("checkpoints.txt", checkpoints)
 		if changed.verify(t, verify.Options{}).OK && !bytes.Equal(events, genuine[bundle.EventsFile]) {
 			t.Error("other events pass")
 		}

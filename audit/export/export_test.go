@@ -238,7 +238,8 @@ func TestBundleOfOneCaseDisclosesNothingElse(t *testing.T) {
 	must.OK(t, audittest.Fill(t.Context(), f.Broker, audittest.Options{Events: 1500}))
 	f.call("agent", "MINE")
 	report, lines, err := f.bundle(export.Spec{Case: "MINE", Earlier: earlier}, earlier)
-	if err != nil || !report.OK || report.Complete || !report.Extends || report.Calls != 2 || len(lines) != 11 || strings.Count(strings.Join(lines, ""), `"case":`) != 3 {
+	if err != nil || !report.OK || report.Complete || !report.Extends || report.Calls != 2 ||
+		len(lines) != 11 || strings.Count(strings.Join(lines, ""), `"case":`) != 3 {
 		t.Errorf("got %+v, %v, and %d lines", report, err, len(lines))
 	}
 }

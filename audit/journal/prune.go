@@ -108,7 +108,8 @@ scan:
 }
 
 // archive writes and verifies the bundle of the events before next, and returns its checkpoint.
-func (v *view) archive(ctx context.Context, next *base, head tree.Checkpoint, scope bundle.Scope, dir string, progress func(done, total int64)) (tree.Checkpoint, error) {
+func (v *view) archive(ctx context.Context, next *base, head tree.Checkpoint, scope bundle.Scope, dir string,
+	progress func(done, total int64)) (tree.Checkpoint, error) {
 	signer, err := v.Signer()
 	if err != nil {
 		return tree.Checkpoint{}, err

@@ -17,7 +17,8 @@ import (
 
 const (
 	reply     = `{"id":"SUBJ-1","fields":{"n":9007199254740993,"total":1.10,"name":"Zoë <x>","tags":["a","b"],"gone":null}}`
-	reordered = `{ "fields": {"gone": null, "name": "Zo\u00eb \u003cx>", "n": 9007199254740993, "tags": [ "a", "b" ], "total": 1.10 },` + "\n\t" + `"id": "SUBJ-1" }`
+	reordered = `{ "fields": {"gone": null, "name": "Zo\u00eb \u003cx>", "n": 9007199254740993, ` +
+		`"tags": [ "a", "b" ], "total": 1.10 },` + "\n\t" + `"id": "SUBJ-1" }`
 )
 
 func saved(call, salt, text, structured string) string {
@@ -70,7 +71,8 @@ func TestReceipt(t *testing.T) {
 		for i := range len(reply) {
 			changed := []byte(reply)
 			changed[i] ^= 1
-			bad = append(bad, saved(call, "salt", string(changed), reply), saved(call, "salt", reply, string(changed)), saved(call, "salt", string(changed), string(changed)))
+			bad = append(bad, saved(call, "salt", string(changed), reply), saved(call, "salt", reply, string(changed)),
+				saved(call, "salt", string(changed), string(changed)))
 		}
 		for _, text := range bad {
 			if _, err := match(text); !errors.As(err, new(receipt.Mismatch)) {

@@ -37,7 +37,8 @@ func serveCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, all := cmd.Context(), append([]event.Stage{event.Gateway}, event.Stages[:]...)
 			stages := slices.DeleteFunc(slices.Clone(all), func(s event.Stage) bool { return names != nil && !slices.Contains(names, string(s)) })
-			if names != nil && len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return name != signer && !slices.Contains(all, event.Stage(name)) }) {
+			if names != nil && len(names) == 0 ||
+				slices.ContainsFunc(names, func(name string) bool { return name != signer && !slices.Contains(all, event.Stage(name)) }) {
 				return fmt.Errorf("--stages takes some of %s, or %s", commas(all), signer)
 			}
 			options := node.Options{Log: a.log, ShareLanes: len(stages) < len(all), Reloads: onHangUp(ctx, load)}

@@ -26,7 +26,8 @@ func taskCommand(a *app) *cobra.Command {
 				return o.MoveTask(ctx, who, args[0], action, "")
 			}, show)
 	}
-	assign := acting(a, &cobra.Command{Use: "assign TASK [PRINCIPAL]", Short: `Assign a task to a steward: yourself unless named, nobody for ""`, Args: cobra.RangeArgs(1, 2)},
+	assign := acting(a, &cobra.Command{Use: "assign TASK [PRINCIPAL]",
+		Short: `Assign a task to a steward: yourself unless named, nobody for ""`, Args: cobra.RangeArgs(1, 2)},
 		func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Task, error) {
 			return o.MoveTask(ctx, who, args[0], approval.Assign, append(args, who.Principal)[1])
 		}, a.printTask)

@@ -118,7 +118,8 @@ func TestNoSourceIsReadWithoutAnAuditLog(t *testing.T) {
 			if err := client.Close(); err != nil {
 				t.Fatal(err)
 			}
-			if result := h.Run("call", contextTool, `{"entityType": "CUSTOMER", "subjectId": "123"}`); result.Exit != 1 || !strings.Contains(result.Stdout, string(event.AuditUnavailable)) {
+			if result := h.Run("call", contextTool, `{"entityType": "CUSTOMER", "subjectId": "123"}`); result.Exit != 1 ||
+				!strings.Contains(result.Stdout, string(event.AuditUnavailable)) {
 				t.Errorf("after a restart: %+v", result)
 			}
 			if reads := a.reads.Load() - before; reads != 0 {

@@ -14,7 +14,8 @@ func TestDemoLeavesAWorkingConfiguration(t *testing.T) {
 	h := product.NewHome(t, "")
 	for _, verified := range []string{"15 decisions of 3 calls", "30 decisions of 6 calls"} {
 		story := h.Must("demo", "--dir", ".")
-		for _, want := range []string{"Pat Murphy", "SUBJ-", "ABBREVIATION", "SUSPECTED_INSTRUCTION_CONTENT", "validate", "Verified", verified + ", with 0 differences"} {
+		for _, want := range []string{"Pat Murphy", "SUBJ-", "ABBREVIATION", "SUSPECTED_INSTRUCTION_CONTENT",
+			"validate", "Verified", verified + ", with 0 differences"} {
 			if !strings.Contains(story, want) {
 				t.Errorf("the story lacks %q:\n%s", want, story)
 			}

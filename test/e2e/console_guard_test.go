@@ -48,7 +48,8 @@ func TestConsoleChecksTheCapabilityOfEachPage(t *testing.T) {
 		}
 		for page, roles := range consolePages {
 			method, path, _ := strings.Cut(page, " ")
-			status := browser.Eval[int](tab, `fetch(%q, {method: %q, body: %t ? new URLSearchParams(new FormData(document.querySelector(".account form"))) : null}).then(r => r.status)`,
+			status := browser.Eval[int](tab, `fetch(%q, {method: %q, body: %t ? `+
+				`new URLSearchParams(new FormData(document.querySelector(".account form"))) : null}).then(r => r.status)`,
 				c.base+path, method, method == http.MethodPost)
 			if refused := status == http.StatusForbidden; refused == slices.Contains(strings.Fields(roles), role) || status >= 500 {
 				t.Errorf("%s as %s has status %d", page, role, status)
@@ -89,7 +90,8 @@ func TestConsoleShowsTextAsText(t *testing.T) {
 
 	tab, query := c.browse(), url.QueryEscape(markup)
 	for _, page := range []string{
-		"overview", "calls?principal=" + query, "actions", "calls/" + seen.Call, "policy", "inbox", "tasks/" + task, request, "cases?find=" + query, "case?name=" + query,
+		"overview", "calls?principal=" + query, "actions", "calls/" + seen.Call,
+		"policy", "inbox", "tasks/" + task, request, "cases?find=" + query, "case?name=" + query,
 	} {
 		tab.Visit(c.base + page)
 		if wantShown(t, tab.Text("main"), markup); tab.Count("#planted") > 0 {

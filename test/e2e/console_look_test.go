@@ -49,7 +49,8 @@ const pageFlaws = `[
 	document.querySelectorAll("h1").length != 1 && "it has no single heading",
 	[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].some(e => !e.labels.length && !e.ariaLabel) && "a field has no label",
 	performance.getEntriesByType("resource").some(r => !r.name.startsWith(location.origin) || r.responseStatus >= 400) && "an asset is foreign or missing",
-	(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128) != matchMedia("(prefers-color-scheme: dark)").matches && "it ignores the colour scheme",
+	(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128) !=
+		matchMedia("(prefers-color-scheme: dark)").matches && "it ignores the colour scheme",
 ].filter(Boolean)`
 
 func inspectPage(t *testing.T, tab *browser.Tab, name string) {

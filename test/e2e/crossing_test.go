@@ -13,7 +13,8 @@ func TestTextIsClearedOfOtherSourcesValues(t *testing.T) {
 	t.Parallel()
 	const memo = "zorblat rang about QX-ALPHA-77, ZK-HARBOUR-9 and his gout"
 	a := newAPI(t,
-		"/people/1", `{"id": 1, "name": "Zorblat Quux", "passport": "QX-ALPHA-77", "health": "gout", "account": "ZK-HARBOUR-9", "aliases": [{"name": "Zorblat Quux"}, {"name": "Z. Quux"}, {"name": "Ann Lee"}]}`,
+		"/people/1", `{"id": 1, "name": "Zorblat Quux", "passport": "QX-ALPHA-77", "health": "gout", `+
+			`"account": "ZK-HARBOUR-9", "aliases": [{"name": "Zorblat Quux"}, {"name": "Z. Quux"}, {"name": "Ann Lee"}]}`,
 		"/notes/1", `{"id": 1, "memo": "`+memo+`"}`, "/accounts/ZK-HARBOUR-9", `{"no": "ZK-HARBOUR-9"}`,
 		"/orders/5", `{"id": 5, "buyer": 1, "memo": "`+memo+`"}`)
 	client := a.home(t, `

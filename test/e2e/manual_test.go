@@ -69,7 +69,8 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(filepath.Join("..", "..", target)); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if heading := `(?im)^#+ \W*` + strings.ReplaceAll(link[2], "-", `\W+`) + `\W*$`; link[2] != "" && !regexp.MustCompile(heading).MatchString(manual(t, target)) {
+			} else if heading := `(?im)^#+ \W*` + strings.ReplaceAll(link[2], "-", `\W+`) + `\W*$`; link[2] != "" &&
+				!regexp.MustCompile(heading).MatchString(manual(t, target)) {
 				t.Errorf("%s: %s has no heading for #%s", page, target, link[2])
 			}
 		}

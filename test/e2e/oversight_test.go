@@ -52,7 +52,8 @@ func overseen(t *testing.T, limits string) *product.Home {
 
 func overseenWith(t *testing.T, more string) *product.Home {
 	h := product.NewHome(t, overseenConfig+more)
-	h.Write("crm.csv", "id,name,email,status\ncust-4471,Orla Quillfeather,orla@old.example,ACTIVE\ncust-4472,Ben Okafor,ben@old.example,ACTIVE\ncust-4473,Mei Tanaka,mei@old.example,ACTIVE\n")
+	h.Write("crm.csv", "id,name,email,status\ncust-4471,Orla Quillfeather,orla@old.example,ACTIVE\n"+
+		"cust-4472,Ben Okafor,ben@old.example,ACTIVE\ncust-4473,Mei Tanaka,mei@old.example,ACTIVE\n")
 	h.Write("billing.csv", "id,email\ncust-4471,orla@new.example\n")
 	return h
 }

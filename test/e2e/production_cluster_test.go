@@ -43,7 +43,8 @@ func TestMovingToTheShippedCluster(t *testing.T) {
 	agent := serving.Stdio()
 	agent.Must("getRecord", byID, "CUSTOMER", "big")
 	collect(agent, agent.Must("findRecords", `{"entity": "CUSTOMER", "fields": ["name"], "execution": {"mode": "ASYNC"}}`)).Want(t, "state", "DONE")
-	serving.Must("task", "reject", agent.Must("proposeChange", `{"entity": "CUSTOMER", "id": "cust-4472", "changes": [{"field": "status", "value": "X"}]}`).Get("taskId"))
+	serving.Must("task", "reject", agent.Must("proposeChange",
+		`{"entity": "CUSTOMER", "id": "cust-4472", "changes": [{"field": "status", "value": "X"}]}`).Get("taskId"))
 	serving.Must("resume", "--case", "CASE-9")
 	product.Absent(t, "the serving process's log", serving.Log(), "Permissions Violation")
 	failsSaying(serving, 2, "whole keyring", "backup", "backup", "--keyring", "keys.json")

@@ -29,7 +29,8 @@ func TestMetricsAndTracesFollowACallAndHoldNoValue(t *testing.T) {
 	back := h.Serve("--stages", "correlate,scrub,validate")
 	front := h.Serve("--stages", "gateway,authorize,fetch", "--metrics", "127.0.0.1:0")
 	const typed = "typed@by.example"
-	agent := front.Client(h.Token("alice", "agent", "support", "CASE-7"), "traceparent", "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01", "baggage", "who="+typed)
+	agent := front.Client(h.Token("alice", "agent", "support", "CASE-7"),
+		"traceparent", "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01", "baggage", "who="+typed)
 	served := agent.Must("getRecord", overseenRecord)
 	agent.Call("getRecord", byID, "CUSTOMER", typed)
 	agent.Call("getRecord", byID, typed, typed)

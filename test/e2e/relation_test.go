@@ -17,12 +17,14 @@ import (
 func joined(t *testing.T) *product.Home {
 	crm, _ := sourcetest.Database(t, sourcetest.SQLite,
 		`CREATE TABLE customer (id INTEGER PRIMARY KEY, name TEXT, tier TEXT, region TEXT, shop_key TEXT, changed TEXT, boss INTEGER)`,
-		`INSERT INTO customer VALUES (1, 'Ann Byrne', 'gold', 'west', 'S-77', '2026-01-01', 2), (2, 'Bob Nolan', NULL, 'east', NULL, '2026-01-01', 1), (3, 'Cy Doyle', 'tin', 'west', 'S-99', NULL, NULL)`,
+		`INSERT INTO customer VALUES (1, 'Ann Byrne', 'gold', 'west', 'S-77', '2026-01-01', 2), `+
+			`(2, 'Bob Nolan', NULL, 'east', NULL, '2026-01-01', 1), (3, 'Cy Doyle', 'tin', 'west', 'S-99', NULL, NULL)`,
 		`CREATE TABLE xref (customer INTEGER, account TEXT)`,
 		`INSERT INTO xref VALUES (1, 'B-2'), (2, 'B-1'), (4, 'B-4')`)
 	billing, _ := sourcetest.Database(t, sourcetest.Postgres,
 		`CREATE TABLE account (account text PRIMARY KEY, holder text, tier text, balance numeric, changed timestamp)`,
-		`INSERT INTO account VALUES ('B-1', 'Robert Nolan', 'silver', 5, '2025-01-01'), ('B-2', 'A. Byrne', 'silver', 7, '2026-06-01'), ('B-4', 'Di Quigley', 'tin', 0, NULL), ('B-9', 'Nobody Known', 'tin', 0, NULL)`,
+		`INSERT INTO account VALUES ('B-1', 'Robert Nolan', 'silver', 5, '2025-01-01'), ('B-2', 'A. Byrne', 'silver', 7, '2026-06-01'), `+
+			`('B-4', 'Di Quigley', 'tin', 0, NULL), ('B-9', 'Nobody Known', 'tin', 0, NULL)`,
 		`CREATE TABLE invoice (id int PRIMARY KEY, account text, total numeric)`,
 		`INSERT INTO invoice VALUES (10, 'B-2', 1.50), (9, 'B-2', 2.25), (11, 'B-1', 3), (12, 'B-9', 4), (13, NULL, 5)`,
 		`CREATE TABLE line (id int PRIMARY KEY, invoice int, n int)`,
@@ -93,7 +95,8 @@ func TestJoinedSourcesGiveOneSubject(t *testing.T) {
 	client.Call("getRecord", byID, "CUSTOMER", "B-2").Refused(t, event.NotFound)
 	client.Call("getRecord", byID, "CUSTOMER", client.Must("getRecord", byID, "INVOICE", "12").Get("fields.customer")).Refused(t, event.NotFound)
 
-	client.Must("findRecords", `{"entity": "CUSTOMER", "pagination": {"includeTotal": true}}`).Want(t, "total", "4", "records.*.fields.tier", `["gold","silver","tin","tin"]`)
+	client.Must("findRecords", `{"entity": "CUSTOMER", "pagination": {"includeTotal": true}}`).
+		Want(t, "total", "4", "records.*.fields.tier", `["gold","silver","tin","tin"]`)
 	client.Must("findRecords", where, "CUSTOMER", "balance", "GT", "6").Want(t, "records.*.id", `["`+ann.Get("id")+`"]`)
 	client.Must("findRecords", where, "INVOICE", "customer", "EQ", ann.Get("id")).Want(t, "records.*.fields.total", `[2.25,1.50]`)
 	// Ann is silver in two sources, but her golden value is gold.
@@ -105,7 +108,8 @@ func TestJoinedSourcesGiveOneSubject(t *testing.T) {
 	} {
 		client.Must("findRecords", `{"entity": {"name": "CUSTOMER", "view": %q}}`, view).Want(t, "records.*.fields.tier", want)
 	}
-	client.Must("getRecord", `{"entity": {"name": "CUSTOMER", "view": "recent"}, "id": 1, "provenance": true}`).Want(t, "fields", `{"tier":"silver"}`, "provenance", `{"tier":"billing"}`)
+	client.Must("getRecord", `{"entity": {"name": "CUSTOMER", "view": "recent"}, "id": 1, "provenance": true}`).
+		Want(t, "fields", `{"tier":"silver"}`, "provenance", `{"tier":"billing"}`)
 	h.Audit()
 	h.NoLeaks("Byrne", "S-77", "B-2\"")
 }
@@ -162,7 +166,8 @@ entities:
 	client.Must("getRecordWithRelation", `{"entity": "CUSTOMER", "id": 1,
 		"relations": [{"path": "all", "limit": 300}, {"path": "all.children", "limit": 3}]}`).Want(t, "relations.all.#", "300", "relations.all.299.relations.children.#", "3")
 	var queries int
-	err := db.QueryRow(`SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database WHERE locktype = 'advisory' AND datname = current_database()`).Scan(&queries)
+	err := db.QueryRow(`SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database ` +
+		`WHERE locktype = 'advisory' AND datname = current_database()`).Scan(&queries)
 	if err != nil || queries == 0 || queries > 4 {
 		t.Errorf("900 children of 300 parents took %d queries: %v", queries, err)
 	}
@@ -195,7 +200,8 @@ func TestHiddenRowsAndFieldsLookAbsent(t *testing.T) {
 	alike("findRecords", `{"entity": "CUSTOMER", "filter": {"field": %q, "operator": "LIKE"}}`, "balance", "nothing")
 	alike("findRecords", `{"entity": "CUSTOMER", "sort": [{"field": %q}], "fields": 5}`, "balance", "nothing")
 	alike("findRecords", `{"entity": "CUSTOMER", "fields": [%q]}`, "balance", "nothing")
-	alike("findRecords", `{"entity": "CUSTOMER", "filter": {"field": "region", "operator": "EQ", "value": %q}, "pagination": {"includeTotal": true}}`, "east", "north")
+	alike("findRecords", `{"entity": "CUSTOMER", "filter": {"field": "region", "operator": "EQ", "value": %q}, "pagination": {"includeTotal": true}}`,
+		"east", "north")
 	alike("search_entity_data", `{"entityType": "CUSTOMER", "query": %q}`, "east", "north")
 
 	for _, answer := range []product.Answer{

@@ -202,7 +202,8 @@ func TestWhatIf(t *testing.T) {
 		"groups.0.roles", "investigator", "groups.0.tool", contextTool, "groups.0.field", "CUSTOMER accounts:balance")
 	suppose("hide: [balance]", "hide: [balance, note]", 1).Want(t, "groups.*.change", `["newly hidden"]`, "groups.0.roles", "support", "groups.0.derived", "hide")
 	suppose(", search: exact", "", 1).Want(t, "groups.*.change", `["newly refused"]`, "groups.0.derived", "FILTER_NOT_PERMITTED")
-	suppose("capabilities: [", "capabilities: [GET_ENTITY_CONTEXT, ", 1).Want(t, "differences", "1", "unknown", "1", "groups.*.change", `["unknown","newly allowed"]`)
+	suppose("capabilities: [", "capabilities: [GET_ENTITY_CONTEXT, ", 1).
+		Want(t, "differences", "1", "unknown", "1", "groups.*.change", `["unknown","newly allowed"]`)
 	suppose("value: ACTIVE", "value: CLOSED", 0).Want(t, "unknown", "1", "groups.*.derived", `["the row rules of CUSTOMER differ"]`)
 	suppose("region: IE", "region: IE\ndetect: {allow: [Byrne]}", 0).Want(t, "unknown", "3", "groups.0.derived", "the detectors differ")
 	suppose("DD/MM/YYYY", "MM/DD/YYYY", 0).Want(t, "unknown", "2", "groups.0.derived", "the declaration of CUSTOMER crm:born differs")

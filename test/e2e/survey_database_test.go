@@ -23,7 +23,8 @@ var surveySchool = []string{
 	`CREATE TABLE invoices (invoice_id int, student_id int, billing_address varchar(80), shipping_address varchar(80), total int)`,
 	`CREATE TABLE donors (id int PRIMARY KEY, name varchar(80), amount int)`,
 	`CREATE VIEW course_titles AS SELECT id, title FROM courses`,
-	`INSERT INTO "Staff Members" VALUES (1, 'Maeve Lindqvist', '+44 20 7946 0958', '+44 20 7946 0001', 61234, NULL), (2, 'Tunde Okafor', '020 7946 0958', NULL, 45678, 1)`,
+	`INSERT INTO "Staff Members" VALUES (1, 'Maeve Lindqvist', '+44 20 7946 0958', '+44 20 7946 0001', 61234, NULL), ` +
+		`(2, 'Tunde Okafor', '020 7946 0958', NULL, 45678, 1)`,
 	`INSERT INTO students VALUES (7, 'Niamh', 'Castellanos', 'niamh@example.com', '14 Larkspur Road', 'Orla Castellanos', 'Quaker', 'hunter2hash', 'Zanzibar',
 		'{"allergies": ["peanuts"], "contact": {"phone": "+44 7700 900123"}}')`,
 	`INSERT INTO courses VALUES (1, 'Linear Algebra', 2), (2, 'Organic Chemistry', 1)`,

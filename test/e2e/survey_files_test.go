@@ -39,7 +39,8 @@ func TestSurveyJoinsOnlyTheSameSubjects(t *testing.T) {
 		"products.csv":  "id,name\n1,Desk Lamp\n",
 		"sales.csv":     "sale_id,client_id,client_name,product_id,quantity\n1,2,Ravi Patel,77,3\n",
 	}, "customers.csv", "clients.tsv", "customer.csv", "products.csv", "sales.csv")
-	surveyHas(t, h.Read("scrim.yaml"), "as: email}", "as: name}", "Status: {class: PUBLIC, as: status}", "CUSTOMER_2:", "client_id: {ref: CUSTOMER}", "product_id: PUBLIC")
+	surveyHas(t, h.Read("scrim.yaml"), "as: email}", "as: name}", "Status: {class: PUBLIC, as: status}",
+		"CUSTOMER_2:", "client_id: {ref: CUSTOMER}", "product_id: PUBLIC")
 	customer := h.Stdio().Must("getRecordWithRelation", `{"entity": {"name": "CUSTOMER"}, "id": 2, "relations": ["sales"]}`)
 	customer.Want(t, "sources.#", "3", "relations.sales.0.fields.quantity", "3", "relations.sales.0.fields.client_name", customer.Get("fields.name"))
 }
@@ -89,7 +90,8 @@ func TestSurveyDocuments(t *testing.T) {
 
 	h.Write("orders.jsonl", fmt.Sprintf(order, 1, `{"x": 1}, "Tunde Okafor": 1, "gift": {"wrap": true}`))
 	h.Edit("undeclared: drop", "")
-	report += surveyFindings(t, h, 1, nil, "fault UNCLASSIFIED ORDER.gift.wrap", "fault UNCLASSIFIED ORDER.(a key that looks like data)", "fault WRONG_SHAPE ORDER.${odd}: #")
+	report += surveyFindings(t, h, 1, nil, "fault UNCLASSIFIED ORDER.gift.wrap", "fault UNCLASSIFIED ORDER.(a key that looks like data)",
+		"fault WRONG_SHAPE ORDER.${odd}: #")
 	product.Absent(t, "the draft, answer and reports", h.Read("scrim.yaml")+answer.Text+report, planted...)
 }
 

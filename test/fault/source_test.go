@@ -47,7 +47,8 @@ func startSource(t testing.TB, delay time.Duration) *source {
 		s.mu.Unlock()
 		time.Sleep(delay)
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"id": %q, "serial": %d, "name": "Quillon Mac%[3]s", "email": "%[3]s%[2]d@mail.example", "note": "Mr Mac%[3]s rang twice."}`, subjectID(n), n, planted)
+		fmt.Fprintf(w, `{"id": %q, "serial": %d, "name": "Quillon Mac%[3]s", "email": "%[3]s%[2]d@mail.example", "note": "Mr Mac%[3]s rang twice."}`,
+			subjectID(n), n, planted)
 	}))
 	t.Cleanup(server.Close)
 	s.url = server.URL

@@ -125,11 +125,13 @@ func TestColumnsAreReadInOneNotation(t *testing.T) {
 }
 
 func TestFiltersAreRefusedOnlyWhereTheyWouldBeWrong(t *testing.T) {
-	table := sourcetest.Table(t, sourcetest.File(t, "a.csv", []byte("id,a,b,c\n1,5,$5.00,5\n2,n/a,$7.00,lots\n3,10,$10.00,10\n")), source.Location{}, sourcetest.Layout("id", "a", "b", "c"))
+	table := sourcetest.Table(t, sourcetest.File(t, "a.csv", []byte("id,a,b,c\n1,5,$5.00,5\n2,n/a,$7.00,lots\n3,10,$10.00,10\n")),
+		source.Location{}, sourcetest.Layout("id", "a", "b", "c"))
 	for test, want := range map[string]string{"a GT": "3", "c EQ": "1", "b CONTAINS": "1", "b GT": "", "b EQ": "", "c LE": ""} {
 		field, operator, _ := strings.Cut(test, " ")
 		for range 6 { // more than would open the breaker
-			page, err := table.Search(t.Context(), query.Search{Limit: 5, Where: query.Filter{Operator: query.Operator(operator), Field: field, Value: record.NumberValue("5")}})
+			page, err := table.Search(t.Context(), query.Search{Limit: 5,
+				Where: query.Filter{Operator: query.Operator(operator), Field: field, Value: record.NumberValue("5")}})
 			if want == "" && !errors.Is(err, query.ErrIncomparable) || want != "" && (len(page.Rows) != 1 || page.Rows[0].At("id").Reveal() != want) {
 				t.Errorf("%s 5: %s, %v", test, sourcetest.JSON(page.Rows), err)
 			}
@@ -288,7 +290,8 @@ func TestAFileOverOneGiBIsNotRead(t *testing.T) {
 
 // FuzzDelimited checks that any text is refused or read as valid JSON.
 func FuzzDelimited(f *testing.F) {
-	for _, seed := range []string{"id,v\n1,\"a\"\"b\"\n2,5\" nail", "sep=;\nid;v\n1;(1.234,5)\n2;-0,5\nTotal;", "id\tv\r1\t31/01/2024 9:30\r2\tn/a", "\xff\xfei\x00d\x00"} {
+	for _, seed := range []string{"id,v\n1,\"a\"\"b\"\n2,5\" nail", "sep=;\nid;v\n1;(1.234,5)\n2;-0,5\nTotal;",
+		"id\tv\r1\t31/01/2024 9:30\r2\tn/a", "\xff\xfei\x00d\x00"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
@@ -303,7 +306,8 @@ func FuzzDelimited(f *testing.F) {
 func TestTheFormatOfAnUndeclaredCellSaysWhetherItIsADate(t *testing.T) {
 	const date, moment, clock, number = `"1990-01-01"`, `"1990-01-01T00:00:00"`, `"788976:00:00"`, `32874`
 	formats := map[string][]excelize.Style{}
-	for want, ids := range map[string][]int{date: {14, 15, 16, 17, 27, 31, 36, 57, 71, 72, 73, 74, 81}, moment: {22, 77}, clock: {46, 79}, number: {0, 1, 4, 11, 59}} {
+	for want, ids := range map[string][]int{date: {14, 15, 16, 17, 27, 31, 36, 57, 71, 72, 73, 74, 81},
+		moment: {22, 77}, clock: {46, 79}, number: {0, 1, 4, 11, 59}} {
 		for _, id := range ids {
 			formats[want] = append(formats[want], excelize.Style{NumFmt: id})
 		}
@@ -320,7 +324,8 @@ func TestTheFormatOfAnUndeclaredCellSaysWhetherItIsADate(t *testing.T) {
 		for _, style := range styles {
 			book := excelize.NewFile()
 			id, err := book.NewStyle(&style)
-			err = errors.Join(err, book.SetSheetRow("Sheet1", "A1", &[]string{"id", "v"}), book.SetSheetRow("Sheet1", "A2", &[]int{1, 32874}), book.SetCellStyle("Sheet1", "B2", "B2", id))
+			err = errors.Join(err, book.SetSheetRow("Sheet1", "A1", &[]string{"id", "v"}), book.SetSheetRow("Sheet1", "A2", &[]int{1, 32874}),
+				book.SetCellStyle("Sheet1", "B2", "B2", id))
 			content, errWrite := book.WriteToBuffer()
 			if err = errors.Join(err, errWrite); err != nil {
 				t.Fatal(err)

@@ -102,7 +102,8 @@ func anyBoolean(text string) (string, bool) {
 // dates returns the two notations of dates, day first and month first. Both
 // also read the layouts that leave no doubt, and any extra ones.
 func dates(extra ...string) []notation {
-	plain := slices.Concat(extra, []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"})
+	plain := slices.Concat(extra, []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006",
+		"2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"})
 	return []notation{
 		dateNotation(append([]string{"2/1/2006", "2-1-2006"}, plain...)),
 		dateNotation(append([]string{"1/2/2006", "1-2-2006"}, plain...)),

@@ -218,7 +218,11 @@ func (s sheet) format(id int) numberFormat {
 		}
 		return f
 	}
-	n := style.NumFmt
+	return builtInFormat(style.NumFmt)
+}
+
+// builtInFormat describes one of the formats that a workbook names by number alone.
+func builtInFormat(n int) numberFormat {
 	clock := n >= 18 && n <= 22 || n == 32 || n == 33 || n >= 45 && n <= 47 || n >= 75 && n <= 80
 	return numberFormat{date: n == 22 || n == 77 || !clock && (n >= 14 && n <= 17 || n >= 27 && n <= 36 || n >= 50 && n <= 58 || n >= 71 && n <= 81), clock: clock}
 }

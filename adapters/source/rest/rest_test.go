@@ -40,7 +40,8 @@ func TestAnIDIsOnePathSegment(t *testing.T) {
 	})
 	c.URL += "/v1/?key=k"
 	for path, cases := range map[string]map[string]string{
-		"/c/{id}":          {"a/b?x=1": "/v1/c/a%2Fb%3Fx=1?key=k", "a b#": "/v1/c/a%20b%23?key=k", "%2e%2e": "/v1/c/%252e%252e?key=k", "../admin": "", "..": "", ".": "", `..\x`: "", "..;": "", "": ""},
+		"/c/{id}": {"a/b?x=1": "/v1/c/a%2Fb%3Fx=1?key=k", "a b#": "/v1/c/a%20b%23?key=k", "%2e%2e": "/v1/c/%252e%252e?key=k",
+			"../admin": "", "..": "", ".": "", `..\x`: "", "..;": "", "": ""},
 		"/ü|/{id}":         {"'": "/v1/%C3%BC%7C/%27?key=k", "a/b": "/v1/%C3%BC%7C/a%2Fb?key=k"},
 		"C('{id}')":        {"O'Neil": "/v1/C('O%27%27Neil')?key=k"},
 		"c?f=id eq '{id}'": {"' or 1": "/v1/c?key=k&f=id%20eq%20'%27%27%20or%201'"},

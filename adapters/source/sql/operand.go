@@ -113,5 +113,6 @@ func bracket(number string) (low, high cell) {
 // near t, whatever its zone.
 func days(t time.Time) (low, high string, ok bool) {
 	t = t.UTC()
-	return t.AddDate(0, 0, -1).Format(time.DateOnly), t.AddDate(0, 0, 2).Format(time.DateOnly), t.Year() > 0 && t.Before(time.Date(9999, 12, 29, 0, 0, 0, 0, time.UTC))
+	return t.AddDate(0, 0, -1).Format(time.DateOnly), t.AddDate(0, 0, 2).Format(time.DateOnly),
+		t.Year() > 0 && t.Before(time.Date(9999, 12, 29, 0, 0, 0, 0, time.UTC))
 }

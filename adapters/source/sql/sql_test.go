@@ -34,8 +34,10 @@ var shop = []string{
 func TestLocations(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, kind sourcetest.Kind) {
 		c, _ := sourcetest.Database(t, kind, shop...)
-		schema := map[sourcetest.Kind]string{sourcetest.SQLite: "main", sourcetest.Postgres: "public", sourcetest.MySQL: c.DSN[strings.LastIndex(c.DSN, "/")+1:]}[kind.Usual()]
-		for _, at := range []source.Location{{Table: "CUSTOMER"}, {Table: "names"}, {Table: schema + ".customer"}, {Query: "SELECT id, name FROM customer WHERE name <> '?';"}} {
+		schema := map[sourcetest.Kind]string{sourcetest.SQLite: "main", sourcetest.Postgres: "public",
+			sourcetest.MySQL: c.DSN[strings.LastIndex(c.DSN, "/")+1:]}[kind.Usual()]
+		for _, at := range []source.Location{{Table: "CUSTOMER"}, {Table: "names"}, {Table: schema + ".customer"},
+			{Query: "SELECT id, name FROM customer WHERE name <> '?';"}} {
 			sourcetest.Finds(t, sourcetest.Table(t, c, at, sourcetest.Layout("id", "NAME")), "1", `[{"id":1,"NAME":"Patrick"}]`)
 		}
 		for want, at := range map[string]source.Location{

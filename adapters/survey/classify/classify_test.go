@@ -60,12 +60,14 @@ func TestASampleThatMentionsPeopleIsPersonal(t *testing.T) {
 }
 
 func TestKeysThatAreDataAreNotPrintable(t *testing.T) {
-	for _, key := range []string{"ann@example.com", "Patrick Murphy", "siobhan", "+353871234567", "078-05-1120", "1970-01-02", "42", "6f1c2a9e-0b1d-4c57-9a55-0a5b6c7d8e9f", "12 Baker Street"} {
+	for _, key := range []string{"ann@example.com", "Patrick Murphy", "siobhan", "+353871234567", "078-05-1120", "1970-01-02",
+		"42", "6f1c2a9e-0b1d-4c57-9a55-0a5b6c7d8e9f", "12 Baker Street"} {
 		if Printable(key) {
 			t.Errorf("%q is printable", key)
 		}
 	}
-	for _, key := range []string{"email", "Customer Name", "loyaltyPoints", "Surname", "riskScore", "c1", "line2", "Geburtsdatum", "nickname", "shoe_size", "max_retries", "Cust. No."} {
+	for _, key := range []string{"email", "Customer Name", "loyaltyPoints", "Surname", "riskScore", "c1", "line2",
+		"Geburtsdatum", "nickname", "shoe_size", "max_retries", "Cust. No."} {
 		if !Printable(key) {
 			t.Errorf("%q is not printable", key)
 		}

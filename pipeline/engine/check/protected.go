@@ -61,7 +61,8 @@ func (p *protected) gather(o golden.Owner) {
 				if secret && f.HoldsAddress() && len(p.values) < mostChecked {
 					p.values = append(p.values, detect.Streets(value)...)
 				}
-			} else if secret && len(value) >= shortestChecked && len(p.values) < mostChecked && strings.ContainsFunc(value, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+			} else if secret && len(value) >= shortestChecked && len(p.values) < mostChecked &&
+				strings.ContainsFunc(value, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
 				p.values = append(p.values, value)
 			}
 		})

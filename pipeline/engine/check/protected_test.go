@@ -34,7 +34,8 @@ func TestOwnValuesAreCaughtWhenTheDetectorsMissThem(t *testing.T) {
 	// Its searcher has no subjects, and so knows none of this one's values.
 	c := &Walker{Call: call, searcher: call.Searcher(), public: protected{streets: true}}
 
-	subject := &golden.Subject{Rows: []golden.Row{{Values: []record.Value{record.StringValue("12 Main Street, Dublin 12"), record.StringValue("gold partner"), {}, {}}}}}
+	subject := &golden.Subject{Rows: []golden.Row{{Values: []record.Value{
+		record.StringValue("12 Main Street, Dublin 12"), record.StringValue("gold partner"), {}, {}}}}}
 	owner := golden.Owner{Subject: subject, Model: p.Entities[0], Grant: call.Access.GrantAt(0)}
 	label, note := owner.Model.Fields[2], owner.Model.Fields[3]
 	for _, test := range []struct {

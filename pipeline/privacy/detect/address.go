@@ -8,7 +8,8 @@ func (s *scan) findAddresses() {
 	const anchors = street | streetEnding | streetPrefix | dwelling | addressCue
 	for i := pad; i < s.end; i++ {
 		t := &s.tokens[i]
-		if t.class&anchors == 0 && t.shape != digits && s.tokens[i+1].shape != digits && (t.class&ordinary != 0 || t.shape == lower) || t.claim&(harmless|allowed|placed) != 0 {
+		if t.class&anchors == 0 && t.shape != digits && s.tokens[i+1].shape != digits && (t.class&ordinary != 0 || t.shape == lower) ||
+			t.claim&(harmless|allowed|placed) != 0 {
 			continue
 		}
 		if from, to := s.anchor(i); to != 0 {
@@ -62,7 +63,8 @@ func (s *scan) anchor(i int) (from, to int) {
 			}
 		}
 	}
-	if !s.is(i, ordinary|proper) && isStreetCompound(s.word(i), s.isHouseNumber(i+1)) && (s.isHouseNumber(i+1) || s.isHouseNumber(i-1) || s.isCapital(i) && !s.is(i, given|family|rare)) {
+	if !s.is(i, ordinary|proper) && isStreetCompound(s.word(i), s.isHouseNumber(i+1)) &&
+		(s.isHouseNumber(i+1) || s.isHouseNumber(i-1) || s.isCapital(i) && !s.is(i, given|family|rare)) {
 		return i, i + 1
 	}
 	return 0, 0

@@ -23,7 +23,8 @@ func (s *scan) isAddressWord(i int) bool {
 
 // isLink reports whether token i is a small word inside a place's name: Rue de la Paix, Newcastle upon Tyne.
 func (s *scan) isLink(i int) bool {
-	return s.hasLetters(i) && (s.is(i, particle|foreign) && (!s.is(i, function) || s.is(i, particle)) || s.size(i) <= 2 && !s.is(i, function) || s.word(i) == "upon")
+	return s.hasLetters(i) && (s.is(i, particle|foreign) && (!s.is(i, function) || s.is(i, particle)) ||
+		s.size(i) <= 2 && !s.is(i, function) || s.word(i) == "upon")
 }
 
 // growLeft returns the start of the address whose anchor starts at token from. It takes in the number, the flat and the building.

@@ -98,7 +98,8 @@ func TestCardsInOtherLayouts(t *testing.T) {
 			"«CARD ٤١١١ ١١١١ ١١١١ ١١١١»", "«CARD ۵۵۰۰۰۰۰۰۰۰۰۰۰۰۰۴»", "«CARD ४१११ ११११ ११११ ११११»", "٢٠٢٤",
 			"«CARD 4111111111111111»-«CARD 5500000000000004»", "«CARD 4111-1111-1111-1111»-«CARD 5500-0000-0000-0004»")
 	}
-	expect(t, scanner(t, detect.Config{}), detect.Personal, nil, "Call about 01.«CARD 4111 1111 1111 1111»", "1-«CARD 4111 1111 1111 1111»", "12-3456-7890-1234-5678")
+	expect(t, scanner(t, detect.Config{}), detect.Personal, nil,
+		"Call about 01.«CARD 4111 1111 1111 1111»", "1-«CARD 4111 1111 1111 1111»", "12-3456-7890-1234-5678")
 	expect(t, scanner(t, detect.Config{}), detect.Unmistakable, nil, "77-4111111111111111", "41111111\t11111111")
 }
 

@@ -1,6 +1,10 @@
 package detect
 
-import "scrim/pipeline/privacy/normalise"
+import (
+	"slices"
+
+	"scrim/pipeline/privacy/normalise"
+)
 
 // nationalShapes are identifiers whose form is enough: 9 is a digit, A a letter.
 // Where a country's last character is a checksum, check tests it.
@@ -60,16 +64,11 @@ func (s *scan) nationalID(i int) int {
 	mask := room[:0]
 	for j := i; len(mask)+s.size(j)+btoi(j > i && s.tokens[j].gap != 0) <= longest; j++ {
 		if j > i && s.tokens[j].gap != 0 {
-			switch s.tokens[j].gap {
-			case gapSpace:
-				mask = append(mask, ' ')
-			case gapHyphen:
-				mask = append(mask, '-')
-			case gapDot:
-				mask = append(mask, '.')
-			default:
+			separator := slices.Index([]gap{gapSpace, gapHyphen, gapDot}, s.tokens[j].gap)
+			if separator < 0 {
 				return 0
 			}
+			mask = append(mask, " -."[separator])
 		}
 		if !s.isNumber(j) && s.size(j) > 2 && !s.glued(j) && !s.glued(j+1) {
 			return 0

@@ -239,7 +239,9 @@ func hasEnding(word string, stem int, endings []string) bool {
 	return false
 }
 
-var wordEndings = strings.Fields("tion tions sion sions ment ments ness ity ities able ible ical ally ously ous ful less ology ised ized ising izing ated ating " +
-	"cillin mycin cycline oxacin azole statin pril sartan olol dipine formin gliptin profen azepam oxetine triptan parin xaban tidine semide umab tinib caine codone " +
+var wordEndings = strings.Fields("tion tions sion sions ment ments ness ity ities able ible ical ally ously ous ful " +
+	"less ology ised ized ising izing ated ating " +
+	"cillin mycin cycline oxacin azole statin pril sartan olol dipine formin " +
+	"gliptin profen azepam oxetine triptan parin xaban tidine semide umab tinib caine codone " +
 	"itis osis emia aemia ectomy otomy oscopy opathy plasty algia ologist therapy " +
 	"ted ded ked ped ved sed ced ged ied ive ives ism ist ists ship ance ence ancy ency ware ting ding ping cing sing ying ving")

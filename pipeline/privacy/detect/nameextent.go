@@ -43,7 +43,8 @@ func (s *scan) extendsRight(from, to int) int {
 	if next != 0 && s.continuesName(last, next) {
 		return next + 1
 	}
-	if s.joined(to) && s.free(to) && s.isCapital(to) && (s.isInitial(to) && !s.is(to, function) && !s.tokens[to+1].gap.only(gapHyphen|gapSlash) || normalise.NameSuffix(s.word(to))) {
+	if s.joined(to) && s.free(to) && s.isCapital(to) &&
+		(s.isInitial(to) && !s.is(to, function) && !s.tokens[to+1].gap.only(gapHyphen|gapSlash) || normalise.NameSuffix(s.word(to))) {
 		return to + 1
 	}
 	return 0

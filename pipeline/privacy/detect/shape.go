@@ -167,17 +167,8 @@ func (s *scan) ip(i int) int {
 	if s.glued(i) {
 		return 0
 	}
-	if s.isNumber(i) && s.tokens[i+3].gap == gapDot && s.run(i, gapDot, 5) == i+4 && !s.continuesItem(i) || s.tokens[i].gap == gapHyphen && s.run(i, gapDot, 5) == i+4 {
-		for j := i; j < i+4; j++ {
-			if !s.isNumber(j) || s.size(j) > 3 || atoi(s.word(j)) > 255 {
-				return 0
-			}
-		}
-		if before := s.word(i - 1); before == "version" || before == "v" || before == "firmware" {
-			s.claim(i, i+4, harmless)
-			return i + 4
-		}
-		return s.report(i, i+4, KindIP)
+	if (s.isNumber(i) && s.tokens[i+3].gap == gapDot && !s.continuesItem(i) || s.tokens[i].gap == gapHyphen) && s.run(i, gapDot, 5) == i+4 {
+		return s.ipv4(i)
 	}
 	if start := int(s.tokens[i].start); startsWithHardwareAddress(s.text[start:]) {
 		return s.reportBytes(start, start+hardwareSize, KindIP)
@@ -201,6 +192,20 @@ func (s *scan) ip(i int) int {
 		return 0
 	}
 	return s.report(i, to, KindIP)
+}
+
+// ipv4 judges the four tokens from i, which dots divide.
+func (s *scan) ipv4(i int) int {
+	for j := i; j < i+4; j++ {
+		if !s.isNumber(j) || s.size(j) > 3 || atoi(s.word(j)) > 255 {
+			return 0
+		}
+	}
+	if before := s.word(i - 1); before == "version" || before == "v" || before == "firmware" {
+		s.claim(i, i+4, harmless)
+		return i + 4
+	}
+	return s.report(i, i+4, KindIP)
 }
 
 const hardwareSize = len("00:00:00:00:00:00")

@@ -67,7 +67,8 @@ func (s *scan) reportName(from, to int) {
 // rememberName keeps the words of a name for findRepeats.
 func (s *scan) rememberName(from, to int) {
 	for i := from; i < to && len(s.named) < 4*maxName; i++ {
-		if (s.size(i) > 2 || s.size(i) == 2 && s.tokens[i].shape == capitalised) && !s.is(i, function|calendar|particle) && !slices.Contains(s.named, s.tokens[i].hash) {
+		if (s.size(i) > 2 || s.size(i) == 2 && s.tokens[i].shape == capitalised) &&
+			!s.is(i, function|calendar|particle) && !slices.Contains(s.named, s.tokens[i].hash) {
 			s.named = append(s.named, s.tokens[i].hash)
 		}
 	}

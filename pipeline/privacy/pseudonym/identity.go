@@ -12,7 +12,8 @@ import (
 var (
 	givenHeads  = [...]string{"Arv", "Belv", "Corv", "Dov", "Esk", "Fenn", "Gald", "Hesk", "Ilv", "Jov", "Kest", "Lorv", "Mav", "Nev", "Osk", "Pell"}
 	givenTails  = [...]string{"ith", "ox", "ary", "ett", "orin", "ul", "ow", "yr"}
-	familyHeads = [...]string{"Thorn", "Sloe", "Fern", "Wren", "Birch", "Rook", "Teal", "Sedge", "Larch", "Heron", "Moss", "Quill", "Tarn", "Vetch", "Yew", "Withy"}
+	familyHeads = [...]string{"Thorn", "Sloe", "Fern", "Wren", "Birch", "Rook", "Teal", "Sedge",
+		"Larch", "Heron", "Moss", "Quill", "Tarn", "Vetch", "Yew", "Withy"}
 	familyTails = [...]string{"mere", "holt", "wick", "combe", "garth", "stow", "fell", "hurst"}
 	streetKinds = [...]string{"Row", "Walk", "Rise", "Yard"}
 	firmKinds   = [...]string{"Works", "Trading", "Partners", "Supply"}

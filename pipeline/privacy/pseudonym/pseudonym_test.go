@@ -50,7 +50,8 @@ func TestHandlesAreFoundInAnAnswer(t *testing.T) {
 	if got, want := Handles(answer), []string{a.Handle(), token, b.Handle(), c.Handle()}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	for text, want := range map[string]bool{a.ID(): true, a.As(normalise.PersonName): true, token: true, a.Handle(): false, "SUBJ-1": false, "SUBJ-0000I000": false} {
+	for text, want := range map[string]bool{a.ID(): true, a.As(normalise.PersonName): true, token: true,
+		a.Handle(): false, "SUBJ-1": false, "SUBJ-0000I000": false} {
 		if _, ok := Handle(text); ok != want {
 			t.Errorf("%s: %v", text, ok)
 		}

@@ -57,8 +57,9 @@ func (s *site) propose(call, caseName, field, after string) *task.Task {
 	s.check(err)
 	s.check(s.store.Propose(s.Context(), task.Proposal{
 		Call: call, Principal: "agent", Case: caseName, Entity: "CUSTOMER", Subject: record.StringValue("123"),
-		Reason:  record.StringValue("Fernholt (0VYFHPY9) asked"),
-		Changes: []task.Change{{Field: field, Before: task.Held{Source: "crm", Value: record.NullValue()}, After: task.Held{Source: "crm", Value: value}, Typed: true}},
+		Reason: record.StringValue("Fernholt (0VYFHPY9) asked"),
+		Changes: []task.Change{{Field: field, Before: task.Held{Source: "crm", Value: record.NullValue()},
+			After: task.Held{Source: "crm", Value: value}, Typed: true}},
 	}))
 	_, draft := task.IDs(call)
 	t, err := s.store.Get(s.Context(), draft)

@@ -14,7 +14,8 @@ import (
 
 // ledger makes a table of orders, ten to a customer, with an index on the customer.
 func ledger(b *testing.B, kind sourcetest.Kind, rows int) (settings, location string) {
-	const create, index = `CREATE TABLE orders (id INTEGER PRIMARY KEY, customer INTEGER, buyer VARCHAR(40), total INTEGER)`, `CREATE INDEX by_customer ON orders (customer)`
+	const create, index = `CREATE TABLE orders (id INTEGER PRIMARY KEY, customer INTEGER, buyer VARCHAR(40), total INTEGER)`,
+		`CREATE INDEX by_customer ON orders (customer)`
 	var config source.Config
 	switch kind {
 	case sourcetest.Postgres:
@@ -91,7 +92,8 @@ func BenchmarkRecordSize(b *testing.B) {
 				fields += fmt.Sprintf(", f%d: %s", i, []string{"PUBLIC", "CONFIDENTIAL"}[i%2])
 			}
 			file := sourcetest.File(b, "one.jsonl", []byte(document+"}\n"))
-			scrim := serve(product.NewHome(b, fmt.Sprintf("sources: {file: {type: file, path: %q}}\nentities: {ONE: {records: {file: {key: id, fields: {%s}}}}}\n", file.Path, fields)+agentPolicy))
+			scrim := serve(product.NewHome(b, fmt.Sprintf("sources: {file: {type: file, path: %q}}\n"+
+				"entities: {ONE: {records: {file: {key: id, fields: {%s}}}}}\n", file.Path, fields)+agentPolicy))
 			c := scrim.dial(b)
 			report(b, latency(b, func() error {
 				return c.call("get_entity_context", `{"entityType":"ONE","subjectId":"1"}`, "[PHONE]", 1)

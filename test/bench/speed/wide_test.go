@@ -28,7 +28,8 @@ func overStdio(b *testing.B, h *product.Home) *caller {
 		_ = cmd.Wait()
 	})
 	c := &caller{in: bufio.NewReaderSize(in, 64<<10), out: out}
-	if err := c.exchange(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`); err != nil {
+	if err := c.exchange(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":` +
+		`{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`); err != nil {
 		b.Fatal(err)
 	}
 	return c

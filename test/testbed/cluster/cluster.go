@@ -104,7 +104,8 @@ func (c *Cluster) url() string {
 
 // Section returns the broker section of scrim.yaml for a user of accounts.conf.
 func (c *Cluster) Section(user string) string {
-	return fmt.Sprintf("broker: {url: %q, replicas: 3, user: %s, password: \"${file:%s/secrets/%[2]s.password}\", tls: {ca: %[3]s/secrets/ca.pem}}\n", c.url(), user, c.Dir)
+	return fmt.Sprintf("broker: {url: %q, replicas: 3, user: %s, password: \"${file:%s/secrets/%[2]s.password}\", tls: {ca: %[3]s/secrets/ca.pem}}\n",
+		c.url(), user, c.Dir)
 }
 
 // Config is Section, for a test that opens the broker itself.

@@ -172,7 +172,8 @@ func checkOCSF(ctx context.Context, dir string) error {
 		}
 		id, _ := e["activity_id"].(float64)
 		metadata, _ := e["metadata"].(map[string]any)
-		if err = s.object(activity, e); err == nil && (e["category_uid"] != 6.0 || e["class_uid"] != 6003.0 || e["type_uid"] != 600300+id || metadata["version"] != version.Version) {
+		if err = s.object(activity, e); err == nil && (e["category_uid"] != 6.0 || e["class_uid"] != 6003.0 ||
+			e["type_uid"] != 600300+id || metadata["version"] != version.Version) {
 			err = errors.New("its category, class, type or version is wrong")
 		}
 		if count++; err != nil {
