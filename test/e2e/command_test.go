@@ -12,7 +12,7 @@ import (
 func TestDemoLeavesAWorkingConfiguration(t *testing.T) {
 	t.Parallel()
 	h := product.NewHome(t, "")
-	for _, verified := range []string{"15 decisions of 3 calls", "30 decisions of 6 calls"} {
+	for _, verified := range []string{"20 decisions of 4 calls", "40 decisions of 8 calls"} {
 		story := h.Must("demo", "--dir", ".")
 		for _, want := range []string{"Pat Murphy", "SUBJ-", "ABBREVIATION", "SUSPECTED_INSTRUCTION_CONTENT",
 			"validate", "Verified", verified + ", with 0 differences"} {

@@ -3,12 +3,15 @@ package speed
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -32,12 +35,9 @@ func ledger(b *testing.B, kind sourcetest.Kind, rows int) (settings, location st
 		for g := range rows {
 			fmt.Fprintf(text, "%d,%d,Given Family%[1]d,%[3]d\n", g, g/10, g%997)
 		}
-		return fmt.Sprintf("{type: file, path: %q}", sourcetest.File(b, "orders.csv", text.Bytes()).Path), ""
+		config = sourcetest.File(b, "orders.csv", text.Bytes())
 	}
-	if config.DSN == "" {
-		return fmt.Sprintf("{type: sqlite, path: %q}", config.Path), "table: orders, "
-	}
-	return fmt.Sprintf("{type: %s, dsn: %q}", config.Type, config.DSN), "table: orders, "
+	return declared(config, "orders")
 }
 
 // BenchmarkTableSize times lone calls on ten thousand rows and on a million.
@@ -78,6 +78,39 @@ entities:
 			})
 		}
 	}
+}
+
+// BenchmarkDeepSorts has eight callers sort two sources of 500,000 rows at once, while another principal reads by id.
+func BenchmarkDeepSorts(b *testing.B) {
+	const rows, sorters, record = 500_000, 8, `{table: orders, key: id, fields: {buyer: {class: PII, namespace: PERSON_NAME}, total: PUBLIC}}`
+	first, _ := ledger(b, sourcetest.Postgres, rows)
+	second, _ := ledger(b, sourcetest.Postgres, rows)
+	h := product.NewHome(b, fmt.Sprintf("sources: {a: %s, b: %s}\nentities: {ORDER: {records: {a: %s, b: %[3]s}}}\n", first, second, record)+agentPolicy)
+	scrim, start := serve(h), time.Now()
+	var left, answered atomic.Int64
+	left.Store(sorters)
+	for range sorters {
+		c := scrim.dial(b)
+		go func() {
+			defer left.Add(-1)
+			if err := c.call("findRecords", `{"entity":"ORDER","sort":[{"field":"total"}],"pagination":{"offset":400000}}`, `"buyer"`, 30); err != nil {
+				b.Log(err)
+				return
+			}
+			answered.Add(1)
+		}()
+	}
+	other := scrim
+	other.token = h.Token("other", "agent", "work", "CASE-2")
+	c := other.dial(b)
+	var reads []float64
+	for left.Load() > 0 {
+		began := time.Now()
+		must.OK(b, c.call("getRecord", fmt.Sprintf(`{"entity":"ORDER","id":%d}`, c.IntN(rows)), `"buyer"`, 1))
+		reads = append(reads, time.Since(began).Seconds())
+	}
+	report(b, time.Since(start).Seconds(), "s", float64(answered.Load()), "sorts-answered", scrim.peakMiB(b), "MiB",
+		1000*median(reads), "ms-read", 1000*slices.Max(reads), "ms-slowest-read")
 }
 
 // BenchmarkRecordSize times lone calls on records that are wide, or have long notes.

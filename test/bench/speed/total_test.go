@@ -13,8 +13,8 @@ import (
 
 	"scrim/adapters/source"
 	"scrim/adapters/source/sourcetest"
-	"scrim/pipeline/model/query"
-	"scrim/pipeline/model/total"
+	"scrim/test/testbed/must"
+	"scrim/test/testbed/product"
 )
 
 const buyers, countries = 50_000, 40
@@ -61,25 +61,30 @@ func shopFiles(b *testing.B, sales int) shop {
 	return shop{sales: sourcetest.File(b, "sales.csv", sold.Bytes()), buyers: sourcetest.File(b, "buyers.csv", people.Bytes())}
 }
 
-// tables opens the shop's sales, and the link to their buyers.
-func (s shop) tables(b *testing.B) (query.Table, *total.Link) {
-	sources := map[string]*source.Source{}
-	open := func(c source.Config, name string, columns ...string) query.Table {
-		at := source.Location{Table: name}
-		if s.db == nil {
-			at.Table = ""
-		}
-		if c.Timeout = 5 * time.Minute; sources[c.Path] == nil {
-			sources[c.Path] = sourcetest.Open(b, c)
-		}
-		table, err := sources[c.Path].Table(at, sourcetest.Layout(columns...))
-		if err != nil {
-			b.Fatal(err)
-		}
-		return table
+// declared returns a source's settings, and where in it a table is.
+func declared(c source.Config, table string) (settings, location string) {
+	switch {
+	case c.DSN != "":
+		return fmt.Sprintf("{type: %s, dsn: %q}", c.Type, c.DSN), "table: " + table + ", "
+	case strings.HasSuffix(c.Path, ".csv"):
+		return fmt.Sprintf("{type: file, path: %q}", c.Path), ""
 	}
-	return open(s.sales, "sales", "id", "buyer", "sold", "price", "quantity"),
-		&total.Link{To: open(s.buyers, "buyers", "id", "country"), From: "buyer", On: "id"}
+	return fmt.Sprintf("{type: sqlite, path: %q}", c.Path), "table: " + table + ", "
+}
+
+func (s shop) serve(b *testing.B) endpoint {
+	sales, salesAt := declared(s.sales, "sales")
+	buyers, buyersAt := declared(s.buyers, "buyers")
+	sources, second := "{first: "+sales+", second: "+buyers+"}", "second"
+	if sales == buyers {
+		sources, second = "{first: "+sales+"}", "first"
+	}
+	return serve(product.NewHome(b, fmt.Sprintf(`
+sources: %s
+entities:
+  SALE: {records: {first: {%skey: id, fields: {buyer: {ref: BUYER}, sold: PUBLIC, price: PUBLIC, quantity: PUBLIC}}}}
+  BUYER: {records: {%s: {%skey: id, fields: {country: PUBLIC}}}}
+`, sources, salesAt, second, buyersAt)+agentPolicy))
 }
 
 // groups runs a statement, and counts its rows.
@@ -98,73 +103,50 @@ func (s shop) groups(b *testing.B, statement string) (n int) {
 	return n
 }
 
-// BenchmarkSourceTotal times a grouped sum in a source, in turns with the SQL that a person would write.
-func BenchmarkSourceTotal(b *testing.B) {
+// BenchmarkTotal times grouped sums as an agent calls them, in turns with the SQL that a person would write.
+func BenchmarkTotal(b *testing.B) {
 	months := map[sourcetest.Kind]string{
 		sourcetest.Postgres: "date_trunc('month', sold)", sourcetest.MySQL: "DATE_FORMAT(sold, '%Y-%m')",
 		sourcetest.SQLite: "strftime('%Y-%m', sold)",
 	}
-	for _, kind := range []sourcetest.Kind{sourcetest.Postgres, sourcetest.MySQL, sourcetest.SQLite, sourcetest.CSV} {
-		b.Run(string(kind), func(b *testing.B) {
-			size := 2_000_000
-			if kind == sourcetest.CSV {
-				size = 1_000_000
-			}
-			s := newShop(b, kind, size)
-			sales, buyer := s.tables(b)
-			if _, err := sales.Types(b.Context()); err != nil { // which waits until a file is read
-				b.Fatal(err)
-			}
-			country := total.Grouping{Column: total.Column{Via: []*total.Link{buyer}, Field: "country"}}
-			month := total.Grouping{Column: total.Column{Field: "sold"}, Bucket: total.Bucket{Unit: total.Month}}
-			const joined = "sales JOIN buyers ON buyers.id = buyer GROUP BY country"
-			for _, c := range []struct {
-				name, of, from string
-				by             []total.Grouping
-			}{
-				{"join", "price", joined, []total.Grouping{country}},
-				{"join-month-product", "price * quantity", joined + ", " + months[kind], []total.Grouping{country, month}},
-				{"one-table", "price", "sales GROUP BY quantity", []total.Grouping{{Column: total.Column{Field: "quantity"}}}},
-				{"one-table-month", "price * quantity", "sales GROUP BY " + months[kind], []total.Grouping{month}},
-			} {
-				b.Run(c.name, func(b *testing.B) {
-					_, by, _ := strings.Cut(c.from, "GROUP BY ")
-					request := total.Request{By: c.by, Measures: []total.Measure{sumOf(c.of)}}
-					s.race(b, sales, request, size, "SELECT "+by+", SUM("+c.of+") FROM "+c.from)
-				})
-			}
-		})
+	for _, kind := range []sourcetest.Kind{sourcetest.Postgres, sourcetest.MySQL, sourcetest.SQLite} {
+		b.Run(string(kind), func(b *testing.B) { newShop(b, kind, 2_000_000).race(b, months[kind]) })
 	}
+	b.Run("csv", func(b *testing.B) { newShop(b, sourcetest.CSV, 1_000_000).race(b, "") })
+	b.Run("two-sources", func(b *testing.B) {
+		shop{sales: newShop(b, sourcetest.Postgres, 1_000_000).sales, buyers: newShop(b, sourcetest.MySQL, 1).buyers}.race(b, "")
+	})
 }
 
-func sumOf(text string) total.Measure {
-	m := total.Measure{Op: total.Sum}
-	m.Of, _ = total.Parse(text, func(name string) bool { return name == "price" || name == "quantity" })
-	for _, name := range m.Of.Paths {
-		m.Columns = append(m.Columns, total.Column{Field: name})
-	}
-	return m
-}
-
-func (s shop) race(b *testing.B, sales query.Table, request total.Request, size int, statement string) {
-	var ours, theirs stopwatch
-	for range *rounds {
-		var answer total.Answer
-		var err error
-		ours.time(func() { answer, err = total.Ask(b.Context(), sales, request) })
-		if err != nil || answer.Matched != size {
-			b.Fatalf("%d rows were totalled: %v", answer.Matched, err)
-		}
-		theirs.time(func() {
-			if s.db != nil && s.groups(b, statement) != len(answer.Rows) {
-				b.Fatal("SQL has other groups")
+func (s shop) race(b *testing.B, month string) {
+	const joined, byMonth = "sales JOIN buyers ON buyers.id = buyer GROUP BY country", `{"field":"sold","by":"month"}`
+	for _, c := range []struct{ name, of, groupBy, from string }{
+		{"join", "price", `"buyer.country"`, joined},
+		{"join-month-product", "price * quantity", `"buyer.country",` + byMonth, joined + ", " + month},
+		{"one-table", "price", `"quantity"`, "sales GROUP BY quantity"},
+		{"top-buyers", "price * quantity", `"buyer"`, "sales GROUP BY buyer"},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			scrim, want := s.serve(b), `"total":`
+			client := scrim.dial(b)
+			arguments := fmt.Sprintf(`{"entity":"SALE","groupBy":[%s],"measures":[{"op":"sum","of":%q,"as":"s"}],`+
+				`"sort":[{"field":"s","descending":true}]}`, c.groupBy, c.of)
+			must.OK(b, client.call("getRecord", `{"entity":"SALE","id":1}`, `"price"`, 1)) // which waits until a file is read
+			var ours, theirs stopwatch
+			for range *rounds {
+				if _, by, _ := strings.Cut(c.from, "GROUP BY "); s.db != nil {
+					theirs.time(func() {
+						want = fmt.Sprint(`"total":`, s.groups(b, "SELECT "+by+", SUM("+c.of+") AS s FROM "+c.from+" ORDER BY s DESC"))
+					})
+				}
+				ours.time(func() { must.OK(b, client.call("aggregateRecords", arguments, want, 1)) })
+			}
+			report(b, ours.wall[0], "s-first", median(ours.wall), "s", median(ours.processor), "cpu-s", scrim.peakMiB(b), "MiB")
+			if s.db != nil {
+				report(b, median(theirs.wall), "s-sql", median(ours.wall)/median(theirs.wall), "ratio",
+					median(ours.processor)/median(theirs.processor), "cpu-ratio")
 			}
 		})
-	}
-	report(b, median(ours.wall), "s", median(ours.processor), "cpu-s")
-	if s.db != nil {
-		report(b, median(theirs.wall), "s-sql", median(theirs.processor), "cpu-s-sql",
-			median(ours.wall)/median(theirs.wall), "ratio", median(ours.processor)/median(theirs.processor), "cpu-ratio")
 	}
 }
 
