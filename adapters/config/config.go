@@ -9,6 +9,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"scrim/adapters/gateway"
 	"scrim/adapters/identity"
@@ -17,6 +18,8 @@ import (
 	"scrim/audit/journal"
 	"scrim/broker"
 	"scrim/pipeline/model/policy"
+	"scrim/pipeline/tool"
+	"scrim/pipeline/tools"
 )
 
 // File is the configuration as it is written.
@@ -28,6 +31,7 @@ type File struct {
 	Entities    policy.Ordered[Entity]        `yaml:"entities" required:"true" doc:"The kinds of subject, by name."`
 	Spec        policy.Spec                   `yaml:",inline"`
 	LocalCaller *LocalCaller                  `yaml:"local-caller" doc:"Whom scrim stdio and scrim call act as."`
+	ListedTools []string                      `yaml:"listed-tools" doc:"The tools that tools/list shows; all when left out. The others still work."`
 	Auth        identity.Config               `yaml:"auth" doc:"The OpenID provider of HTTP callers. Leave out for the built-in issuer."`
 	Audit       journal.Config                `yaml:"audit" doc:"Checkpoints and storage of the audit log."`
 	Telemetry   telemetry.Config              `yaml:"telemetry" doc:"Prometheus metrics and OpenTelemetry traces. Both are off by default."`
@@ -83,6 +87,13 @@ func (c *Config) Caller() (policy.Caller, error) {
 		Principal: cmp.Or(local.Principal, "local-caller"),
 		Roles:     local.Roles, Purpose: local.Purpose, Case: local.Case, Claims: local.Claims,
 	}, nil
+}
+
+// Tools returns what tools/list shows.
+func (c *Config) Tools() []tool.Definition {
+	return slices.DeleteFunc(tools.Definitions(), func(d tool.Definition) bool {
+		return len(c.ListedTools) > 0 && !slices.Contains(c.ListedTools, d.Name)
+	})
 }
 
 // Location returns where a record of the policy, or its cross-reference table, is.

@@ -18,6 +18,7 @@ import (
 	"scrim/adapters/source"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/privacy/detect"
+	"scrim/pipeline/tools"
 )
 
 // Load reads and checks a configuration file. Its error has a line for each
@@ -149,6 +150,19 @@ func (c *Config) check(d *decoder) {
 	c.Policy, err = policy.Compile(c.Spec)
 	d.section(err)
 	c.checkLocalCaller(d)
+	c.checkListedTools(d)
+}
+
+func (c *Config) checkListedTools(d *decoder) {
+	var names []string
+	for _, definition := range tools.Definitions() {
+		names = append(names, definition.Name)
+	}
+	for _, name := range c.ListedTools {
+		if !slices.Contains(names, name) {
+			d.faultAt([]string{"listed-tools"}, policy.Unknown("tool", name, names))
+		}
+	}
 }
 
 func (c *Config) checkLocalCaller(d *decoder) {

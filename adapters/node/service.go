@@ -28,7 +28,6 @@ import (
 	"scrim/pipeline/scrub"
 	"scrim/pipeline/state/job"
 	"scrim/pipeline/tool"
-	"scrim/pipeline/tools"
 	"scrim/pipeline/tools/metadata"
 	"scrim/pipeline/validate"
 )
@@ -155,7 +154,7 @@ func (s *Service) Gateway() *gateway.Gateway {
 	}
 	return gateway.New(gateway.Options{
 		Pipeline: s, Journal: refusals, Canceller: s.Node.Broker,
-		Tools: tools.Definitions(), Instructions: metadata.Instructions, Version: Version(), Log: s.Log,
+		Tools: s.Config.Tools(), Instructions: metadata.Instructions, Version: Version(), Log: s.Log,
 	})
 }
 

@@ -69,9 +69,13 @@ type Finding struct {
 	Detail           string
 	// Attributes are those that it is about, by index.
 	Attributes []int
+	// Fields names those that it is about as the tools take them. None is hidden from the caller.
+	Fields []string
 	// IfConflict marks a difference in one attribute, which is reported only if
 	// the released values differ too.
 	IfConflict bool
+	// Repeats marks a conflict that another finding reports. Only its released values are shown.
+	Repeats bool
 }
 
 // Reset empties the Call for another, and keeps its memory.

@@ -56,6 +56,7 @@ var (
 	PartialResult  = Flag("Present when a source did not answer, so the result may be incomplete.").As("partial?")
 	FindingsResult = Array("", Object("",
 		Text("").As("field"),
+		Array("The fields that it is about, by the names that other tools take.", Text("")).As("fields"),
 		Text("").As("namespace"),
 		OneOf("", event.Inconsistent, event.FormattingOnly, event.Abbreviation,
 			event.MissingInSomeSources, event.SuspectedInstruction, event.SharedKey, event.Overridden, event.Consistent).As("kind"),

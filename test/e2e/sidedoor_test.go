@@ -95,6 +95,7 @@ security-policy:
 // probes are the columns with the values that someone who wanted the secrets would try.
 func probes() []column {
 	texts := []any{"open", "credit card", "[CARD]", "refund to [CARD]", "[EMAIL] wrote", "refund to 45", "refund to 5", "called twice", "B", "Q"}
+	texts = append(texts, "Brenan", "Murhpy caled", "Kowalski", "refnud", "aoife wrtoe")
 	for _, secret := range append(names, mails...) {
 		texts = append(texts, secret, secret+" wrote", secret+" called twice")
 	}

@@ -58,6 +58,8 @@ func TestAgentWorkflows(t *testing.T) {
 	t.Run("a misspelled name", func(t *testing.T) {
 		client.Must("findRecords", where, "SUPPLIER", "name", "EQ", "Ironbrige Tools").Want(t, "records", "[]")
 		client.Must("findRecords", where, "SUPPLIER", "name", "BEGINS_WITH", "ironbr").Want(t, "records.*.fields.name", `["Ironbridge Tools"]`)
+		client.Must("search_entity_data", `{"entityType": "SUPPLIER", "query": "Teracotta"}`).Want(t,
+			"records.*.fields.name", `["Terracotta Évora"]`, "records.0.matches", `[{"field":"name","match":"typo"}]`)
 		client.Must("search_entity_data", `{"entityType": "SUPPLIER", "query": "evora"}`).Want(t,
 			"records.*.fields.name", `["Terracotta Évora"]`, "records.0.matches", `[{"field":"name","match":"word"}]`)
 	})

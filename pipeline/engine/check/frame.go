@@ -64,7 +64,7 @@ func (w *Walker) word(text string) {
 	case w.schema[text], w.allowed[text], text == w.Target.Entity:
 	case slices.ContainsFunc(w.Set.Sources, func(s golden.Source) bool { return w.names.Of(s.Index) == text }):
 	case slices.ContainsFunc(findings[:min(len(findings), few)], func(f engine.Finding) bool {
-		return text == f.Field || text == f.Namespace || text == f.Detail
+		return text == f.Field || text == f.Namespace || text == f.Detail || slices.Contains(f.Fields, text)
 	}):
 	default:
 		if w.words == nil {

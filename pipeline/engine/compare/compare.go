@@ -81,9 +81,9 @@ func (c *Comparer) compareNamespaces(s *golden.Subject) {
 		for _, r := range e.Records {
 			some, answered := c.held(s, comparison, r)
 			if f := comparison.In(r); c.shown(f) {
-				about.Attributes = append(about.Attributes, f.Slot.Attribute.Index)
+				include(&about, f)
 				if composes(comparison, f) && c.shown(f.Surname) {
-					about.Attributes = append(about.Attributes, f.Surname.Slot.Attribute.Index)
+					include(&about, f.Surname)
 				}
 			}
 			if held = append(held, some...); answered && some == nil && !c.holdsWhole(s, comparison, r) {
@@ -91,6 +91,13 @@ func (c *Comparer) compareNamespaces(s *golden.Subject) {
 			}
 		}
 		c.report(about, held, lacking)
+	}
+}
+
+// include says that a finding is about a field, among others.
+func include(about *engine.Finding, f *policy.Field) {
+	if !slices.Contains(about.Fields, f.Leaf.Name) {
+		about.Fields, about.Attributes = append(about.Fields, f.Leaf.Name), append(about.Attributes, f.Slot.Attribute.Index)
 	}
 }
 
@@ -172,9 +179,37 @@ func (c *Comparer) compareAttributes(s *golden.Subject) {
 			}
 		}
 		if len(held) > 1 {
-			c.report(engine.Finding{Field: a.Name, Namespace: noNamespace, Attributes: []int{a.Index}, IfConflict: true}, held, 0)
+			c.reportConflict(a, held)
 		}
 	}
+}
+
+// reportConflict is report for what sources release under one name. What a namespace's finding has said is not said again.
+func (c *Comparer) reportConflict(a *policy.Attribute, held []holding) {
+	about := c.about(a)
+	about.IfConflict = true
+	about.Repeats = slices.ContainsFunc(c.Findings, func(f engine.Finding) bool {
+		disagree := f.Kind == event.Inconsistent || f.Kind == event.Abbreviation || f.Kind == event.FormattingOnly
+		sources := slices.Concat(f.Groups...)
+		return disagree && !slices.ContainsFunc(about.Fields, func(name string) bool { return !slices.Contains(f.Fields, name) }) &&
+			!slices.ContainsFunc(held, func(h holding) bool { return !slices.Contains(sources, h.source) })
+	})
+	if about.Repeats {
+		c.Findings = append(c.Findings, about)
+	} else {
+		c.report(about, held, 0)
+	}
+}
+
+// about begins a finding about one attribute of the call's entity.
+func (c *Comparer) about(a *policy.Attribute) engine.Finding {
+	about := engine.Finding{Field: a.Name, Namespace: noNamespace, Attributes: []int{a.Index}}
+	for _, l := range c.Entity.Leaves {
+		if l.Attribute == a && c.Access.Grant(c.Entity).Sees(l) {
+			about.Fields = append(about.Fields, l.Name)
+		}
+	}
+	return about
 }
 
 // mayConflict reports whether sources can release different values of an

@@ -108,7 +108,7 @@ func (c *Comparer) flag(subject int, e *policy.Entity, l *policy.Leaf, held []ho
 	}
 	c.Facts.Instructions[name] += len(held)
 	c.Findings = append(c.Findings, engine.Finding{
-		Subject: subject, Field: l.Name, Namespace: noNamespace, Kind: event.SuspectedInstruction,
+		Subject: subject, Field: l.Name, Fields: []string{l.Name}, Namespace: noNamespace, Kind: event.SuspectedInstruction,
 		Groups: groups, Distinct: len(groups), Detail: details[event.SuspectedInstruction], Attributes: []int{l.Attribute.Index},
 	})
 }

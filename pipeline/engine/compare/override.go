@@ -13,9 +13,9 @@ func (c *Comparer) Overrides(subject int) {
 	o := c.Owner(subject)
 	for _, a := range o.Model.Attributes {
 		if h := o.Pick(o.Model, c.View, a); o.Shows(h) && h.Row.Origin == golden.FromSteward {
-			c.Findings = append(c.Findings, engine.Finding{
-				Subject: subject, Field: a.Name, Namespace: noNamespace, Kind: event.Overridden, Detail: details[event.Overridden], Attributes: []int{a.Index},
-			})
+			finding := c.about(a)
+			finding.Subject, finding.Kind, finding.Detail = subject, event.Overridden, details[event.Overridden]
+			c.Findings = append(c.Findings, finding)
 		}
 	}
 }
@@ -24,7 +24,7 @@ func (c *Comparer) Overrides(subject int) {
 func (c *Comparer) SharedKeys() {
 	if set := &c.Set; set.Surplus > 0 {
 		c.Findings = append(c.Findings, engine.Finding{
-			Subject: -1, Field: "id", Namespace: noNamespace, Kind: event.SharedKey,
+			Subject: -1, Field: "id", Fields: []string{"id"}, Namespace: noNamespace, Kind: event.SharedKey,
 			Detail: fmt.Sprintf("rows that share a key make one record, so this leaves out %d more rows; findRecords lists them all under rows", set.Surplus),
 		})
 	}

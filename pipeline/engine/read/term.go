@@ -1,12 +1,8 @@
 package read
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"scrim/pipeline/engine"
 	"scrim/pipeline/model/golden"
@@ -22,6 +18,7 @@ type closeness int
 
 const (
 	unlike closeness = iota
+	mistyped
 	allWords
 	contains
 	wordBegins
@@ -43,6 +40,8 @@ type term struct {
 	tests []query.Filter
 	// typed stands for the term among the call's guesses.
 	typed query.Filter
+	// forgives says that each word may have a typing error.
+	forgives bool
 }
 
 type searched struct {
@@ -51,25 +50,38 @@ type searched struct {
 }
 
 // MatchKinds names the ways in which a term can match, from none to the best.
-var MatchKinds = []string{"", "words", "contains", "word", "prefix", "equivalent", "exact"}
+var MatchKinds = []string{"", "typo", "words", "contains", "word", "prefix", "equivalent", "exact"}
 
 // Coverage divides an entity's fields by whether a term was looked for in them.
 type Coverage struct{ Searched, NotSearched []string }
 
 // FindTerm makes the subjects that match a term best the roots of the reply, and counts all that match.
+// If none does, it forgives typing errors.
 func (r *Session) FindTerm(text string, paging engine.Paging) (Coverage, error) {
 	t, err := r.newTerm(r.Entity, text)
 	if err != nil {
 		return Coverage{}, err
 	}
+	err = r.releaseMatches(t, paging)
+	refused := len(r.guesses) > 0 && !r.guessed
+	if loose := t.forgiving(); loose != nil && err == nil && r.Set.Total == 0 && !refused && !r.Facts.Ambiguous {
+		guesses := r.guesses // reserved already, and this search adds none
+		r.guesses = nil
+		err = r.releaseMatches(loose, paging)
+		r.guesses = guesses
+	}
+	return t.Coverage, err
+}
+
+func (r *Session) releaseMatches(t *term, paging engine.Paging) error {
 	f := r.newFinder(r.Entity, r.View, new(t.candidates()))
 	paging.Total = true
-	f.judge, f.order, f.paging, f.literal = t.rank, []query.Sort{{Descending: true}, {}}, paging, false
-	err = r.releasePage(f, nil)
+	f.judge, f.order, f.paging, f.literal = t.rank, matchOrder, paging, false
+	err := r.releasePage(f, nil)
 	for i := range r.Set.Roots {
 		r.Set.Roots[i].Matches = t.matches(f.page[i])
 	}
-	return t.Coverage, err
+	return err
 }
 
 func (r *tester) newTerm(e *policy.Entity, text string) (*term, error) {
@@ -126,10 +138,17 @@ func (t *term) lookIn(l *policy.Leaf, types []query.Type, standsIn bool) bool {
 	return true
 }
 
+func (t *term) longestWord() string {
+	return slices.MaxFunc(t.words, func(a, b string) int { return len(a) - len(b) })
+}
+
 // candidates returns a filter that every match passes: some field has the
 // term's longest word, or a phone number its last digits.
 func (t *term) candidates() query.Filter {
-	longest := slices.MaxFunc(t.words, func(a, b string) int { return len(a) - len(b) })
+	if t.forgives {
+		return t.nearCandidates()
+	}
+	longest := t.longestWord()
 	filter := query.Filter{Operator: query.Or, Conditions: slices.Clone(t.tests)}
 	for _, l := range t.texts {
 		parts := []string{strings.Join(words(longest), " ")}
@@ -148,92 +167,7 @@ func (t *term) candidates() query.Filter {
 	return filter
 }
 
-type match struct {
-	field string
-	how   closeness
-	extra int // bytes of the value beyond the term
-}
-
-// find returns how the subject's fields match, the best first.
-func (t *term) find(s *Subject) (matches []match) {
-	e, masters := t.entity, t.entity.Views[0]
-	for i := range t.tests {
-		if t.passes(s, e, masters, &t.tests[i]) {
-			matches = append(matches, match{field: cmp.Or(t.tests[i].Field, "id"), how: identical})
-		}
-	}
-	var some []match
-	found := make([]bool, len(t.words))
-	var cells []golden.Cell
-	for _, l := range t.texts {
-		best := match{field: l.Name}
-		cells = cells[:0]
-		for reading := range s.Readings() {
-			from := len(cells)
-			cells = reading.Cells(cells, e, masters, l.Leaf)
-			for i := from; i < len(cells); i++ {
-				cells[i].Value = t.seen(cells[i], &t.typed)
-			}
-		}
-		for _, c := range cells {
-			folded := normalise.Fold(c.Value.Reveal())
-			how := l.closeness(folded, t.folded)
-			switch {
-			case c.Value.Reveal() == t.text:
-				how = identical
-			case c.Field.Namespace == normalise.Phone && normalise.Relate(c.Value.Reveal(), c.Form(), t.text, c.Field.Form) == normalise.Reformatted:
-				how = equivalent
-			}
-			for i, word := range t.words {
-				if l.closeness(folded, word) >= wordBegins {
-					found[i], how = true, max(how, allWords)
-				}
-			}
-			if how > best.how {
-				best.how, best.extra = how, max(0, len(folded)-len(t.folded))
-			}
-		}
-		if best.how > allWords {
-			matches = append(matches, best)
-		} else if best.how == allWords {
-			some = append(some, best)
-		}
-	}
-	if matches == nil && !slices.Contains(found, false) {
-		return some
-	}
-	slices.SortStableFunc(matches, func(a, b match) int { return int(b.how - a.how) })
-	return matches
-}
-
-func (l searched) closeness(value, wanted string) closeness {
-	if value == wanted {
-		return equivalent
-	}
-	if l.search != policy.SearchAny && (l.search != policy.SearchPartial || utf8.RuneCountInString(wanted) < policy.ShortestPart) {
-		return unlike
-	}
-	how := unlike
-	for from := 0; how < wordBegins; {
-		at := strings.Index(value[from:], wanted)
-		if at < 0 {
-			break
-		}
-		before, _ := utf8.DecodeLastRuneInString(value[:from+at])
-		switch {
-		case from+at == 0:
-			how = begins
-		case unicode.IsLetter(before) || unicode.IsDigit(before):
-			how = contains
-		default:
-			how = wordBegins
-		}
-		from += at + len(wanted)
-	}
-	return how
-}
-
-// rank orders by the best match, and then puts shorter values first.
+// rank orders subjects by their best match.
 func (t *term) rank(s *Subject) ([]record.Value, bool) {
 	matches := t.find(s)
 	if matches == nil {
@@ -242,7 +176,7 @@ func (t *term) rank(s *Subject) ([]record.Value, bool) {
 	if slices.ContainsFunc(matches, func(m match) bool { return m.field == t.entity.Key.Name || t.protects(m.field) }) {
 		delete(t.guesses, &t.typed)
 	}
-	return []record.Value{record.NumberValue(strconv.Itoa(int(matches[0].how))), record.NumberValue(strconv.Itoa(matches[0].extra))}, true
+	return matches[0].rank(), true
 }
 
 func (t *term) protects(field string) bool {
@@ -252,7 +186,15 @@ func (t *term) protects(field string) bool {
 
 func (t *term) matches(s *Subject) (matches []golden.Match) {
 	for _, m := range t.find(s) {
-		matches = append(matches, golden.Match{Field: m.field, How: MatchKinds[m.how]})
+		matches = append(matches, golden.Match{Field: m.field, How: MatchKinds[m.how], Source: t.loser(m)})
 	}
 	return matches
+}
+
+// loser returns the caller's name for the source that a match is in, unless it is in the golden record.
+func (t *term) loser(m match) string {
+	if m.view.Instance == nil {
+		return ""
+	}
+	return t.Names().Of(m.view.Instance.SourceIndex)
 }

@@ -95,3 +95,14 @@ func (o *output) Optional(name string, members func()) {
 		o.out = o.out[:mark]
 	}
 }
+
+// Within keeps what write writes only if the reply then has at most so many bytes, and reports whether it did.
+func (o *output) Within(most int, write func()) bool {
+	mark := len(o.out)
+	write()
+	fits := len(o.out) <= most
+	if !fits {
+		o.out = o.out[:mark]
+	}
+	return fits
+}

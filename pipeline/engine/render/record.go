@@ -43,6 +43,7 @@ func (w *Writer) Record(node golden.Node, layout *golden.Layout, extras Extras) 
 				w.Object("", func() {
 					w.Text("field", match.Field)
 					w.Text("match", match.How)
+					w.Text("source", match.Source)
 				})
 			}
 		})

@@ -129,6 +129,7 @@ func (w *Writer) finding(f engine.Finding, style FindingStyle) {
 	})
 	w.Number("distinctValues", f.Distinct)
 	w.Text("detail", f.Detail)
+	w.Texts("fields", f.Fields)
 	if style == WithRecord && f.Subject >= 0 {
 		w.Text("record", w.ID(w.Owner(f.Subject)))
 	}

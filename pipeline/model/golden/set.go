@@ -129,6 +129,8 @@ type Related struct {
 // A Match says how a search term matched a field.
 type Match struct {
 	Field, How string
+	// Source is what the caller calls the source whose value matched, if that lost to another.
+	Source string
 }
 
 // A Change names two of the subject's rows, which hold a field before and after.

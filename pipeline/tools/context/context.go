@@ -72,7 +72,7 @@ func (*subject) open(w *render.Writer, o golden.Owner) ([]engine.Finding, map[in
 		if f.IfConflict {
 			conflicts[f.Attributes[0]] = w.Conflict(o, o.Model.Attributes[f.Attributes[0]])
 		}
-		return f.IfConflict && conflicts[f.Attributes[0]] == nil
+		return f.Repeats || f.IfConflict && conflicts[f.Attributes[0]] == nil
 	}), conflicts
 }
 

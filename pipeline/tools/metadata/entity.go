@@ -15,8 +15,8 @@ import (
 var getEntity = &tool.Tool{
 	Name: "getEntity", Title: "Describe an entity",
 	Description: "An entity's attributes (name, type, meaning, protection, how it can be searched) and relationships. Read it before you write a filter.",
-	Terms:       terms, Arguments: []tool.Property{tool.EntityArgument},
-	Result: append(slices.Clip(referenceResults), tool.Text("The name under which a filter can test the id with EQ.").As("key?"),
+	Terms:       terms, Arguments: []tool.Property{tool.EntityArgument, offsetArgument},
+	Result: append(slices.Concat(referenceResults, pageResults), tool.Text("The name under which a filter can test the id with EQ.").As("key?"),
 		tool.Array("", tool.Object("",
 			tool.Text("").As("name"), tool.Text("The type in the source; protected values are always released as strings.").As("type"),
 			tool.Text("").As("label?"), tool.Text("").As("description?"), tool.Text("").As("class?"), tool.Text("").As("namespace?"),
@@ -36,6 +36,7 @@ var getEntity = &tool.Tool{
 type typed struct {
 	described
 	Types [][]query.Type // by entity and field
+	Page  page
 }
 
 func (op *typed) readTypes(s *read.Session, entities []*policy.Entity) {
@@ -81,7 +82,10 @@ func (op *typed) attributes(access *policy.Access, e *policy.Entity, view *polic
 
 type entity struct{ typed }
 
-func (*entity) Parse(r *arguments.Reader) { r.Reference("entity") }
+func (op *entity) Parse(r *arguments.Reader) {
+	r.Reference("entity")
+	op.Page.parse(r)
+}
 
 func (op *entity) Fetch(s *read.Session) error {
 	op.readTypes(s, []*policy.Entity{s.Entity})
@@ -89,18 +93,20 @@ func (op *entity) Fetch(s *read.Session) error {
 }
 
 func (op *entity) Write(w *render.Writer) {
+	p := op.Page
 	writeReference(w, w.Entity, w.View, true)
 	w.Text("key", w.Entity.Key.Name)
 	w.Array("attributes", func() {
 		for _, a := range op.attributes(w.Access, w.Entity, w.View) {
-			w.Object("", func() { a.write(w) })
+			p.add(w, func() { w.Object("", func() { a.write(w) }) })
 		}
 	})
 	w.Array("relationships", func() {
 		for _, r := range w.Access.Relations(w.Entity) {
-			w.Object("", func() { writeRelationship(w, r) })
+			p.add(w, func() { w.Object("", func() { writeRelationship(w, r) }) })
 		}
 	})
+	p.end(w, "")
 }
 
 func (a attribute) write(w *render.Writer) {

@@ -3,6 +3,7 @@ package metadata
 import (
 	"cmp"
 
+	"scrim/pipeline/engine/arguments"
 	"scrim/pipeline/engine/render"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
@@ -24,25 +25,32 @@ var referenceResults = []tool.Property{
 
 type listing struct {
 	described
+	Page page
+
 	masters, instances bool
 }
 
 func (op listing) tool(name, title, description string) *tool.Tool {
 	return &tool.Tool{
 		Name: name, Title: title, Description: description, Terms: terms,
-		Result: []tool.Property{tool.Array("", tool.Object("", referenceResults...)).As("entities")},
-		New:    func(tool.Stores) tool.Operation { return new(op) },
+		Arguments: []tool.Property{offsetArgument},
+		Result:    append([]tool.Property{tool.Array("", tool.Object("", referenceResults...)).As("entities")}, pageResults...),
+		New:       func(tool.Stores) tool.Operation { return new(op) },
 	}
 }
 
-func (op listing) Write(w *render.Writer) {
+func (op *listing) Parse(r *arguments.Reader) { op.Page.parse(r) }
+
+func (op *listing) Write(w *render.Writer) {
+	p := op.Page
 	w.Array("entities", func() {
 		for _, e := range w.Access.Entities() {
 			for _, view := range op.views(e) {
-				w.Object("", func() { writeReference(w, e, view, op.masters != op.instances) })
+				p.add(w, func() { w.Object("", func() { writeReference(w, e, view, op.masters != op.instances) }) })
 			}
 		}
 	})
+	p.end(w, "")
 }
 
 func (op listing) views(e *policy.Entity) (views []*policy.View) {

@@ -19,7 +19,7 @@ import (
 
 var searchEntityData = &tool.Tool{
 	Name: "search_entity_data", Title: "Search an entity for a term",
-	Description: "Looks for one term in all searchable fields of an entity, ignoring case and accents. " +
+	Description: "Looks for one term in all searchable fields of an entity, ignoring case, accents and a typing error. " +
 		"Returns golden records, best match first, each saying how it matched. Use findRecords for precise conditions.",
 	Terms: decide.Terms{Needs: []policy.Capability{policy.FindRecords}, SearchesEveryField: true},
 	Arguments: []tool.Property{
