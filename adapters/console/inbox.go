@@ -13,7 +13,7 @@ type inboxPage struct {
 	Closed, Mine bool
 	Find         string
 	Tasks        sheet[operator.Task]
-	Requests     sheet[operator.Request]
+	Requests     sheet[operator.Reidentification]
 }
 
 // inboxQuery returns the parts of the address that choose a view of the inbox. The pages of
@@ -46,7 +46,7 @@ func (p inboxPage) listsTask(t operator.Task, me string) bool {
 	return (mine || !p.Mine) && p.finds(t.ID, t.DraftID, t.ChangeID, t.Entity, strings.Join(t.Fields, " "), t.Case, t.ProposedBy, t.Assignee, string(t.State))
 }
 
-func (p inboxPage) listsRequest(r operator.Request, me string) bool {
+func (p inboxPage) listsRequest(r operator.Reidentification, me string) bool {
 	waiting := r.State == approval.Open || r.State == approval.Approved
 	return waiting != p.Closed && (tookStep(r.History, me) || !p.Mine) && p.finds(r.ID, r.Case, r.Requester, string(r.State))
 }
@@ -72,7 +72,7 @@ func (v *visit) inbox() error {
 		if err != nil {
 			return err
 		}
-		page.Requests = paged(v, "requests", slices.DeleteFunc(requests, func(r operator.Request) bool { return !page.listsRequest(r, me) }))
+		page.Requests = paged(v, "requests", slices.DeleteFunc(requests, func(r operator.Reidentification) bool { return !page.listsRequest(r, me) }))
 	}
 	return v.render("inbox", "Inbox", page)
 }

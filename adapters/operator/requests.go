@@ -41,8 +41,8 @@ var (
 	errFormat    = fmt.Errorf("a stored request is not of version %d: upgrade Scrim", requestVersion)
 )
 
-// A Request asks for a re-identification.
-type Request struct {
+// A Reidentification is a request for the real ids behind some pseudonyms.
+type Reidentification struct {
 	ID        string          `json:"requestId"`
 	State     approval.State  `json:"state"`
 	Case      string          `json:"case"`
@@ -59,10 +59,10 @@ type Request struct {
 
 // A stored request never holds the answer, and its question dies with the case.
 type stored struct {
-	Version int     `json:"v"`
-	Request Request `json:"request"`
-	Sealed  []byte  `json:"sealed"`         // a sealedQuestion
-	Form    string  `json:"form,omitempty"` // of its last step; see Actor
+	Version int              `json:"v"`
+	Request Reidentification `json:"request"`
+	Sealed  []byte           `json:"sealed"`         // a sealedQuestion
+	Form    string           `json:"form,omitempty"` // of its last step; see Actor
 }
 
 type sealedQuestion struct {
@@ -90,16 +90,16 @@ func (o *Operator) bucket(ctx context.Context) (*broker.Bucket, error) {
 }
 
 // Ask opens a request, which lapses unless it is approved and collected within lifetime.
-func (o *Operator) Ask(ctx context.Context, who Actor, q Question, lifetime time.Duration) (Request, error) {
-	return do(ctx, o, who, "reidentify.request", requesters, func(a *act) (Request, error) {
+func (o *Operator) Ask(ctx context.Context, who Actor, q Question, lifetime time.Duration) (Reidentification, error) {
+	return do(ctx, o, who, "reidentify.request", requesters, func(a *act) (Reidentification, error) {
 		if lifetime <= 0 || lifetime > MaxLifetime {
-			return Request{}, refuse(event.InvalidArguments, "a request must expire within %d days", MaxLifetime/(24*time.Hour))
+			return Reidentification{}, refuse(event.InvalidArguments, "a request must expire within %d days", MaxLifetime/(24*time.Hour))
 		}
 		if strings.TrimSpace(q.Reason) == "" {
-			return Request{}, refuse(event.InvalidArguments, "give a reason, for the approver to read")
+			return Reidentification{}, refuse(event.InvalidArguments, "give a reason, for the approver to read")
 		}
 		asked := step("request", who)
-		r := Request{State: approval.Open, Expires: time.Now().UTC().Add(lifetime).Truncate(time.Millisecond), History: []approval.Step{asked}}
+		r := Reidentification{State: approval.Open, Expires: time.Now().UTC().Add(lifetime).Truncate(time.Millisecond), History: []approval.Step{asked}}
 		_, err := o.file(ctx, a, q, &r)
 		return r, err
 	})
@@ -114,12 +114,12 @@ func (o *Operator) Reidentify(ctx context.Context, who Actor, q Question) (Answe
 			return Answer{}, refuse(SecondPerson, "with a token, use scrim reidentify request, for a second person to approve")
 		}
 		taken := step("alone", who)
-		return o.file(ctx, a, q, &Request{State: approval.Collected, Expires: taken.Time, History: []approval.Step{taken}})
+		return o.file(ctx, a, q, &Reidentification{State: approval.Collected, Expires: taken.Time, History: []approval.Step{taken}})
 	})
 }
 
 // file completes a request from its question and first step, then records and stores it.
-func (o *Operator) file(ctx context.Context, a *act, q Question, r *Request) (Answer, error) {
+func (o *Operator) file(ctx context.Context, a *act, q Question, r *Reidentification) (Answer, error) {
 	c, handles, err := o.readQuestion(ctx, a, q)
 	if err != nil {
 		return Answer{}, err
@@ -146,7 +146,7 @@ func (o *Operator) file(ctx context.Context, a *act, q Question, r *Request) (An
 	return answer, err
 }
 
-func encodeRequest(c *cases.Case, r Request, q sealedQuestion) ([]byte, error) {
+func encodeRequest(c *cases.Case, r Reidentification, q sealedQuestion) ([]byte, error) {
 	plain, err := json.Marshal(q)
 	if err != nil {
 		return nil, errFormat
@@ -164,13 +164,13 @@ func step(action string, who Actor) approval.Step {
 
 // Requests lists the requests of the last thirty days, newest first: all for an
 // approver, and their own for anyone else. Those of erased cases are left out.
-func (o *Operator) Requests(ctx context.Context, who Actor) ([]Request, error) {
-	return do(ctx, o, who, "reidentify.list", eitherSide, func(*act) ([]Request, error) {
+func (o *Operator) Requests(ctx context.Context, who Actor) ([]Reidentification, error) {
+	return do(ctx, o, who, "reidentify.list", eitherSide, func(*act) ([]Reidentification, error) {
 		bucket, err := o.bucket(ctx)
 		if err != nil {
 			return nil, err
 		}
-		byID := map[string]Request{}
+		byID := map[string]Reidentification{}
 		err = bucket.Each(ctx, "*", func(entry broker.Entry) error {
 			s, err := decodeRequest(entry.Value)
 			if err != nil || !o.sees(who, s.Request) {
@@ -182,19 +182,19 @@ func (o *Operator) Requests(ctx context.Context, who Actor) ([]Request, error) {
 			}
 			return err
 		})
-		return slices.SortedFunc(maps.Values(byID), func(a, b Request) int {
+		return slices.SortedFunc(maps.Values(byID), func(a, b Reidentification) int {
 			return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.ID, b.ID))
 		}), err
 	})
 }
 
-func (o *Operator) sees(who Actor, r Request) bool {
+func (o *Operator) sees(who Actor, r Reidentification) bool {
 	return r.Requester == who.Principal || o.Can(who, policy.ApproveReidentification)
 }
 
 // An opened request is one with its case and question.
 type opened struct {
-	Request
+	Reidentification
 	in       *cases.Case
 	question sealedQuestion
 	form     string
@@ -221,7 +221,7 @@ func (o *Operator) openRequest(ctx context.Context, a *act, who Actor, id string
 	if a.note("request", id); !o.sees(who, s.Request) {
 		return r, errNoRequest
 	}
-	r.Request, r.form = s.Request, s.Form
+	r.Reidentification, r.form = s.Request, s.Form
 	if r.in, err = o.liveCase(ctx, a, r.Case); err != nil {
 		return r, err
 	}
@@ -233,22 +233,22 @@ func (o *Operator) openRequest(ctx context.Context, a *act, who Actor, id string
 }
 
 // ShowRequest returns a request with its reason and pseudonyms, and records that they were seen.
-func (o *Operator) ShowRequest(ctx context.Context, who Actor, id string) (Request, error) {
-	return do(ctx, o, who, "reidentify.show", eitherSide, func(a *act) (Request, error) {
+func (o *Operator) ShowRequest(ctx context.Context, who Actor, id string) (Reidentification, error) {
+	return do(ctx, o, who, "reidentify.show", eitherSide, func(a *act) (Reidentification, error) {
 		r, err := o.openRequest(ctx, a, who, id)
 		if err != nil {
-			return Request{}, err
+			return Reidentification{}, err
 		}
 		r.Reason = r.question.Reason
 		for _, handle := range r.question.Handles {
 			r.Pseudonyms = append(r.Pseudonyms, spelled(handle))
 		}
-		return r.Request, a.record(ctx)
+		return r.Reidentification, a.record(ctx)
 	})
 }
 
 // Decide approves or rejects a request, or revokes an approval that has not been used. The approver does not see the answer.
-func (o *Operator) Decide(ctx context.Context, who Actor, id string, action approval.Action) (Request, error) {
+func (o *Operator) Decide(ctx context.Context, who Actor, id string, action approval.Action) (Reidentification, error) {
 	if action != approval.Approve && action != approval.Reject && action != approval.Revoke {
 		action = "" // which no request allows
 	}
@@ -256,17 +256,19 @@ func (o *Operator) Decide(ctx context.Context, who Actor, id string, action appr
 }
 
 // Cancel ends the actor's own request, unless they have collected its answer.
-func (o *Operator) Cancel(ctx context.Context, who Actor, id string) (Request, error) {
+func (o *Operator) Cancel(ctx context.Context, who Actor, id string) (Reidentification, error) {
 	return o.takeStep(ctx, who, id, approval.Cancel, requesters)
 }
 
-func (o *Operator) takeStep(ctx context.Context, who Actor, id string, action approval.Action, needs []policy.Capability) (Request, error) {
-	return do(ctx, o, who, actionName("reidentify", action), needs, func(a *act) (Request, error) {
+func (o *Operator) takeStep(
+	ctx context.Context, who Actor, id string, action approval.Action, needs []policy.Capability,
+) (Reidentification, error) {
+	return do(ctx, o, who, actionName("reidentify", action), needs, func(a *act) (Reidentification, error) {
 		r, err := o.openRequest(ctx, a, who, id)
 		if err != nil {
-			return Request{}, err
+			return Reidentification{}, err
 		}
-		return o.moveRequest(ctx, a, who, r.Request, action)
+		return o.moveRequest(ctx, a, who, r.Reidentification, action)
 	})
 }
 
@@ -285,7 +287,7 @@ func (o *Operator) Collect(ctx context.Context, who Actor, id string) (Answer, e
 			a.note("resent", "the same form was sent twice")
 			err = a.record(ctx)
 		default:
-			_, err = o.moveRequest(ctx, a, who, r.Request, approval.Collect)
+			_, err = o.moveRequest(ctx, a, who, r.Reidentification, approval.Collect)
 		}
 		return answer, err
 	})
@@ -297,7 +299,9 @@ func (r opened) justCollectedBy(who Actor) bool {
 		time.Since(last.Time) < resendTime
 }
 
-func (o *Operator) moveRequest(ctx context.Context, a *act, who Actor, r Request, action approval.Action) (Request, error) {
+func (o *Operator) moveRequest(
+	ctx context.Context, a *act, who Actor, r Reidentification, action approval.Action,
+) (Reidentification, error) {
 	if err := requestFlow.Check(r.State, action, r.Requester, who.Principal); err != nil {
 		return r, err
 	}

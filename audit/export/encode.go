@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"sync"
 
 	"scrim/audit/event"
 	"scrim/audit/index"
@@ -22,10 +21,8 @@ type encoder struct {
 type encoded struct {
 	event.Batch
 	entries   []index.Entry
-	converted *bytes.Buffer // from texts; nil when lines stay as they are stored
+	converted *bytes.Buffer // nil when lines stay as they are stored
 }
-
-var texts = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func newEncoder(r *Spec, first int64) *encoder {
 	e := &encoder{first: first, matcher: index.NewMatcher(r.filter())}
@@ -56,8 +53,7 @@ func (e *encoder) plan(batch event.Batch) func() (encoded, error) {
 		if e.convert == nil {
 			return done, nil
 		}
-		done.converted = texts.Get().(*bytes.Buffer)
-		done.converted.Reset()
+		done.converted = new(bytes.Buffer)
 		return done, e.convert(done.converted, done.entries)
 	}
 }
@@ -70,10 +66,8 @@ func undecoded(batch event.Batch) []index.Entry {
 	return entries
 }
 
-// write may be called once.
 func (e encoded) write(out *bufio.Writer) error {
 	if e.converted != nil {
-		defer texts.Put(e.converted)
 		_, err := out.Write(e.converted.Bytes())
 		return err
 	}

@@ -32,26 +32,26 @@ func reidentifyCommand(a *app) *cobra.Command {
 	onRequest := func(use, short string) *cobra.Command {
 		return &cobra.Command{Use: use + " REQUEST", Short: short, Args: cobra.ExactArgs(1)}
 	}
-	decide := func(step approval.Action) action[operator.Request] {
-		return func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Request, error) {
+	decide := func(step approval.Action) action[operator.Reidentification] {
+		return func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Reidentification, error) {
 			return o.Decide(ctx, who, args[0], step)
 		}
 	}
 	cmd.AddCommand(
 		reidentifyRequestCommand(a),
 		acting(a, &cobra.Command{Use: "list", Short: "List the requests of the last thirty days", Args: cobra.NoArgs},
-			func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) ([]operator.Request, error) {
+			func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) ([]operator.Reidentification, error) {
 				return o.Requests(ctx, who)
 			}, a.printRequests),
 		acting(a, onRequest("show", "Show a request with its reason and pseudonyms"),
-			func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Request, error) {
+			func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Reidentification, error) {
 				return o.ShowRequest(ctx, who, args[0])
 			}, a.printRequest),
 		acting(a, onRequest("approve", "Approve somebody else's request"), decide(approval.Approve), a.printRequest),
 		acting(a, onRequest("reject", "Reject a request"), decide(approval.Reject), a.printRequest),
 		acting(a, onRequest("revoke", "Take an approval back before the answer is collected"), decide(approval.Revoke), a.printRequest),
 		acting(a, onRequest("cancel", "Cancel your own request"),
-			func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Request, error) {
+			func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Reidentification, error) {
 				return o.Cancel(ctx, who, args[0])
 			}, a.printRequest),
 		acting(a, onRequest("collect", "Collect the answer to your approved request, once"),
@@ -69,7 +69,7 @@ func reidentifyRequestCommand(a *app) *cobra.Command {
 	question := questionFlags(cmd)
 	lifetime := operator.DefaultLifetime
 	cmd.Flags().Var((*span)(&lifetime), "expires", "how long it has to be approved and collected")
-	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) (operator.Request, error) {
+	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, _ []string) (operator.Reidentification, error) {
 		return o.Ask(ctx, who, *question, lifetime)
 	}, a.printRequest)
 }
@@ -107,15 +107,15 @@ func questionFlags(cmd *cobra.Command) *operator.Question {
 	return q
 }
 
-func (a *app) printRequest(r operator.Request) {
+func (a *app) printRequest(r operator.Reidentification) {
 	a.printFacts("id", r.ID, "state", string(r.State), "case", r.Case, "expires", moment(r.Expires),
 		"reason", r.Reason, "pseudonyms", strings.Join(r.Pseudonyms, " "))
 	a.printHistory(r.History)
 }
 
-func (a *app) printRequests(requests []operator.Request) {
+func (a *app) printRequests(requests []operator.Reidentification) {
 	printList(a, requests, "There are no requests.", table.Row{"request", "state", "case", "requester", "pseudonyms", "created", "expires"},
-		func(r operator.Request) []string {
+		func(r operator.Reidentification) []string {
 			return []string{r.ID, string(r.State), r.Case, r.Requester, strconv.Itoa(r.Count), moment(r.Created), moment(r.Expires)}
 		})
 }
