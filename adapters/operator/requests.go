@@ -99,7 +99,8 @@ func (o *Operator) Ask(ctx context.Context, who Actor, q Question, lifetime time
 			return Reidentification{}, refuse(event.InvalidArguments, "give a reason, for the approver to read")
 		}
 		asked := step("request", who)
-		r := Reidentification{State: approval.Open, Expires: time.Now().UTC().Add(lifetime).Truncate(time.Millisecond), History: []approval.Step{asked}}
+		expires := time.Now().UTC().Add(lifetime).Truncate(time.Millisecond)
+		r := Reidentification{State: approval.Open, Expires: expires, History: []approval.Step{asked}}
 		_, err := o.file(ctx, a, q, &r)
 		return r, err
 	})
