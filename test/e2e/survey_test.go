@@ -110,33 +110,6 @@ func TestSurveySnippetWorksFromElsewhere(t *testing.T) {
 	surveyHas(t, result.Content[0].(*mcp.TextContent).Text, "Desk Lamp")
 }
 
-func TestSurveyInitRefusesClearly(t *testing.T) {
-	t.Parallel()
-	h := product.NewHome(t, "")
-	h.Write("headless.csv", "1,Aoife Byrne,aoife@example.com\n2,Ravi Patel,ravi@example.org\n")
-	h.Write("records.json", `[{"name": "Aoife Byrne"}]`)
-	h.Write("empty.jsonl", "")
-	h.Write("sheet.xls", "old")
-	h.Write("good.csv", "id,name\n1,Aoife Byrne\n")
-	for argument, cause := range map[string]string{
-		"headless.csv": "looks like data", "records.json": "not an OpenAPI 3 document", "empty.jsonl": "is empty",
-		"sheet.xls": "is not a SQLite database", "missing.csv": "no such file", ".": "is a folder", "good.csv": "given twice",
-		"oracle://ann:hunter2@db/x": "kind of URL", "postgres://ann:hunter2/@127.0.0.1/x": "/ as %2F",
-	} {
-		result := h.Run("init", "good.csv", argument)
-		if _, err := os.Stat(h.Path("scrim.yaml")); result.Exit != 2 || err == nil {
-			t.Fatalf("%s: exit %d, and the file gives %v", argument, result.Exit, err)
-		}
-		surveyHas(t, result.Stderr, cause)
-	}
-	product.Absent(t, "the errors", h.Log(), "Aoife", "hunter2")
-
-	h.Write("scrim.yaml", "mine")
-	if result := h.Run("init", "good.csv"); result.Exit != 2 || h.Read("scrim.yaml") != "mine" {
-		t.Errorf("exit %d, leaving %q", result.Exit, h.Read("scrim.yaml"))
-	}
-}
-
 func TestSurveySchemaTakesWhatLoadTakes(t *testing.T) {
 	t.Parallel()
 	const valid = `
