@@ -23,7 +23,7 @@ type Call struct {
 	// Operation is made by authorize, and its exported fields are carried too.
 	Operation tool.Operation
 
-	// The runner sets these for each stage. Tool is nil until authorize has passed the call, and Case until the stage after.
+	// Authorize sets Tool and Case once it has found them, and the runner sets them again for each later stage.
 	Tool *tools.Entry
 	Case *cases.Case
 	// Again says that this stage has been given the call before.
@@ -32,11 +32,11 @@ type Call struct {
 	// Commit is an effect that the runner carries out once the stage's event is
 	// stored. It must not refer to the Call, and may run more than once for one.
 	Commit func(context.Context) error
-	// Buffer is memory for Reply.Body, which one call leaves to the next.
+	// Buffer is memory that scrub writes Reply.Body into. It is kept for the next call.
 	Buffer []byte
 }
 
-// Message is what a Call carries besides that which the engines know of.
+// Message is the part of a Call that passes from stage to stage, and that only the stages use.
 type Message struct {
 	// What the client sent. Authorize replaces Name with the catalogue's.
 	Method    tool.Method
@@ -49,7 +49,7 @@ type Message struct {
 	Reply    Reply       // scrub sets the Body, and validate the rest
 }
 
-// carry returns the layout of a call, whose operation is made with these stores.
+// carry returns the layout of a call. When it reads one, it makes a new operation that uses these stores.
 func (call *Call) carry(stores tool.Stores) func(*wire.Codec) {
 	return func(c *wire.Codec) {
 		wire.Fields(c, &call.Carried, &call.Message)
@@ -83,7 +83,7 @@ func (call *Call) Metered() oversight.Call {
 	return oversight.Call{ID: call.ID, Principal: call.Caller.Principal, Case: call.Case, Limits: call.Policy.Spec.Limits, Again: call.Again}
 }
 
-// Enter puts the call in its case, with what the caller may see by its tool.
+// Enter sets the call's case, what the caller may see with its tool, and its entity and view.
 func (call *Call) Enter(c *cases.Case, purpose string) {
 	call.Case, call.Setting.Case = c, c
 	call.Access = call.Tool.Terms.Access(call.Policy, call.Caller.Roles, purpose)

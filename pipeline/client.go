@@ -28,13 +28,10 @@ func (s *Shared) Call(ctx context.Context, request Request) Reply {
 		deadline = began.Add(JobTimeout)
 	}
 	var reply Reply
-	err := send(call.carry(s.Stores), func(body []byte) error {
-		answer, err := s.Lane.Ask(ctx, string(event.Authorize), call.ID, deadline, body)
-		if err != nil {
-			return err
-		}
-		return wire.Decode(answer, reply.carry)
-	})
+	answer, err := s.Lane.Ask(ctx, string(event.Authorize), call.ID, deadline, wire.Encode(nil, call.carry(s.Stores)))
+	if err == nil {
+		err = wire.Decode(answer, reply.carry)
+	}
 	if err != nil {
 		e := &event.Event{Call: call.ID, Outcome: event.Abandoned, Principal: request.Caller.Principal, Tool: request.tool()}
 		if errors.Is(err, broker.ErrFull) {
@@ -43,9 +40,7 @@ func (s *Shared) Call(ctx context.Context, request Request) Reply {
 		reply = s.close(ctx, e, s.refusal(ctx, call.ID, err)).reply()
 	}
 	reply.Receipt.Call = call.ID
-	if len(s.Observers) > 0 {
-		s.observe(Step{Event: &event.Event{Call: call.ID, Stage: event.Gateway, Tool: request.tool()}, Code: reply.Code, Began: began})
-	}
+	s.observe(Step{Event: &event.Event{Call: call.ID, Stage: event.Gateway, Tool: request.tool()}, Code: reply.Code, Began: began})
 	return reply
 }
 

@@ -55,15 +55,14 @@ type Stage interface {
 	Name() event.Stage
 	// Run does the stage's work on call and puts its facts in e, also when it
 	// returns a *Refusal. Any other error is logged, so it must hold no data.
-	// call is used again for another once Run returns.
+	// Run must not keep call, whose memory is reused.
 	Run(ctx context.Context, call *Call, e *event.Event) error
 }
 
 // Serve runs a stage on the lane until its worker is stopped.
 func (s *Shared) Serve(stage Stage) (*broker.Worker, error) {
 	r := &runner{Shared: s, stage: stage, position: slices.Index(event.Stages[:], stage.Name())}
-	r.onward.New = newBuffer
-	r.sparing = s.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Second})
+	r.sampled = s.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Second})
 	return s.Lane.Serve(string(stage.Name()), r.handle)
 }
 
@@ -71,27 +70,14 @@ type runner struct {
 	*Shared
 	stage    Stage
 	position int
-	sparing  zerolog.Logger // for what an outage does to every call
-	onward   sync.Pool      // of its own, since each stage's calls are larger than the last's
+	sampled  zerolog.Logger // writes few lines a second, for failures that an outage gives every call
 }
 
-var (
-	buffers = sync.Pool{New: newBuffer}
-	calls   = sync.Pool{New: func() any { return new(Call) }}
-)
-
-func newBuffer() any { return new([]byte) }
-
-// send lends the encoded form of layout to use, which must not keep it.
-func send(layout func(*wire.Codec), use func([]byte) error) error {
-	buffer := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	*buffer = wire.Encode((*buffer)[:0], layout)
-	return use(*buffer)
-}
+// calls keeps the memory that large calls are decoded into.
+var calls = sync.Pool{New: func() any { return new(Call) }}
 
 func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
-	step := Step{Began: r.now()}
+	step := Step{Began: time.Now()}
 	e := &event.Event{Call: d.Call, Stage: r.stage.Name(), Outcome: event.OK}
 	if d.Attempt > 1 || e.Stage == event.Fetch {
 		e.Attempt = d.Attempt
@@ -99,25 +85,23 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	if e.Stage == event.Authorize {
 		e.Deadline = d.Deadline.UTC()
 	}
-	onward := r.onward.Get().(*[]byte)
-	defer r.onward.Put(onward)
 	work, release := ctx, func() {}
 	if e.Stage == event.Fetch { // the only stage that waits for sources
 		work, release = d.WhileWanted(ctx)
 	}
-	commit, err := r.run(work, d.Body, e, onward)
+	onward, commit, err := r.run(work, d.Body, e)
 	d.Body = nil
 	refusal := r.refusal(work, d.Call, err)
 	release()
 	if refusal != nil {
 		e.Outcome, e.Code = event.Refused, refusal.Code
 	}
-	step.Event, step.Code, step.Decided = e, e.Code, r.now()
+	step.Event, step.Code, step.Decided = e, e.Code, time.Now()
 
 	// The commit point. Before it, a crash leaves a call that is delivered again;
 	// after it, one that may be recorded twice. Nothing moves on unrecorded.
 	if err := r.Journal.Append(context.Background(), e); err != nil {
-		r.sparing.Error().Err(err).Str("call", d.Call).Str("stage", string(e.Stage)).Msg("call refused: its event was not stored")
+		r.sampled.Error().Err(err).Str("call", d.Call).Str("stage", string(e.Stage)).Msg("call refused: its event was not stored")
 		refusal, step.Code = &Refusal{Code: event.AuditUnavailable}, event.AuditUnavailable
 	} else {
 		r.Log.Debug().Str("call", d.Call).Str("stage", string(e.Stage)).Str("outcome", string(e.Outcome)).Str("code", string(e.Code)).Msg("stage recorded")
@@ -125,22 +109,22 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	r.observe(step)
 
 	if refusal == nil {
-		if refusal = r.refusal(ctx, d.Call, r.passOn(ctx, d, commit, *onward)); refusal == nil {
+		if refusal = r.refusal(ctx, d.Call, r.passOn(ctx, d, commit, onward)); refusal == nil {
 			return
 		}
 		refusal = r.close(ctx, &event.Event{Call: d.Call, Outcome: event.Abandoned}, refusal)
 	}
 	reply := refusal.reply()
-	if err := send(reply.carry, d.Answer); err != nil {
-		r.sparing.Warn().Err(err).Str("call", d.Call).Msg("a refusal was not delivered")
+	if err := d.Answer(wire.Encode(nil, reply.carry)); err != nil {
+		r.sampled.Warn().Err(err).Str("call", d.Call).Msg("a refusal was not delivered")
 	}
 }
 
-// run leaves what the next stage or the client gets in onward, so that the
-// decoded call, which is far larger, is not held while its event is stored.
-func (r *runner) run(ctx context.Context, body []byte, e *event.Event, onward *[]byte) (commit func(context.Context) error, err error) {
+// run returns, encoded, what the next stage or the client gets. The decoded call is far larger,
+// so it is not held while its event is stored.
+func (r *runner) run(ctx context.Context, body []byte, e *event.Event) (onward []byte, commit func(context.Context) error, err error) {
 	defer func() {
-		// What was panicked with may quote data; the stack does not.
+		// The value of a panic may quote data, so only its type and the stack are logged.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic (%T) at %s", cause, debug.Stack())
 		}
@@ -155,23 +139,22 @@ func (r *runner) run(ctx context.Context, body []byte, e *event.Event, onward *[
 	call.Policy, call.PolicyDigest, call.Scanner = r.Policy, r.Digest, r.Scanner
 	layout := call.carry(r.Stores)
 	if err := wire.Decode(body, layout); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if e.Stage != event.Authorize {
 		c, err := r.Cases.Open(ctx, call.Caller.Scope())
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		call.Enter(c, call.Caller.Purpose)
 	}
 	if err := r.stage.Run(ctx, call, e); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if e.Stage == event.Validate {
 		layout = call.Reply.carry
 	}
-	*onward = wire.Encode((*onward)[:0], layout)
-	return call.Commit, nil
+	return wire.Encode(make([]byte, 0, len(body)+len(call.Reply.Body)), layout), call.Commit, nil
 }
 
 func (r *runner) passOn(ctx context.Context, d *broker.Delivery, commit func(context.Context) error, onward []byte) error {
@@ -215,7 +198,7 @@ func (s *Shared) refusal(ctx context.Context, call string, err error) *Refusal {
 	return &Refusal{Code: event.Internal}
 }
 
-// close ends, in the log, a call that stopped outside its stages.
+// close records the end of a call that stopped outside its stages, and returns the refusal that its client gets.
 func (s *Shared) close(ctx context.Context, e *event.Event, why *Refusal) *Refusal {
 	e.Stage, e.Code = event.Gateway, why.Code
 	if s.Journal.Append(context.WithoutCancel(ctx), e) != nil {

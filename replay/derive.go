@@ -12,10 +12,10 @@ import (
 	"scrim/pipeline/tools"
 )
 
-// verdict words a code, or its absence.
+// verdict returns a refusal's code, or "ok" for none.
 func verdict(code event.Code) string { return cmp.Or(string(code), string(event.OK)) }
 
-// recorded words what an event says was decided.
+// recorded returns what an event says was decided, in the form that verdict gives.
 func recorded(e *event.Event) string {
 	if e.Outcome == event.OK {
 		return string(event.OK)

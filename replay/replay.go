@@ -23,8 +23,8 @@ type Replayer struct {
 	open     map[string]*call
 	// repeated has the calls that go on after their final event, because a stage was delivered again.
 	repeated map[string]bool
-	supposed map[string][]Group // see supposeTreatment
-	swept    time.Time
+	supposed map[string][]Group // what the proposed policy changes, for each kind of call seen so far
+	swept    time.Time          // when dead calls were last forgotten
 	tally    tally
 }
 

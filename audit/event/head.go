@@ -60,8 +60,8 @@ func (h *Head) Action() Action {
 	return Action(h.member(`,"action":{"name":"`))
 }
 
-// member returns the text after the first opening. A quotation mark inside a
-// string is escaped, so no string can pose as an opening.
+// member returns the string that follows the first occurrence of opening, such as `,"policy":"`. An opening
+// has bare quotation marks, and those inside a JSON string are escaped, so it is never found inside a value.
 func (h *Head) member(opening string) []byte {
 	_, after, _ := bytes.Cut(h.rest, []byte(opening))
 	text, _, _ := bytes.Cut(after, []byte(`"`))

@@ -26,14 +26,13 @@ func (Stage) Name() event.Stage { return event.Validate }
 // Run implements pipeline.Stage.
 func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
 	w := check.New(&call.Call, call.Tool.Words)
+	reply, err := record.Parse(call.Reply.Body)
+	w.Reply(reply, err, call.Operation.Check)
 	var part []byte
 	var narrowing error
-	record.Inspect(call.Reply.Body, func(reply record.Value, err error) {
-		w.Reply(reply, err, call.Operation.Check)
-		if op, ok := call.Operation.(tool.Narrower); ok && w.Violations == nil {
-			part, narrowing = op.Narrow(ctx, reply)
-		}
-	})
+	if op, ok := call.Operation.(tool.Narrower); ok && w.Violations == nil {
+		part, narrowing = op.Narrow(ctx, reply)
+	}
 	facts := &event.Release{Violations: w.Violations, TooLarge: errors.Is(narrowing, engine.ErrTooLarge)}
 	if narrowing != nil && !facts.TooLarge {
 		return narrowing

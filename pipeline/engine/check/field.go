@@ -85,8 +85,8 @@ func (w *Walker) scalar(o golden.Owner, released record.Value, raw golden.Cell) 
 	w.expect(released.Kind() == record.String && released.Reveal() == want, wrongStandIn)
 }
 
-// standIn works out, apart from scrub, what must replace a protected value, and
-// notes what the case's index must then know.
+// standIn returns what must replace a protected value, and notes the entry for the case's index.
+// It does not call the code that scrub uses, so that a fault there is not repeated here.
 func (w *Walker) standIn(s golden.Secret) string {
 	if s.Action == "" {
 		return w.identity(s.Subject.Person(w.Policy.Entities[s.Subject.Entity])).ID()
@@ -119,22 +119,13 @@ func (w *Walker) identity(p pseudonym.Person) pseudonym.Identity {
 
 // remember adds an entry for the index, and reports whether it is new to the call.
 func (w *Walker) remember(entry pseudonym.Entry) bool {
-	const few = 8
-	if n := len(w.Entries); n > 0 && w.Entries[n-1] == entry || n < few && slices.Contains(w.Entries, entry) {
+	if i, known := w.handles[entry.Handle]; known && w.Entries[i] == entry {
 		return false
 	}
-	if len(w.Entries) >= few {
-		if w.handles == nil {
-			w.handles = make(map[string]int, cap(w.Entries))
-			for i, known := range w.Entries {
-				w.handles[known.Handle] = i
-			}
-		}
-		if i, ok := w.handles[entry.Handle]; ok && w.Entries[i] == entry {
-			return false
-		}
-		w.handles[entry.Handle] = len(w.Entries)
+	if w.handles == nil {
+		w.handles = make(map[string]int, cap(w.Entries))
 	}
+	w.handles[entry.Handle] = len(w.Entries)
 	w.Entries = append(w.Entries, entry)
 	return true
 }

@@ -5,66 +5,28 @@ import (
 	"sync/atomic"
 )
 
-// inParallel runs work for each index below n, and waits.
+// inParallel runs work for each index below n, and waits. A panic in any of them is raised again
+// on the caller's goroutine, where the runner catches it.
 func inParallel(n int, work func(i int)) {
-	if n <= 1 {
-		for i := range n {
+	var running sync.WaitGroup
+	var panicked atomic.Pointer[any]
+	for i := 1; i < n; i++ {
+		running.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					panicked.Store(&cause)
+				}
+			}()
 			work(i)
-		}
-		return
+		})
 	}
-	p := &parallel{work: work}
-	p.running.Add(n)
-	for i := range n - 1 {
-		select {
-		case spare <- share{p, i}:
-		default:
-			go assist(share{p, i})
-		}
-	}
-	share{p, n - 1}.run()
-	p.running.Wait()
-	if cause := p.panicked.Load(); cause != nil {
-		panic(*cause) // to the runner, which logs it without its value
-	}
-}
-
-type parallel struct {
-	work     func(i int)
-	running  sync.WaitGroup
-	panicked atomic.Pointer[any]
-}
-
-// A share is one index of some parallel work.
-type share struct {
-	*parallel
-	index int
-}
-
-func (s share) run() {
-	defer s.running.Done()
 	defer func() {
-		if cause := recover(); cause != nil {
-			s.panicked.Store(new(cause))
+		running.Wait()
+		if cause := panicked.Load(); cause != nil {
+			panic(*cause)
 		}
 	}()
-	s.work(s.index)
-}
-
-// Goroutines that have done a share wait for another, because growing a new
-// one's stack costs as much as parsing a small reply.
-const maxSpare = 256
-
-var (
-	spare  = make(chan share)
-	spares atomic.Int32
-)
-
-func assist(s share) {
-	for s.run(); spares.Add(1) <= maxSpare; s.run() {
-		s = share{} // it holds a call's values
-		s = <-spare
-		spares.Add(-1)
+	if n > 0 {
+		work(0)
 	}
-	spares.Add(-1)
 }

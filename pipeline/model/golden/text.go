@@ -21,7 +21,7 @@ type Searcher struct {
 	known   detect.Known
 	secrets []Secret    // by tag
 	own     []int       // the tags of the pseudonymised values of the subject being added
-	owners  map[int]int // see findOwners
+	owners  map[int]int // for each subject, the person whose record it counts as
 	passes  int
 	spans   []detect.Span
 }
@@ -70,8 +70,8 @@ func (s *Searcher) Secret(span detect.Span) (Secret, bool) {
 	return s.secrets[span.Tag], true
 }
 
-// findOwners lets records that name nobody, such as orders, count as the records of
-// the person whom they hang from in the reply, or who hangs from them.
+// findOwners gives each record that names nobody, such as an order, to a person in the reply: the one
+// person that a relation of it leads to, or else the nearest one that it is nested under.
 func (s *Searcher) findOwners() {
 	if len(s.Set.Roots) != 1 || len(s.Set.Subjects) == 1 {
 		return

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -32,7 +31,7 @@ type parser struct {
 	document
 }
 
-// A document is what one parse allocates.
+// A document is what one parse allocates. Its values keep it, so the parser must not use it again.
 type document struct {
 	text       string // the input, which strings without escapes are slices of
 	keySlab    wire.Slab[string]
@@ -47,34 +46,16 @@ var parsers = sync.Pool{New: func() any { return new(parser) }}
 // Parse reads one JSON value, keeping the order of members and the digits of
 // numbers. An escape of half a surrogate pair, which JavaScript writes when it
 // cuts an emoji, reads as U+FFFD. It does not keep data.
-func Parse(data []byte) (Value, error) { return parse(data, &document{text: string(data)}) }
-
-var documents = sync.Pool{New: func() any { return new(document) }}
-
-// Inspect is Parse for a value that is needed only while use runs. No part of the
-// value may be kept, as it shares its memory with data and with later values.
-func Inspect(data []byte, use func(Value, error)) {
-	d := documents.Get().(*document)
-	d.text = unsafe.String(unsafe.SliceData(data), len(data))
-	use(parse(data, d))
-	d.text = ""
-	d.keySlab.Reset()
-	d.itemSlab.Reset()
-	d.nestedSlab.Reset()
-	documents.Put(d)
-}
-
-func parse(data []byte, into *document) (Value, error) {
+func Parse(data []byte) (Value, error) {
 	if !utf8.Valid(data) {
 		return Value{}, ErrSyntax
 	}
 	p := parsers.Get().(*parser)
-	p.input, p.document = *bytes.NewBuffer(data), *into
+	p.input, p.document = *bytes.NewBuffer(data), document{text: string(data)}
 	p.decoder.Reset(&p.input, loneSurrogates)
 	v, err := p.value()
 	if err == nil {
 		if _, err = p.decoder.ReadToken(); errors.Is(err, io.EOF) {
-			*into = p.document
 			p.input, p.document = bytes.Buffer{}, document{}
 			p.decoder.Reset(&p.input)
 			parsers.Put(p)

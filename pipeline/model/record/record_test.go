@@ -96,11 +96,6 @@ func FuzzValue(f *testing.F) {
 			t.Fatal("an object has more names than members, or fewer")
 		}
 		v, err := Parse([]byte(text))
-		Inspect([]byte(text), func(same Value, sameErr error) {
-			if !same.Equal(v) && err == nil || !errors.Is(sameErr, err) {
-				t.Errorf("Inspect differs from Parse: %v, %v", sameErr, err)
-			}
-		})
 		if err != nil {
 			return
 		}

@@ -14,7 +14,8 @@ import (
 
 const (
 	maxRunning = 32 // for each principal
-	// reservation is how long a place waits for its job: past the end of the call, whatever the clocks.
+	// reservation is how long a place is kept for a job that has not been stored yet. It outlasts the call
+	// that starts the job, even if the processes' clocks differ.
 	reservation = 2 * pipeline.CallTimeout
 )
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -86,24 +87,16 @@ func (r Runner) Finish(ctx context.Context, id string) (ended bool) {
 
 // hold renews the lease for as long as the job's call takes.
 func (r Runner) hold(ctx context.Context, j *Job, update func(func(*Job)) error) (ended bool, err error) {
-	var code event.Code
-	var stored blob
-	done := make(chan error)
-	go func() {
-		var err error
-		code, stored, err = r.call(ctx, j)
-		done <- err
-	}()
-	ticker := time.NewTicker(renewal)
-	defer ticker.Stop()
-	for running := true; running; {
-		select {
-		case <-ticker.C:
+	calling, stop := context.WithCancel(context.Background())
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		broker.Every(calling, renewal, func() {
 			_ = update(func(j *Job) { j.Lease = time.Now().Add(lease) }) // if it lapses, the job runs twice
-		case err = <-done:
-			running = false
-		}
-	}
+		})
+	})
+	code, stored, err := r.call(ctx, j)
+	stop()
+	renewing.Wait()
 	switch {
 	case ctx.Err() != nil:
 		return false, update(func(j *Job) { j.Lease = time.Time{} })

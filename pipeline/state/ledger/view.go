@@ -162,7 +162,8 @@ func (w *Watch) Heed() error {
 	return err
 }
 
-// current reads in the opposite order to Heed's writes, so it never sees neither.
+// current reports whether all that was announced is folded. Heed sets behind before it empties waiting, and this
+// reads them in the other order, so an announcement that is being folded shows in one of the two.
 func (w *Watch) current() bool { return len(w.waiting) == 0 && !w.behind.Load() }
 
 func (w *Watch) recheck() {

@@ -62,16 +62,7 @@ func (m *meter) start(ctx context.Context) error {
 		return fmt.Errorf("%w: %w", broker.ErrDown, errors.Join(err, subscription.Unsubscribe()))
 	}
 	var running sync.WaitGroup
-	running.Go(func() {
-		for {
-			select {
-			case <-life.Done():
-				return
-			case <-time.After(sweepEvery):
-				m.sweep(life, m.now().Add(-leaseTerm))
-			}
-		}
-	})
+	running.Go(func() { broker.Every(life, sweepEvery, func() { m.sweep(life, m.now().Add(-leaseTerm)) }) })
 	m.bucket, m.stop = bucket, func() {
 		_, _ = subscription.Unsubscribe(), questions.Unsubscribe() // they fail only when the connection is gone
 		cancel()

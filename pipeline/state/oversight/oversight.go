@@ -1,4 +1,4 @@
-// Package oversight holds the brakes on agents: pauses, the rate and the wrong
+// Package oversight limits agents: it keeps the pauses, the rate and the wrong
 // guesses of each principal, and the record budget of each case. All hold across processes
 // and restarts, and normally cost a call no round trip.
 package oversight

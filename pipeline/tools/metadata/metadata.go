@@ -20,7 +20,7 @@ var terms = decide.Terms{Needs: []policy.Capability{policy.ReadMetadata}, ReadsN
 // Tools lists the family.
 var Tools = slices.Concat([]*tool.Tool{describeEntityModel, getEntity}, listings, textMethods)
 
-// described is what all of the family's operations share.
+// described gives an operation of this family the methods that it has no use for.
 type described struct{}
 
 func (described) Parse(*arguments.Reader)   {}
