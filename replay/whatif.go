@@ -196,7 +196,8 @@ func (r *Replayer) changes(c *call, recorded *event.Treatment) (groups []Group) 
 	return groups
 }
 
-// assembly words all that decides which values make up an entity's records in a call.
+// assembly returns a text that differs between two policies if they would choose other values for a call's
+// records: by their sources, keys, joins, survivorship rules or relations.
 func assembly(e *policy.Entity, asked *event.RequestFacts) string {
 	var parts []any
 	for _, r := range e.Spec.Records {

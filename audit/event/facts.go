@@ -28,7 +28,7 @@ type RequestFacts struct {
 	UnknownPurpose bool `json:"unknownPurpose,omitzero"`
 	// DefaultPurpose says that the credentials named none, and a role gave it.
 	DefaultPurpose bool `json:"defaultPurpose,omitzero"`
-	// Standing is what oversight held against the call; empty when nothing.
+	// Standing is empty unless a pause, a limit or the state of the case was in the call's way.
 	Standing Standing `json:"standing,omitzero"`
 }
 
@@ -160,7 +160,7 @@ type Comparison struct {
 	Groups [][]string `json:"groups"`
 	// Forms counts the values that stay distinct once formatting is set aside.
 	Forms int `json:"forms"`
-	// Shortened says that every two of those are a name and a short form of it.
+	// Shortened says that, of any two of those values, one is a short form of the other.
 	Shortened bool `json:"shortened,omitzero"`
 	// Lacking counts the sources that answered without a value.
 	Lacking int    `json:"lacking,omitzero"`
@@ -187,7 +187,7 @@ type Rule struct {
 type Release struct {
 	// Violations counts the reply's faults by kind; any one refuses the call.
 	Violations map[string]int `json:"violations,omitempty"`
-	TooLarge   bool           `json:"tooLarge,omitzero"`  // what its JSONPath selects
+	TooLarge   bool           `json:"tooLarge,omitzero"`  // the JSONPath selected more than a reply can hold
 	Subjects   []string       `json:"subjects,omitempty"` // their pseudonyms, "SUBJ-…"
 	Digest     string         `json:"digest,omitzero"`    // see ReplyDigest
 }

@@ -43,8 +43,8 @@ func (h holding) identity() string {
 	return "\xff" + strings.Join(texts, "") // no single value is invalid UTF-8
 }
 
-// relate returns how closely two holdings agree. It pairs their values, sorted by normal form unless
-// their order matters, and returns the relation of the pair that is least alike.
+// relate returns how closely two holdings agree: as their least alike values do,
+// once each is paired with the one in the same place of normal order.
 func relate(a, b holding) normalise.Relation {
 	if len(a.values) != len(b.values) {
 		return normalise.Different
@@ -81,13 +81,23 @@ const mostCompared = 64
 func partition(held []holding) parts {
 	var p parts
 	var distinct []holding
-	places := map[string]int{} // in distinct, by identity
+	var identities []string
+	var index map[string]int
 	for _, h := range held {
 		identity := h.identity()
-		i, known := places[identity]
+		i, known := index[identity]
 		if !known {
-			i, places[identity] = len(distinct), len(distinct)
-			distinct, p.groups = append(distinct, h), append(p.groups, nil)
+			if i = slices.Index(identities, identity); i < 0 {
+				i, distinct, p.groups = len(distinct), append(distinct, h), append(p.groups, nil)
+				if len(identities) < mostCompared {
+					identities = append(identities, identity)
+				} else {
+					if index == nil {
+						index = map[string]int{}
+					}
+					index[identity] = i
+				}
+			}
 		}
 		if !slices.Contains(p.groups[i], h.source) {
 			p.groups[i] = append(p.groups[i], h.source)

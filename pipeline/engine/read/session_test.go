@@ -103,7 +103,7 @@ func get(id string, relations ...engine.Branch) func(*read.Session) error {
 
 func find(filter query.Filter, sort ...query.Sort) func(*read.Session) error {
 	return func(s *read.Session) error {
-		return s.Find(engine.Search{Filter: filter, Sort: sort, Paging: engine.Paging{Limit: 30}})
+		return s.Find(&engine.Search{Filter: filter, Sort: sort, Paging: engine.Paging{Limit: 30}}, nil)
 	}
 }
 
@@ -150,7 +150,7 @@ func TestAFilterIsOfGoldenValues(t *testing.T) {
 
 func TestAPageIsSortedAndCounted(t *testing.T) {
 	f := newFetch("agent", "ORDER").run(t, func(s *read.Session) error {
-		return s.Find(engine.Search{Sort: []query.Sort{{Field: "total", Descending: true}}, Paging: engine.Paging{Offset: 1, Limit: 1, Total: true}})
+		return s.Find(&engine.Search{Sort: []query.Sort{{Field: "total", Descending: true}}, Paging: engine.Paging{Offset: 1, Limit: 1, Total: true}}, nil)
 	})
 	if f.want(t, "11"); f.Set.Total != 3 || f.Set.Next != 2 {
 		t.Errorf("the total is %d, and the next page starts at %d", f.Set.Total, f.Set.Next)
@@ -158,7 +158,7 @@ func TestAPageIsSortedAndCounted(t *testing.T) {
 }
 
 func TestRelatedRecordsComeInTheOrderOfTheirKeys(t *testing.T) {
-	f := newFetch("agent", "CUSTOMER").run(t, get("C1", engine.Branch{Name: "orders"}))
+	f := newFetch("agent", "CUSTOMER").run(t, get("C1", engine.Branch{Name: "orders", Search: engine.Search{Paging: engine.Paging{Limit: 30}}}))
 	if got := f.ids(f.Set.Roots[0].Relations[0].Nodes); got != "9 10" || f.facts.Subjects != 3 {
 		t.Errorf("the orders are %q, among %d subjects", got, f.facts.Subjects)
 	}

@@ -33,6 +33,8 @@ func wantReply(t *testing.T, call *engine.Call, want string, write func(*render.
 	return w
 }
 
+func whole(w *render.Writer) *golden.Layout { return golden.LayoutOf(w.Owner(0).Grant, w.View, nil) }
+
 func fields(w *render.Writer) { w.Golden(w.Owner(0), w.View) }
 
 func TestEachValueGoesThroughItsFieldsAction(t *testing.T) {
@@ -92,7 +94,7 @@ func TestARoleGetsNeitherHiddenFieldsNorTheSourcesNames(t *testing.T) {
 	node := enginetest.Add(call, "CUSTOMER", "C1", `crm {"tier": "gold", "region": "north"}`)
 	call.Set.Sources = []golden.Source{{Index: 0, Status: event.Answered}}
 	wantReply(t, call, `{"id":"$ID","fields":{"region":"north"},"provenance":{"region":"$CRM"},"sources":{"$CRM":"ANSWERED"}}`, func(w *render.Writer) {
-		w.Record(node, w.View, render.Extras{Provenance: true})
+		w.Record(node, whole(w), render.Extras{Provenance: true})
 		w.Sources()
 	})
 }
@@ -104,7 +106,7 @@ func TestARecordHasAllItsRowsAndItsRelatedRecords(t *testing.T) {
 	node.Relations = []golden.Related{{Name: "orders", Nodes: []golden.Node{order}}}
 	const want = `{"id":"$ID","fields":{"name":"$NAME","tier":"gold"},"rows":{"billing":[{"name":"$NAME","tier":"gold"},{"tier":"tin"}]},` +
 		`"relations":{"orders":[{"id":"$ORDER","fields":{"id":7,"customer":"$ID","total":9.50},"relations":{}}]}}`
-	wantReply(t, call, want, func(w *render.Writer) { w.Record(node, w.View, render.Extras{Relations: true}) })
+	wantReply(t, call, want, func(w *render.Writer) { w.Record(node, whole(w), render.Extras{Relations: true}) })
 }
 
 func TestOnlyReleasedValuesThatDifferAreAConflict(t *testing.T) {
