@@ -73,9 +73,9 @@ func (call *Call) carry(stores tool.Stores) func(*wire.Codec) {
 // Defer makes the call's reply the ticket of a job that will carry it out.
 func (call *Call) Defer() { call.Deferred, call.Operation = true, jobs.Started(call.ID) }
 
-// Request returns the call as its client made it.
-func (call *Call) Request() Request {
-	return Request{Caller: call.Caller, Method: call.Method, Name: call.Name, Arguments: call.Arguments, Job: call.Job}
+// ClientCall returns the call as its client made it.
+func (call *Call) ClientCall() ClientCall {
+	return ClientCall{Caller: call.Caller, Method: call.Method, Name: call.Name, Arguments: call.Arguments, Job: call.Job}
 }
 
 // Metered returns what the limits need to know of the call.

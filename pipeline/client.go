@@ -19,7 +19,7 @@ const (
 
 // Call sends a request through the five stages and returns its one answer.
 // Whatever becomes of it is recorded, or else the answer is AUDIT_UNAVAILABLE.
-func (s *Shared) Call(ctx context.Context, request Request) Reply {
+func (s *Shared) Call(ctx context.Context, request ClientCall) Reply {
 	call := &Call{Message: Message{Method: request.Method, Name: request.Name, Arguments: request.Arguments, Job: request.Job}}
 	call.ID, call.Caller = event.NewID(), request.Caller
 	began := time.Now()
@@ -45,7 +45,7 @@ func (s *Shared) Call(ctx context.Context, request Request) Reply {
 }
 
 // tool returns the catalogue's name for what was called, and nothing for a name that it lacks.
-func (r *Request) tool() string {
+func (r *ClientCall) tool() string {
 	if t := tools.Called(r.Method, r.Name); t != nil {
 		return t.Name
 	}

@@ -98,7 +98,7 @@ func TestNothingMovesOnBeforeItsEventIsStored(t *testing.T) {
 		s.steps, s.failAt, s.fail = nil, test.failAt, test.fail
 		s.mu.Unlock()
 		caller := policy.Caller{Principal: "ann", Roles: []string{"agent"}}
-		reply := shared.Call(t.Context(), Request{Caller: caller, Method: tool.CallTool, Name: "getRecord", Arguments: []byte("a value")})
+		reply := shared.Call(t.Context(), ClientCall{Caller: caller, Method: tool.CallTool, Name: "getRecord", Arguments: []byte("a value")})
 
 		s.mu.Lock()
 		before, _, _ := strings.Cut(whole, test.failAt)

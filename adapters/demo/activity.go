@@ -76,7 +76,7 @@ type activity struct {
 }
 
 func (a activity) call(ctx context.Context, caller policy.Caller, name string, arguments string, args ...any) pipeline.Reply {
-	return a.Call(ctx, pipeline.Request{Caller: caller, Method: tool.CallTool, Name: name, Arguments: fmt.Appendf(nil, arguments, args...)})
+	return a.Call(ctx, pipeline.ClientCall{Caller: caller, Method: tool.CallTool, Name: name, Arguments: fmt.Appendf(nil, arguments, args...)})
 }
 
 // runErrands makes some calls. Those that are refused are part of the picture.

@@ -15,7 +15,7 @@ import (
 
 type replier pipeline.Reply
 
-func (r replier) Call(context.Context, pipeline.Request) pipeline.Reply { return pipeline.Reply(r) }
+func (r replier) Call(context.Context, pipeline.ClientCall) pipeline.Reply { return pipeline.Reply(r) }
 
 // discard is a response that costs nothing.
 type discard http.Header

@@ -32,7 +32,7 @@ func plainSDK(called func(arguments []byte) pipeline.Reply) http.Handler {
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true})
 }
 
-func exactReply([]byte) pipeline.Reply { return cannedReply(pipeline.Request{Name: "getRecord"}) }
+func exactReply([]byte) pipeline.Reply { return cannedReply(pipeline.ClientCall{Name: "getRecord"}) }
 
 func TestTheSDKsClientIsServedDirectlyAndSeesNoDifference(t *testing.T) {
 	for _, version := range allVersions {

@@ -50,7 +50,7 @@ var (
 )
 
 // cannedReply is what the tests' pipeline answers.
-func cannedReply(request pipeline.Request) pipeline.Reply {
+func cannedReply(request pipeline.ClientCall) pipeline.Reply {
 	reply := pipeline.Reply{Receipt: testReceipt}
 	switch {
 	case request.Name == "getRecord":
@@ -77,7 +77,7 @@ type backend struct {
 	entered, release, hungUp chan struct{}
 
 	mu         sync.Mutex
-	requests   []pipeline.Request
+	requests   []pipeline.ClientCall
 	events     []event.Event
 	log        bytes.Buffer
 	unwritable bool
@@ -87,7 +87,7 @@ func newBackend() *backend {
 	return &backend{entered: make(chan struct{}, 1000), release: make(chan struct{}), hungUp: make(chan struct{}, 1000)}
 }
 
-func (b *backend) Call(ctx context.Context, request pipeline.Request) pipeline.Reply {
+func (b *backend) Call(ctx context.Context, request pipeline.ClientCall) pipeline.Reply {
 	b.mu.Lock()
 	b.requests = append(b.requests, request)
 	b.mu.Unlock()
@@ -141,7 +141,7 @@ func (b *backend) ready(context.Context) error {
 }
 
 // calls returns the requests since it was last asked.
-func (b *backend) calls() (requests []pipeline.Request) {
+func (b *backend) calls() (requests []pipeline.ClientCall) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	requests, b.requests = b.requests, nil

@@ -18,7 +18,7 @@ import (
 
 // A Pipeline answers every request, and records it, even if ctx ends first.
 type Pipeline interface {
-	Call(ctx context.Context, request pipeline.Request) pipeline.Reply
+	Call(ctx context.Context, request pipeline.ClientCall) pipeline.Reply
 }
 
 // A Journal has stored an event when Append returns nil.
@@ -115,7 +115,7 @@ func withClient(ctx context.Context, caller policy.Caller) context.Context {
 // and refuse without a record.
 func (g *Gateway) divert(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, r mcp.Request) (mcp.Result, error) {
-		request := pipeline.Request{Method: tool.Method(method)}
+		request := pipeline.ClientCall{Method: tool.Method(method)}
 		var meta mcp.Meta
 		switch r := r.(type) {
 		case *mcp.CallToolRequest:

@@ -68,7 +68,7 @@ func TestEveryToolCallReachesThePipeline(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%q with %s: %v", call.name, call.arguments, err)
 			}
-			equal(t, "requests", r.calls(), []pipeline.Request{{Caller: alice, Method: tool.CallTool, Name: call.name, Arguments: []byte(call.arguments)}})
+			equal(t, "requests", r.calls(), []pipeline.ClientCall{{Caller: alice, Method: tool.CallTool, Name: call.name, Arguments: []byte(call.arguments)}})
 
 			want := []mcp.Content{&mcp.TextContent{Text: exactBody}}
 			if call.name != "getRecord" {
@@ -107,7 +107,7 @@ func TestResourcesAndPromptsReachThePipeline(t *testing.T) {
 			Code: code, Message: "NOT_FOUND: Choose from the list.",
 			Data: []byte(`{"code":"NOT_FOUND","scrim/receipt":{"call":"CALL"}}`),
 		})
-		equal(t, "requests", r.calls(), []pipeline.Request{
+		equal(t, "requests", r.calls(), []pipeline.ClientCall{
 			{Caller: alice, Method: tool.ListResources},
 			{Caller: alice, Method: tool.ReadResource, Name: "scrim://guide"},
 			{Caller: alice, Method: tool.ListPrompts},
@@ -125,7 +125,7 @@ func TestTheBodyArrivesByteForByte(t *testing.T) {
 		"by the SDK": string(decode[response](t, r.post(callOf(-1, "getRecord"), nil).body).Result),
 		"in a batch": string(decode[[]response](t, r.post("["+callOf(1, "getRecord")+"]", nil).body)[0].Result),
 		"stdio":      string(decode[response](t, overStdio[1]).Result),
-		"Result":     string(Result(cannedReply(pipeline.Request{Name: "getRecord"}))),
+		"Result":     string(Result(cannedReply(pipeline.ClientCall{Name: "getRecord"}))),
 	} {
 		result := decode[struct {
 			Content    []map[string]string      `json:"content"`

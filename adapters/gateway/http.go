@@ -130,7 +130,7 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, *refusal) {
 }
 
 func (e *endpoint) serveDirect(ctx context.Context, w http.ResponseWriter, caller policy.Caller, call *envelope) {
-	reply := e.pipeline.Call(ctx, pipeline.Request{
+	reply := e.pipeline.Call(ctx, pipeline.ClientCall{
 		Caller: caller, Method: tool.CallTool, Name: call.Params.Name, Arguments: call.Params.Arguments,
 	})
 	out := make([]byte, 0, len(reply.Body)*5/2+512) // the body twice, once with its quotes escaped

@@ -62,7 +62,7 @@ func callCommand(a *app) *cobra.Command {
 		},
 	}
 	return asLocalCaller(a, cmd, func(ctx context.Context, s *node.Service, caller policy.Caller, args []string) (err error) {
-		request := pipeline.Request{Caller: caller, Method: tool.CallTool, Name: args[0]}
+		request := pipeline.ClientCall{Caller: caller, Method: tool.CallTool, Name: args[0]}
 		if len(args) > 1 {
 			if request.Arguments = []byte(args[1]); args[1] == "-" {
 				if request.Arguments, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), gateway.MaxRequest+1)); err != nil {

@@ -74,7 +74,7 @@ func (s Stage) release(call *pipeline.Call, w *check.Walker, facts *event.Releas
 // effect returns what the call changes once it is recorded, if anything.
 func (s Stage) effect(call *pipeline.Call) func(context.Context) error {
 	if call.Deferred {
-		id, request, c, digest := call.ID, call.Request(), call.Case, call.PolicyDigest
+		id, request, c, digest := call.ID, call.ClientCall(), call.Case, call.PolicyDigest
 		return func(ctx context.Context) error { return s.Jobs.Start(ctx, id, request, c, digest) }
 	}
 	if op, ok := call.Operation.(tool.Committer); ok {

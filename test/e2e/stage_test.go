@@ -54,7 +54,7 @@ func withFaultyStage(t *testing.T, h *product.Home, name event.Stage, edit *stri
 	check(err)
 	defer worker.Stop()
 	for _, call := range calls {
-		replies = append(replies, s.Call(t.Context(), pipeline.Request{Caller: caller, Method: tool.CallTool, Name: call[0], Arguments: []byte(call[1])}))
+		replies = append(replies, s.Call(t.Context(), pipeline.ClientCall{Caller: caller, Method: tool.CallTool, Name: call[0], Arguments: []byte(call[1])}))
 	}
 	return replies
 }

@@ -123,7 +123,7 @@ func (r Runner) call(ctx context.Context, j *Job) (event.Code, blob, error) {
 	if err := r.Store.blobs.get(ctx, c, j.Request, &asked); err != nil {
 		return "", blob{}, err
 	}
-	reply := r.Call(ctx, pipeline.Request{Caller: asked.Caller, Method: tool.CallTool, Name: asked.Tool, Arguments: asked.Arguments, Job: j.ID})
+	reply := r.Call(ctx, pipeline.ClientCall{Caller: asked.Caller, Method: tool.CallTool, Name: asked.Tool, Arguments: asked.Arguments, Job: j.ID})
 	if reply.Code != "" {
 		return reply.Code, blob{}, nil
 	}

@@ -179,7 +179,7 @@ func (s *Store) Get(ctx context.Context, id string) (*Job, error) {
 }
 
 // Start stores the job that a call asked for. Doing so again changes nothing.
-func (s *Store) Start(ctx context.Context, id string, call pipeline.Request, c *cases.Case, policyDigest string) error {
+func (s *Store) Start(ctx context.Context, id string, call pipeline.ClientCall, c *cases.Case, policyDigest string) error {
 	j := &Job{
 		V: version, ID: id, Principal: call.Caller.Principal, Case: call.Caller.Scope(), Policy: policyDigest,
 		Authority: authority(policyDigest, &call.Caller), State: tool.JobRunning, Stored: time.Now(),

@@ -81,7 +81,7 @@ func realCalls(ctx context.Context, cfg config.Config) (calls [][]event.Event, e
 	err = node.Run(ctx, &cfg, node.Options{}, "bench", event.Stages[:], func(s *node.Service) error {
 		for i := range 400 {
 			kind := kinds[i%len(kinds)]
-			s.Call(ctx, pipeline.Request{Caller: caller, Method: tool.CallTool, Name: kind[0], Arguments: fmt.Appendf(nil, kind[1], i%311)})
+			s.Call(ctx, pipeline.ClientCall{Caller: caller, Method: tool.CallTool, Name: kind[0], Arguments: fmt.Appendf(nil, kind[1], i%311)})
 		}
 		for batch, err := range s.Node.Journal.Batches(ctx) {
 			if err != nil {

@@ -7,9 +7,9 @@ import (
 	"scrim/pipeline/tool"
 )
 
-// A Request is one call as a client made it. Name and Arguments are whatever
+// A ClientCall is one call as a client made it. Name and Arguments are whatever
 // the client typed: authorize judges them, so that every refusal is recorded.
-type Request struct {
+type ClientCall struct {
 	Caller    policy.Caller
 	Method    tool.Method
 	Name      string // of the tool or prompt, or the resource's URI
@@ -18,7 +18,7 @@ type Request struct {
 	Job string
 }
 
-// A Reply is the one answer to a Request.
+// A Reply is the one answer to a ClientCall.
 type Reply struct {
 	Receipt event.Receipt
 	// Code is set on a refusal, and Hint then says how to mend the call.
