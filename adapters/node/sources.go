@@ -75,6 +75,10 @@ func Layout(p *policy.Policy, r *policy.Record) query.Layout {
 		if layout.Keyless() && member.Source == query.RowID {
 			continue
 		}
+		if f := member.Shape.Field; f != nil && f.Columns != nil {
+			layout.Composites = append(layout.Composites, query.Composite{Name: member.Source, Parts: f.Columns})
+			continue
+		}
 		column := query.Column{Name: member.Source, Document: member.Shape.Members != nil || member.Shape.Element != nil}
 		if f := member.Shape.Field; f != nil {
 			if column.Type = f.Type; f.Layout != "" {
@@ -96,6 +100,9 @@ func Layout(p *policy.Policy, r *policy.Record) query.Layout {
 	for _, f := range r.Fields {
 		if f.Target != nil {
 			lookUp(f.Path)
+		}
+		for _, column := range f.Columns {
+			lookUp(policy.Path{column})
 		}
 	}
 	for _, e := range p.Entities {

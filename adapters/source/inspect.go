@@ -4,8 +4,10 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 
 	"scrim/adapters/source/driver"
+	"scrim/adapters/source/spec"
 	"scrim/adapters/source/sql"
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
@@ -20,14 +22,40 @@ var ErrNoCatalog = driver.Localf("the source cannot list or describe its records
 func (s *Source) Ping(ctx context.Context) error { return driver.Explain(s.driver.Ping(ctx)) }
 
 // Locations lists the tables and views of a database, the sheets of a workbook,
-// or the one empty Location of another file.
-func (s *Source) Locations(ctx context.Context) ([]Location, error) {
+// or the one empty Location of another file. Partitions, and the tables of extensions, are left out.
+func (s *Source) Locations(ctx context.Context) ([]driver.Listing, error) {
 	catalog, ok := s.driver.(driver.Catalog)
 	if !ok {
 		return nil, ErrNoCatalog
 	}
 	locations, err := catalog.Locations(ctx)
 	return locations, driver.Explain(err)
+}
+
+// Locate finds the sheet of a workbook's record that names none: the one with most of its columns.
+// It returns any other location as it is.
+func (s *Source) Locate(ctx context.Context, at Location, columns []string) (Location, error) {
+	if s.kind != spec.File || at.Sheet != "" {
+		return at, nil
+	}
+	sheets, err := s.Locations(ctx)
+	if len(sheets) < 2 {
+		return at, err
+	}
+	most := 0
+	for _, sheet := range sheets {
+		description, _ := s.Describe(ctx, sheet.Location) // a sheet of something else need not be readable
+		held := 0
+		for _, column := range description.Columns {
+			if slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, column.Name) }) {
+				held++
+			}
+		}
+		if held > most {
+			at, most = sheet.Location, held
+		}
+	}
+	return at, nil
 }
 
 // Describe returns all the columns at a location, declared or not, with its keys.

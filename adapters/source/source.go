@@ -4,6 +4,8 @@
 package source
 
 import (
+	"errors"
+
 	"github.com/rs/zerolog"
 
 	"scrim/adapters/source/driver"
@@ -60,6 +62,12 @@ func (s *Source) Table(at Location, layout query.Layout) (query.Table, error) {
 	table, err := s.driver.Table(at, layout)
 	if err != nil {
 		return nil, err
+	}
+	if layout.Composites != nil {
+		if _, ok := s.driver.(*sql.Database); !ok {
+			return nil, errors.New("columns: only a database's ref can have them")
+		}
+		table = &compositeTable{table, layout.Composites}
 	}
 	return &guardedTable{table, layout.Key, s.guard, s.kind}, nil
 }

@@ -22,7 +22,7 @@ type clientServer struct {
 }
 
 func initCommand(a *app) *cobra.Command {
-	var apiURL string
+	var options draft.Options
 	cmd := &cobra.Command{
 		Use: "init SOURCE...", Short: "Draft a configuration from your databases, files and APIs", GroupID: groupStart,
 		Long: "Reads each file, and each table's definition and a sample of its rows, and writes a configuration that works as it is.\n" +
@@ -41,7 +41,8 @@ func initCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := draft.Write(cmd.Context(), args, draft.Options{Path: a.configPath, APIURL: apiURL})
+			options.Path = a.configPath
+			result, err := draft.Write(cmd.Context(), args, options)
 			if err != nil {
 				return err
 			}
@@ -56,14 +57,22 @@ func initCommand(a *app) *cobra.Command {
 			return a.printJSON(client)
 		},
 	}
-	cmd.Flags().StringVar(&apiURL, "api-url", "", "the API's base `URL`, in place of the server that its OpenAPI document names")
+	flags := cmd.Flags()
+	flags.StringSliceVar(&options.Schemas, "schema", nil, "draft only these schemas, as `NAMES` or globs with commas between them")
+	flags.StringSliceVar(&options.Tables, "tables", nil, "draft only these tables, views or sheets, as `NAMES` or globs such as order_* or sales.*")
+	flags.StringSliceVar(&options.Exclude, "exclude", nil, "leave out these tables, views or sheets, as `NAMES` or globs")
+	flags.BoolVar(&options.Views, "views", false, "draft views too; without it, only those that --tables names in full")
+	flags.BoolVar(&options.FreeText, "free-text", false, "release free text, such as notes and subjects, with the personal data found in it replaced")
+	flags.StringVar(&options.APIURL, "api-url", "", "the API's base `URL`, in place of the server that its OpenAPI document names")
 	return cmd
 }
 
 func (a *app) printWritten(result *draft.Result, named bool) {
 	fmt.Fprintf(a.err, "Wrote %s\n\n", result.Config)
 	var rows []table.Row
+	prose := 0
 	for _, e := range result.Entities {
+		prose += e.Prose
 		rows = append(rows, table.Row{e.Name, strings.Join(e.Sources, ", "), e.Public, e.Refs, e.Protected, e.Review})
 	}
 	aside := app{out: a.err}
@@ -71,6 +80,9 @@ func (a *app) printWritten(result *draft.Result, named bool) {
 	fmt.Fprintln(a.err)
 	for _, note := range result.Notes {
 		fmt.Fprintf(a.err, "Note: %s.\n", note)
+	}
+	if prose > 0 {
+		fmt.Fprintf(a.err, "Note: fields of free text (%d) are redacted; init --free-text releases them with the personal data found in them replaced.\n", prose)
 	}
 	for _, s := range result.Secrets {
 		if s.Empty {

@@ -22,10 +22,20 @@ type Driver interface {
 // A Catalog is a Driver whose source can say what it holds.
 type Catalog interface {
 	// Locations lists the tables, views or sheets.
-	Locations(context.Context) ([]spec.Location, error)
+	Locations(context.Context) ([]Listing, error)
 	Describe(context.Context, spec.Location) (Description, error)
 	// Sample reads the layout's columns, or all if it has none. The rows can be gone through more than once.
 	Sample(ctx context.Context, at spec.Location, layout query.Layout, rows int) (iter.Seq[record.Value], error)
+}
+
+// A Listing is a table, view or sheet that a source holds.
+type Listing struct {
+	spec.Location
+	// In names its schema, even where the Location needs none.
+	In   string
+	View bool
+	// Elsewhere says that it is in another database than the one that the connection names.
+	Elsewhere bool
 }
 
 // A Description is what a source knows of one table, view, query, file or sheet.

@@ -83,11 +83,16 @@ func (f *File) read(ctx context.Context, at spec.Location, layout query.Layout) 
 }
 
 // Locations implements driver.Catalog.
-func (f *File) Locations(ctx context.Context) ([]spec.Location, error) {
-	if spec.FormatOf(f.path) == spec.Workbook {
-		return sheets(f.path)
+func (f *File) Locations(ctx context.Context) ([]driver.Listing, error) {
+	if spec.FormatOf(f.path) != spec.Workbook {
+		return []driver.Listing{{}}, f.Ping(ctx)
 	}
-	return []spec.Location{{}}, f.Ping(ctx)
+	locations, err := sheets(f.path)
+	listings := make([]driver.Listing, len(locations))
+	for i, at := range locations {
+		listings[i].Location = at
+	}
+	return listings, err
 }
 
 // Describe implements driver.Catalog. A file has no primary key, so Unique lists

@@ -91,3 +91,8 @@ func (c Config) WithDefaults() Config {
 	c.Breaker.Cooldown = cmp.Or(c.Breaker.Cooldown, 10*time.Second)
 	return c
 }
+
+// Columnar reports whether the source holds columns, of which only the declared are read, and not whole documents.
+func (c Config) Columnar() bool {
+	return c.DSN != "" || c.Type == SQLite || c.Type == File && FormatOf(c.Path) != JSONLines
+}

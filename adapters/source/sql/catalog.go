@@ -13,7 +13,7 @@ import (
 // catalogQueries ask a database about itself. All but the first take a schema
 // and a table, and all give "1" for true.
 type catalogQueries struct {
-	relations   string // schema, name, is a view, is found without its schema, is worth listing
+	relations   string // schema, name, is a view, is found without its schema, is worth listing, is in another database
 	columns     string // name, type, not null, collation
 	indexes     string // index, column ("" for an expression), unique, primary; in order
 	foreignKeys string // constraint, column, schema, table, column; in order
@@ -27,8 +27,8 @@ type definition struct {
 }
 
 type relation struct {
-	schema, name          string
-	view, visible, listed bool
+	schema, name                     string
+	view, visible, listed, elsewhere bool
 }
 
 func (r relation) location() spec.Location {
@@ -42,7 +42,7 @@ func (db *Database) relations(ctx context.Context) ([]relation, error) {
 	rows, err := db.strings(ctx, db.dialect.catalog().relations)
 	relations := make([]relation, len(rows))
 	for i, r := range rows {
-		relations[i] = relation{r[0], r[1], r[2] == "1", r[3] == "1", r[4] == "1"}
+		relations[i] = relation{r[0], r[1], r[2] == "1", r[3] == "1", r[4] == "1", r[5] == "1"}
 	}
 	return relations, err
 }
@@ -134,12 +134,12 @@ func pluck(rows [][]string, column int) []string {
 }
 
 // Locations implements driver.Catalog.
-func (db *Database) Locations(ctx context.Context) ([]spec.Location, error) {
+func (db *Database) Locations(ctx context.Context) ([]driver.Listing, error) {
 	relations, err := db.relations(ctx)
-	var locations []spec.Location
+	var locations []driver.Listing
 	for _, r := range relations {
 		if r.listed {
-			locations = append(locations, r.location())
+			locations = append(locations, driver.Listing{Location: r.location(), In: r.schema, View: r.view, Elsewhere: r.elsewhere})
 		}
 	}
 	return locations, err

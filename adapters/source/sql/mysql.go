@@ -111,7 +111,7 @@ func (mysql) like(s *statement, c *column, f query.Filter) condition {
 func (mysql) catalog() catalogQueries {
 	const table = ` WHERE table_schema = ? AND table_name = ?`
 	return catalogQueries{
-		relations: `SELECT table_schema, table_name, table_type = 'VIEW', table_schema <=> DATABASE(), table_schema = COALESCE(DATABASE(), table_schema)
+		relations: `SELECT table_schema, table_name, table_type = 'VIEW', table_schema <=> DATABASE(), 1, table_schema <> COALESCE(DATABASE(), table_schema)
 			FROM information_schema.tables WHERE table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema') ORDER BY 1, 2`,
 		columns: `SELECT column_name, column_type, is_nullable = 'NO', IF(character_set_name <> 'utf8mb4', 'narrow', '')
 			FROM information_schema.columns` + table + ` ORDER BY ordinal_position`,

@@ -195,8 +195,11 @@ const postgresResultTypes = `SELECT a.atttypid, base.name,
 
 func (postgres) catalog() catalogQueries {
 	return catalogQueries{
+		// A table that inherits all its columns is a partition of the older kind.
 		relations: `SELECT n.nspname, c.relname, (c.relkind IN ('v', 'm'))::int, pg_table_is_visible(c.oid)::int,
-			(NOT c.relispartition AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT'))::int
+			(NOT c.relispartition AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+				AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND attinhcount = 0 AND NOT attisdropped)
+				AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'))::int, 0
 			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 			WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY 1, 2`,
 		columns: `SELECT a.attname,

@@ -135,9 +135,15 @@ func TestInspection(t *testing.T) {
 		for _, c := range customer.Columns[1:3] {
 			columns = append(columns, fmt.Sprintln(c.Name, c.Type, c.Required, c.Indexed))
 		}
-		got := []any{locations, line.PrimaryKey, line.ForeignKeys, columns, len(customer.Unique), names.View, len(slices.Collect(sample))}
+		var listed []string
+		for _, l := range locations {
+			if !l.Elsewhere {
+				listed = append(listed, fmt.Sprint(l.Schema, l.Table, " ", l.View))
+			}
+		}
+		got := []any{listed, line.PrimaryKey, line.ForeignKeys, columns, len(customer.Unique), names.View, len(slices.Collect(sample))}
 		want := []any{
-			[]source.Location{{Table: "customer"}, {Table: "line"}, {Table: "names"}}, []string{"customer_id", "n"},
+			[]string{"customer false", "line false", "names true"}, []string{"customer_id", "n"},
 			[]driver.ForeignKey{{Columns: []string{"customer_id"}, To: source.Location{Table: "customer"}, References: []string{"id"}}},
 			[]string{"name string true false\n", "email string false true\n"}, 2, true, 2,
 		}

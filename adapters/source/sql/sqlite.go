@@ -195,7 +195,7 @@ func (s *statement) identifiesDynamic(c *column, ids []string) condition {
 
 func (sqlite) catalog() catalogQueries {
 	return catalogQueries{
-		relations: `SELECT schema, name, type = 'view', 1, type IN ('table', 'view') FROM pragma_table_list
+		relations: `SELECT schema, name, type = 'view', 1, type IN ('table', 'view'), 0 FROM pragma_table_list
 			WHERE schema = 'main' AND name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY name`,
 		columns: `SELECT name, type, "notnull", '' FROM pragma_table_xinfo(?2, ?1) WHERE hidden <> 1 ORDER BY cid`,
 		// A primary key that is the row id has no index to list.

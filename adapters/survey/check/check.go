@@ -77,6 +77,7 @@ type Report struct {
 	Sources  []Source  `json:"sources"`
 	Findings []Finding `json:"findings"`
 	Access   []Access  `json:"access"`
+	Review   []Doubt   `json:"review"`
 }
 
 // Run checks all sources at once. Its error is for options that make no sense.
@@ -111,6 +112,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) (*Report, err
 	if providerFault != nil {
 		report.Findings = append(report.Findings, Finding{Fault: true, Kind: ProviderDown, Source: "auth", Message: providerFault.Error()})
 	}
+	report.Review = ranked(probes)
 	var advice []Finding
 	if fault := cfg.SourceFault; fault != nil && !slices.ContainsFunc(probes, func(p *probe) bool { return !p.Reached }) {
 		// It is in a source that no record reads, but it stops calls all the same.
@@ -137,6 +139,7 @@ type probe struct {
 	options  Options
 	source   *source.Source
 	findings []Finding
+	doubts   []Doubt
 }
 
 func (p *probe) run(ctx context.Context, settings source.Config) (err error) {

@@ -32,6 +32,7 @@ type place struct {
 	present, scalar bool
 	screen          classify.Screen
 	days            classify.DayNumbers
+	profile         classify.Profile
 }
 
 func (c *recordCheck) report(fault bool, kind Kind, path policy.Path, message string) {
@@ -44,8 +45,8 @@ func (c *recordCheck) report(fault bool, kind Kind, path policy.Path, message st
 func (c *recordCheck) run(ctx context.Context) error {
 	c.places, c.seen = map[*policy.Shape]*place{}, map[string]bool{}
 	settings, _ := c.cfg.Sources.Get(c.Name)
-	c.cells = settings.Type == spec.File && spec.FormatOf(settings.Path) != spec.JSONLines
-	columnar := c.cells || settings.DSN != "" || settings.Type == spec.SQLite
+	columnar := settings.Columnar()
+	c.cells = columnar && settings.Type == spec.File
 	if columnar {
 		if err := c.checkColumns(ctx); err != nil || len(c.layout.Key) == 0 {
 			return err
@@ -59,13 +60,18 @@ func (c *recordCheck) run(ctx context.Context) error {
 	c.checkPresence(columnar)
 	c.checkReleased()
 	c.checkDayNumbers()
+	c.listDoubts()
 	return nil
 }
 
 // checkColumns compares the declared columns with the source's own list, and
 // takes those that are gone out of the layout so that the rest can be sampled.
 func (c *recordCheck) checkColumns(ctx context.Context) error {
-	at, err := c.locate(ctx)
+	var wanted []string
+	for _, column := range c.layout.Columns {
+		wanted = append(wanted, column.Name)
+	}
+	at, err := c.source.Locate(ctx, c.at, wanted)
 	if err != nil {
 		return err
 	}
@@ -102,7 +108,7 @@ func (c *recordCheck) checkColumns(ctx context.Context) error {
 			if !headings || c.Type == string(spec.File) && !classify.Printable(name) {
 				name = withheld
 			}
-			c.report(false, Unclassified, policy.Path{name}, "has no class, so it is never read; declare it to release it")
+			c.report(false, Unclassified, policy.Path{name}, "has no class, so it is never read; declare it to release it, or run scrim check --add")
 		}
 	}
 	c.reportIndexes(unindexed)
@@ -124,31 +130,6 @@ func (c *recordCheck) checkKey(ctx context.Context, at source.Location, d driver
 			"to make each row a record, remove key")
 	}
 	return err
-}
-
-// locate finds the sheet of a record that names none: the one with most of its columns.
-func (c *recordCheck) locate(ctx context.Context) (source.Location, error) {
-	if c.Type != string(spec.File) || c.at.Sheet != "" {
-		return c.at, nil
-	}
-	sheets, err := c.source.Locations(ctx)
-	if len(sheets) < 2 {
-		return c.at, err
-	}
-	best, most := c.at, 0
-	for _, at := range sheets {
-		description, _ := c.source.Describe(ctx, at) // a sheet of something else need not be readable
-		held := 0
-		for _, column := range description.Columns {
-			if slices.ContainsFunc(c.layout.Columns, func(d query.Column) bool { return strings.EqualFold(d.Name, column.Name) }) {
-				held++
-			}
-		}
-		if held > most {
-			best, most = at, held
-		}
-	}
-	return best, nil
 }
 
 // searched reports whether calls look for rows by a column. Of a key of several

@@ -26,6 +26,8 @@ func (c *recordCheck) note(shape *policy.Shape, values []record.Value) {
 		p.days.Add(v)
 		if screened {
 			p.screen.Add(v)
+		} else if shape.Field != nil && undecided(shape.Field) {
+			p.profile.Add(v)
 		}
 	}
 }

@@ -13,6 +13,7 @@ type Field struct {
 	Path   policy.Path
 	Type   query.Type
 	Hint   string // more words about it, such as an API's format
+	Refers string // the table that its foreign key leads to
 	Values []record.Value
 }
 

@@ -20,6 +20,8 @@ type Verdict struct {
 	// namespace: none for phone, one for work_phone. Lesser marks a fax or a middle name.
 	Qualifiers int
 	Lesser     bool
+	// Prose marks text that is kept closed only until the operator chooses FREE_TEXT for it.
+	Prose bool
 }
 
 // The namespaces that have no rules of their own.
@@ -59,8 +61,15 @@ func classed(class policy.Class, advice string) Verdict {
 var (
 	public   = classed(policy.Public, "")
 	unsure   = classed(policy.Confidential, "unsure; write PUBLIC if it says nothing about a person")
-	freeText = classed(policy.Confidential, "free text; write FREE_TEXT to release it with the personal data found in it replaced")
+	freeText = Verdict{
+		Spec: policy.FieldSpec{Class: policy.Confidential}, Prose: true,
+		Advice: "free text; write FREE_TEXT to release it with the personal data found in it replaced",
+	}
+	ofHealth = classed(policy.Confidential, "this may tell of someone's health or the like; write PUBLIC if it cannot")
 )
+
+// Unsure reports whether the field is closed for want of a reason to open it.
+func (v Verdict) Unsure() bool { return v.Advice == unsure.Advice }
 
 // Judge proposes a declaration for one of the table's fields.
 func (t *Table) Judge(f *Field) Verdict {
@@ -73,6 +82,8 @@ func (t *Table) Judge(f *Field) Verdict {
 	case c.words.has(special) && !c.own.has(identifying), c.words.has(bodily) && !impersonal,
 		s != aThing && c.sample.share(c.sample.telling, 30) && !c.words.has(identifying|label|prose|person|organisation):
 		return classed(policy.SpecialCategory, "")
+	case t.isFlag(c, s):
+		return public
 	}
 	if v, ok := t.identifier(c, s); ok {
 		return v
@@ -81,7 +92,7 @@ func (t *Table) Judge(f *Field) Verdict {
 		return v
 	}
 	switch harmless := t.harmless(c, s); {
-	case c.words.has(moneyOfPeople):
+	case c.words.has(moneyOfPeople) && !t.isOutstanding(c, s):
 		return classed(policy.Financial, "")
 	case c.words.has(trait):
 		return classed(policy.PII, "")
@@ -89,6 +100,13 @@ func (t *Table) Judge(f *Field) Verdict {
 		return Suspect(c.sample.personal())
 	case harmless:
 		return Verdict{Spec: policy.FieldSpec{Class: policy.Public, Layout: layout(c.Values)}}
+	}
+	return t.closed(c, s)
+}
+
+// closed is the verdict on a field that is neither plainly personal nor plainly harmless.
+func (t *Table) closed(c *column, s subject) Verdict {
+	switch {
 	case s == aSecret && !c.own.has(id):
 		return classed(policy.Credential, "")
 	case s == aCondition && (!c.own.has(id) || !c.own.has(nouns)):
@@ -96,13 +114,25 @@ func (t *Table) Judge(f *Field) Verdict {
 	case c.own.has(sum|price) && (s == aLedger || s == aPerson):
 		return classed(policy.Financial, "write PUBLIC to release it, or add action: generalise for its order of size")
 	case c.own.has(id) && c.sample.prose == 0:
-		return Opaque(cmp.Or(Stem(f.Name()), t.name.without(neutral).String()))
-	case c.textual() && (c.own.has(prose|title) && s != aPerson || c.own.has(prose) || c.sample.share(c.sample.prose, 20)):
-		return freeText
-	case t.clinical && c.textual() && c.own.has(thing|category):
-		return classed(policy.Confidential, "the table is about patients, so this may tell of their health; write PUBLIC if it cannot")
+		return Opaque(cmp.Or(Stem(c.Name()), t.name.without(neutral).String()))
+	case !c.textual():
+		return unsure
+	case c.own.has(prose) || c.own.has(title) && s != aPerson || c.sample.share(c.sample.prose, 20):
+		return t.prose(c, s)
+	case t.clinical && c.own.has(thing|category|label):
+		return ofHealth
 	}
 	return unsure
+}
+
+func (t *Table) prose(c *column, s subject) Verdict {
+	switch {
+	case t.clinical:
+		return classed(policy.Confidential, "free text; FREE_TEXT would replace the names in it, but not what it says of anyone's health")
+	case s == aThing && !t.guessed && c.own.has(blurb) && c.own.only(blurb|thing|category) && c.sample.personal() == "":
+		return classed(policy.FreeText, "")
+	}
+	return freeText
 }
 
 // Suspect is the verdict on a field whose name is harmless, but whose values hold some personal data.
@@ -152,7 +182,7 @@ func (t *Table) identifierSense(c *column, s subject) sense {
 			}
 		}
 		generic := c.own.only(label|value|id|street) && !strings.EqualFold(c.Name(), "id")
-		if found&^street != 0 || !generic || len(around) == 0 || len(c.parents) > 0 && len(around) == 1 {
+		if found&^street != 0 || !generic || len(around) == 0 || t.lookup || len(c.parents) > 0 && len(around) == 1 {
 			return found
 		}
 	}
@@ -168,8 +198,13 @@ func (t *Table) stateIsPlace(c *column) bool {
 
 func (t *Table) identifier(c *column, s subject) (Verdict, bool) {
 	found := t.identifierSense(c, s)
-	if found == 0 || c.boolean() || c.timed() && found&birth == 0 {
+	switch {
+	case found == 0, !c.mayHold(found):
 		return Verdict{}, false
+	case c.isCountry(found, s):
+		v := t.personal(c, s, policy.Public, Country)
+		v.Spec.Action = ""
+		return v, true
 	}
 	if c.own.has(aboutIt) && c.sample.sense() == 0 {
 		return unsure, true
@@ -191,6 +226,28 @@ func (t *Table) identifier(c *column, s subject) (Verdict, bool) {
 		return v, true
 	}
 	return Verdict{}, false
+}
+
+// mayHold reports whether a column's type and values allow it to be what its name suggests.
+func (c *column) mayHold(found sense) bool {
+	switch {
+	case c.boolean(), c.timed() && found&birth == 0:
+		return false
+	case found&^(place|email|phone) == 0 && c.own.endsInID() && c.numeric():
+		return false
+	case found&^street == email: // email_count, email_subject
+		return !c.numeric() && !c.own.has(prose)
+	}
+	return true
+}
+
+// isCountry recognises where someone lives or something goes, but not where they were born or whose passport they hold.
+func (c *column) isCountry(found sense, s subject) bool {
+	known := c.words.only(country | province | street | nouns | addressed | id | label)
+	if found&country == 0 || found&^(country|province|street) != 0 || !known && s != aDealing && s != aThing || c.words.has(trait) {
+		return false
+	}
+	return c.sample.share(c.sample.countries, 50) && c.sample.personal() == "" || c.sample.values == 0 && found == country && c.textual()
 }
 
 // personal tokenises a value, or pseudonymises a name, and says whose it is.
@@ -235,6 +292,7 @@ func (t *Table) named(c *column, s subject) (Verdict, bool) {
 	switch {
 	case !c.textual() || c.own.has(id|code|prose) || c.sample.share(c.sample.prose, 20):
 	case c.own.has(organisation) && c.own.only(organisation|label|person) && (t.subject != anOrganisation || !c.own.has(person)),
+		c.own.has(either) && c.own.only(either|label) && c.sample.ofCompanies(),
 		labelled && c.own.only(label) && (s == anOrganisation || s == aLedger && bare && !c.sample.people()):
 		return t.personal(c, s, policy.PII, normalise.OrganisationName), true
 	case labelled && s == aPerson && bare && t.hasFirst != t.hasLast:
@@ -242,7 +300,7 @@ func (t *Table) named(c *column, s subject) (Verdict, bool) {
 			return t.personal(c, s, policy.PII, normalise.PersonLastName), true
 		}
 		return t.personal(c, s, policy.PII, normalise.PersonFirstName), true
-	case labelled && (c.own.has(person) || s == aPerson && !c.own.has(thing|category|tier)),
+	case labelled && (c.own.has(person) && !t.lookup || s == aPerson && !c.own.has(thing|category|tier)),
 		c.own.has(person) && c.own.only(person|stamp) && (c.sample.values == 0 || c.sample.names+c.sample.maybeNames > 0),
 		c.sample.people() && c.sample.share(c.sample.names, 50) && (s != aThing || c.sample.share(c.sample.maybeNames, 60)):
 		if s == aThing || t.name.has(credit) {

@@ -37,6 +37,8 @@ type evidence struct {
 	names, maybeNames      int // with a listed name; of several words that could all be one
 	mentions               int // like "signed by Lee"
 	notes, contacts        int // like "ring 087 555 0142" or "signed by Ann Kelly"; with a name and how to reach it
+	switches, digits       int // like 1 or "Y"; numbers of one digit
+	countries, companies   int
 	holding, being         map[detect.Kind]int
 }
 
@@ -55,6 +57,7 @@ func examine(values []record.Value) evidence {
 
 func (e *evidence) add(text string, kind record.Kind) {
 	e.values++
+	e.addShort(text)
 	if kind == record.Number && (len(text) < shortestTelling || strings.Contains(text, ".")) {
 		e.numbers, e.routine = e.numbers+1, e.routine+1
 		return
@@ -79,8 +82,30 @@ func (e *evidence) add(text string, kind record.Kind) {
 	} else if kind != record.String || len(text) != 2 && p.only(statusValue) { // ON and OK may be places
 		e.routine++
 	}
-	e.addFound(text, words)
+	isCountry := CountryOf(text) != ""
+	if isCountry {
+		e.countries++
+	}
+	if !isCountry || len(text) == 3 && text != strings.ToUpper(text) { // Jordan and Chad count as countries, but Ben as a name
+		e.addFound(text, words)
+	}
 }
+
+var switchValues = strings.Fields("0 1 y n t f yes no true false")
+
+func (e *evidence) addShort(text string) {
+	if slices.Contains(switchValues, strings.ToLower(text)) {
+		e.switches++
+	}
+	if len(text) == 1 && record.IsNumber(text) {
+		e.digits++
+	}
+}
+
+// companyWords are found in companies' names, and hardly in people's.
+var companyWords = strings.Fields("ltd limited inc llc llp plc corp gmbh ag sarl bv co group holdings bank mutual assurance insurance health healthcare")
+
+func isCompanyWord(w word) bool { return slices.Contains(companyWords, w.text) }
 
 // addFound counts what the detector finds in a value.
 func (e *evidence) addFound(text string, words []string) {
@@ -96,10 +121,13 @@ func (e *evidence) addFound(text string, words []string) {
 		}
 		if parts := strings.Fields(text[span.Start:span.End]); span.Kind == detect.KindPerson {
 			named = named || (len(parts) > 1 || len(words) == 1) && slices.ContainsFunc(parts, isListedName)
-			if len(parts) > 1 && len(parts) == len(words) {
+			if len(parts) > 1 && len(parts) == len(words) && (named || !listed(text).has(nouns)) { // but not "Sales Agent"
 				e.maybeNames++
 			}
 		}
+	}
+	if len(words) <= proseWords && slices.ContainsFunc(listed(text), isCompanyWord) {
+		e.companies++
 	}
 	mentioned := mentionsSomeone(words)
 	if named || len(words) <= 3 && isTitledName(words) {
@@ -190,6 +218,11 @@ func (e evidence) sense() sense {
 
 func (e evidence) people() bool {
 	return e.share(e.names, 35) && (e.names > 1 || e.maybeNames > 0 && e.values < 3) || e.values > 2 && e.share(e.maybeNames, 75)
+}
+
+// ofCompanies reports whether names that could be either people's or companies' are the latter.
+func (e evidence) ofCompanies() bool {
+	return e.companies > e.names || e.values > 2 && !e.share(e.names, 20) && !e.people()
 }
 
 // personal names the personal data among the values, or is "". Titles and codes

@@ -16,8 +16,10 @@ type sense uint64
 const (
 	person   sense = 1 << iota
 	clinical       // a table that has it is about patients
-	staff
-	credit // named in public, as a rule
+	staff          // works for the organisation, or tells of those who do
+	anyone         // a table of people that other tables know by their roles
+	either         // a person or a company
+	credit         // named in public, as a rule
 	organisation
 	thing
 	dealing
@@ -25,6 +27,7 @@ const (
 	addressed // what follows may be part of an address
 	ledger
 	encounter
+	charge // its amounts are the business's, and not a person's
 
 	credential
 	special
@@ -50,6 +53,7 @@ const (
 	handle
 	trait
 	prose
+	blurb
 	second // marks the lesser of two fields of one namespace
 
 	label
@@ -58,6 +62,10 @@ const (
 	statusValue // a step in an ordinary dealing with someone
 	tier
 	category
+	rating
+	flag
+	consent
+	qualifier
 	quantity
 	price
 	sum
@@ -78,7 +86,9 @@ const (
 )
 
 var sections = map[string]sense{
-	"person": person, "clinical": clinical, "staff": staff, "payment": payment, "credit": credit, "organisation": organisation, "thing": thing, "dealing": dealing, "addressed": addressed, "ledger": ledger,
+	"person": person, "clinical": clinical, "staff": staff, "anyone": anyone, "either": either, "payment": payment, "credit": credit,
+	"organisation": organisation, "thing": thing, "dealing": dealing, "addressed": addressed, "ledger": ledger, "charge": charge,
+	"blurb": blurb, "rating": rating, "flag": flag, "consent": consent, "qualifier": qualifier,
 	"encounter": encounter, "credential": credential, "special": special, "bodily": bodily, "special-value": specialValue,
 	"government": government, "bank": bank, "card": card, "money-of-people": moneyOfPeople, "ip": ip, "email": email, "phone": phone,
 	"postcode": postcode, "city": city, "province": province, "state": state, "country": country, "street": street, "house": house,
@@ -171,8 +181,16 @@ func read(name string) (p phrase) {
 			p = append(p, partlyKnown(w.text)...)
 		}
 	}
+	if len(p) > 1 && p[0].sense&id != 0 && counting().MatchString(name) {
+		p[0].sense = quantity
+	}
 	return p
 }
+
+// counting matches number_employees and no_of_items, which count things and identify none.
+var counting = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(number|num|nbr|nr|no)([_ .]*of.*|.*[^siu]s|.*(children|people).*)$`)
+})
 
 const longestCompound = 48 // bytes
 
@@ -183,12 +201,23 @@ func segment(text string) phrase {
 	for i := len(text) - 2; i >= 0; i-- {
 		for end := len(text); end >= i+2 && from[i] == nil; end-- {
 			w := lookUp(text[i:end])
-			if from[end] != nil && w.sense != 0 && (len(w.text) > 3 || w.sense&(id|person) != 0 && len(w.text) > 2 || end == len(text) && w.sense&id != 0) {
+			if from[end] != nil && w.fitsCompound(end == len(text)) {
 				from[i] = append(phrase{w}, from[end]...)
 			}
 		}
 	}
 	return from[0]
+}
+
+// fitsCompound rules out most short words, which turn up inside others by chance.
+func (w word) fitsCompound(last bool) bool {
+	switch len(w.text) {
+	case 2:
+		return last && w.sense&id != 0 || w.text == "is" || w.text == "of"
+	case 3:
+		return w.sense&(id|person|quantity|sum|moneyOfPeople|moment|qualifier) != 0 || w.text == "job"
+	}
+	return w.sense != 0
 }
 
 // partlyKnown finds a reason for care anywhere in an unlisted word, and a measure
@@ -210,6 +239,13 @@ func partlyKnown(text string) phrase {
 
 func (p phrase) has(s sense) bool {
 	return slices.ContainsFunc(p, func(w word) bool { return w.sense&s != 0 })
+}
+
+func (p phrase) senses() (all sense) {
+	for _, w := range p {
+		all |= w.sense
+	}
+	return all
 }
 
 // only reports whether every word has one of the senses, or none to speak of.
@@ -240,13 +276,29 @@ func Stem(name string) string { return read(name).without(id | neutral).String()
 // IsID reports whether a name is that of an identifier.
 func IsID(name string) bool {
 	p := read(name)
-	return p.has(id|code) && !p.has(phone|place)
+	return p.has(id|code) && !p.has(phone|place) || p.endsInID()
 }
+
+// endsInID tells address_id, which numbers a row, from phone_number and postal_code.
+func (p phrase) endsInID() bool { return len(p) > 0 && p[len(p)-1].text == "id" }
 
 // IsAbove reports whether a name, such as manager_id, is that of another row of its own table.
 func IsAbove(name string) bool {
 	p := read(name)
 	return p.has(above) && p.only(above|id)
+}
+
+// IsRole reports whether a name, such as assignee_id or created_by, is that of one person
+// who has a part in the row, and whether such a person works for the organisation.
+func IsRole(name string) (role, ofStaff bool) {
+	p := read(name)
+	return p.has(person) && p.only(person|id|stamp|status|qualifier|flag), p.has(staff | stamp | qualifier)
+}
+
+// IsStamp reports whether a name says only when a row was made or changed.
+func IsStamp(name string) bool {
+	p := read(name)
+	return p.has(stamp) && p.only(stamp|moment)
 }
 
 // IsLabel reports whether a name is just "name" or "title", perhaps with whose.

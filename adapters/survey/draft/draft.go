@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"scrim/adapters/config"
+	"scrim/adapters/survey/classify"
 	"scrim/pipeline/model/policy"
 )
 
@@ -24,6 +25,10 @@ type Options struct {
 	Path string
 	// APIURL takes the place of the server that an OpenAPI document names.
 	APIURL string
+	// Selection says which tables of a database, or sheets of a workbook, are drafted.
+	Selection
+	// FreeText releases free text, scanned, where it would be redacted.
+	FreeText bool
 }
 
 // A Result says what was written.
@@ -52,6 +57,8 @@ type Summary struct {
 	Public    int      `json:"public"`
 	Refs      int      `json:"refs"`
 	Protected int      `json:"protected"`
+	// Prose counts the free text among the protected fields, which Options.FreeText would release.
+	Prose int `json:"freeText"`
 	// Review counts the protected fields that might be opened: unsure ones and free text.
 	Review int `json:"review"`
 }
@@ -67,17 +74,30 @@ func Write(ctx context.Context, arguments []string, options Options) (*Result, e
 		return nil, exists(options.Path)
 	}
 	d := &draft{path: path, apiURL: options.APIURL}
+	if d.choice, err = newChoice(options.Selection); err != nil {
+		return nil, err
+	}
 	defer d.close()
 	for i, argument := range arguments {
 		if err := d.add(ctx, argument); err != nil {
 			return nil, fmt.Errorf("%s: %w", describeArgument(i, argument), err)
 		}
 	}
+	if err := d.choice.unmatched(); err != nil {
+		return nil, err
+	}
 	if len(d.tables) == 0 {
 		return nil, errors.New(strings.Join(append([]string{"found nothing to declare; check that the sources have tables that this user may read"}, d.notes...), "\n  "))
 	}
 	if err := errors.Join(d.formEntities(ctx), d.findRefs(ctx)); err != nil {
 		return nil, err
+	}
+	d.protectLookups()
+	if err := d.protectRepeats(ctx); err != nil {
+		return nil, err
+	}
+	if options.FreeText {
+		d.releaseProse()
 	}
 	for _, e := range d.entities {
 		e.declare()
@@ -93,6 +113,7 @@ func Write(ctx context.Context, arguments []string, options Options) (*Result, e
 // A draft is a configuration in the making.
 type draft struct {
 	path, apiURL string
+	choice       *choice
 
 	origins  []*origin
 	tables   []*table
@@ -113,6 +134,16 @@ func (d *draft) note(format string, args ...any) {
 	d.notes = append(d.notes, fmt.Sprintf(format, args...))
 }
 
+func (d *draft) releaseProse() {
+	for _, t := range d.tables {
+		for _, f := range t.fields {
+			if f.Prose {
+				f.Verdict = classify.Verdict{Spec: policy.FieldSpec{Class: policy.FreeText}}
+			}
+		}
+	}
+}
+
 func (d *draft) result() *Result {
 	r := &Result{Config: d.path, Secrets: d.secrets, Notes: d.notes}
 	for _, e := range d.entities {
@@ -120,6 +151,9 @@ func (d *draft) result() *Result {
 		for _, t := range e.tables {
 			s.Sources = append(s.Sources, t.origin.name)
 			for _, f := range t.declared() {
+				if f.Prose {
+					s.Prose++
+				}
 				switch {
 				case f.Spec.Ref != "":
 					s.Refs++

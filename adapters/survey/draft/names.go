@@ -2,6 +2,7 @@ package draft
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,12 +69,22 @@ func pluralWord(word string) string {
 	if strings.HasSuffix(word, "en") && word != "token" { // a German or Dutch plural already
 		return word
 	}
+	if word == "staff" || word == "personnel" {
+		return word
+	}
 	return flect.Pluralize(word)
 }
 
+var idEnding = regexp.MustCompile(`(..)(id|code|key|number)$`)
+
 // role names a ref without its "id": support_rep for SupportRepId.
 func role(column string) string {
-	return strings.Join(slices.DeleteFunc(words(column), func(w string) bool { return classify.Stem(w) == "" && classify.IsID(w) }), "_")
+	parts := words(column)
+	name := strings.Join(slices.DeleteFunc(slices.Clone(parts), func(w string) bool { return classify.Stem(w) == "" && classify.IsID(w) }), "_")
+	if len(parts) == 1 && name != "" { // supportrepid
+		return idEnding.ReplaceAllString(name, "$1")
+	}
+	return name
 }
 
 // unique numbers a name until it is free.

@@ -28,6 +28,7 @@ type origin struct {
 	live     source.Config
 	settings []setting // for the file, after its type
 	source   *source.Source
+	leftOut  []string // the stems of the tables that were not chosen
 }
 
 // describeArgument names an argument in an error without a password that it may hold.

@@ -1,40 +1,17 @@
 package draft
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/nyaruka/phonenumbers"
-	"golang.org/x/text/language"
-	"golang.org/x/text/language/display"
 
 	"scrim/adapters/survey/classify"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/privacy/normalise"
 )
-
-// callingCodes finds a country's calling code by its folded code or name.
-var callingCodes = sync.OnceValue(func() map[string]int {
-	found := map[string]int{"uk": phonenumbers.GetCountryCodeForRegion("GB")}
-	for _, code := range slices.Sorted(maps.Keys(phonenumbers.GetSupportedRegions())) {
-		region, err := language.ParseRegion(code)
-		if err != nil {
-			continue
-		}
-		names := []string{code, region.ISO3()}
-		for _, dictionary := range []*display.Dictionary{display.English, display.German, display.French, display.Spanish} {
-			names = append(names, dictionary.Regions().Name(region))
-		}
-		for _, name := range names {
-			found[normalise.Fold(name)] = phonenumbers.GetCountryCodeForRegion(code)
-		}
-	}
-	return found
-})
 
 var northAmerican = regexp.MustCompile(`^(1[ -])?(\([2-9]\d\d\) ?|[2-9]\d\d-)\d{3}-\d{4}$`)
 
@@ -125,7 +102,7 @@ func (t *table) phoneColumn(f *field, everywhere tally) *phoneColumn {
 			continue
 		}
 		for v := range valuesOf(slices.Values(rows), country.Path) {
-			c.beside[callingCodes()[normalise.Fold(v.Reveal())]]++
+			c.beside[phonenumbers.GetCountryCodeForRegion(classify.CountryOf(v.Reveal()))]++
 		}
 	}
 	delete(c.beside, 0)

@@ -81,6 +81,18 @@ func flow(settings ...setting) string {
 	return "{" + strings.Join(parts, ", ") + "}"
 }
 
+// list writes one name as it is, and several as a sequence.
+func list(names []string) string {
+	written := make([]string, len(names))
+	for i, name := range names {
+		written[i] = literal(name)
+	}
+	if len(names) < 2 {
+		return strings.Join(written, "")
+	}
+	return "[" + strings.Join(written, ", ") + "]"
+}
+
 type page struct{ strings.Builder }
 
 func (p *page) line(depth int, format string, args ...any) {
@@ -136,13 +148,10 @@ func (p *page) record(t *table) {
 	}
 	var key []string
 	for _, f := range t.key {
-		key = append(key, literal(f.Path.String()))
+		key = append(key, f.Path.String())
 	}
-	if len(key) > 1 {
-		key = []string{"[" + strings.Join(key, ", ") + "]"}
-	}
-	if len(key) > 0 {
-		p.line(4, "key: %s", key[0])
+	if key != nil {
+		p.line(4, "key: %s", list(key))
 	}
 	if t.documents {
 		p.line(4, "undeclared: drop  # scrim check lists new fields; without this line, one refuses the call")
@@ -152,12 +161,18 @@ func (p *page) record(t *table) {
 		p.line(4, "fields:")
 	}
 	for _, f := range fields {
-		text := fieldText(f.Spec)
-		if f.Advice != "" {
-			text += "  " + comment(f.Advice)
-		}
-		p.line(5, "%s: %s", scalar(f.Path.String()), text)
+		p.line(5, "%s", f.entry())
 	}
+}
+
+func (f *field) declaration() string { return scalar(f.Path.String()) + ": " + fieldText(f.Spec) }
+
+// entry is a field's declaration with its advice.
+func (f *field) entry() string {
+	if f.Advice == "" {
+		return f.declaration()
+	}
+	return f.declaration() + "  " + comment(f.Advice)
 }
 
 func locationSettings(at source.Location) []setting {
@@ -185,7 +200,7 @@ func locationSettings(at source.Location) []setting {
 
 func fieldText(s policy.FieldSpec) string {
 	rest := []setting{
-		{"ref", literal(s.Ref)}, {"namespace", literal(s.Namespace)}, {"action", literal(s.Action)}, {"search", literal(s.Search)},
+		{"ref", literal(s.Ref)}, {"columns", list(s.Columns)}, {"namespace", literal(s.Namespace)}, {"action", literal(s.Action)}, {"search", literal(s.Search)},
 		{"about", literal(s.About)}, {"compare", literal(s.Compare)}, {"type", literal(s.Type)}, {"layout", literal(s.Layout)},
 		{"region", literal(s.Region)}, {"as", literal(s.As)},
 	}

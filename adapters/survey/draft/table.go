@@ -43,8 +43,9 @@ type table struct {
 type field struct {
 	*classify.Field
 	classify.Verdict
-	target *entity // of a ref
-	unread bool    // a key that is not released
+	target  *entity // of a ref
+	telling bool    // as a value, the ref would have been health, religion, gender or the like
+	unread  bool    // a key that is not released
 }
 
 func (t *table) String() string {
@@ -74,7 +75,11 @@ func (d *draft) readCatalog(ctx context.Context, o *origin) error {
 	if err := o.open(ctx); err != nil {
 		return err
 	}
-	locations, err := o.source.Locations(ctx)
+	listed, err := o.source.Locations(ctx)
+	if err != nil {
+		return err
+	}
+	locations, err := d.choose(o, listed)
 	if err != nil {
 		return err
 	}
@@ -94,9 +99,7 @@ func (d *draft) readCatalog(ctx context.Context, o *origin) error {
 			d.note("%s: %v", o.name, failures[len(failures)-1])
 		}
 	}
-	if len(locations) == 0 {
-		return errors.New("has no table that this user may read; check the database's name and the user's grants")
-	} else if len(failures) == len(locations) {
+	if len(failures) == len(locations) {
 		return errors.Join(failures...)
 	}
 	return nil
@@ -153,11 +156,7 @@ func (t *table) addColumn(c driver.Column, shape *classify.Shape, file bool) {
 	fields, irregular := shape.Fields(policy.Path{c.Name})
 	switch whole := len(fields) == 0 || len(fields[0].Path) == 1; {
 	case c.Document && whole && !file:
-		// A database gives a column's JSON as text when nothing is declared inside it.
-		t.fields = append(t.fields, &field{
-			Field:   &classify.Field{Path: policy.Path{c.Name}},
-			Verdict: classify.Verdict{Spec: policy.FieldSpec{Class: policy.Confidential}, Advice: "JSON or an array; declare the paths inside it to release them"},
-		})
+		t.fields = append(t.fields, wholeDocument(c.Name))
 		return
 	case c.Document && whole:
 		fields, irregular = nil, []policy.Path{{c.Name}}
@@ -178,13 +177,31 @@ func (t *table) addColumn(c driver.Column, shape *classify.Shape, file bool) {
 	}
 }
 
+// wholeDocument declares a database's column of JSON, which is read as text when nothing is declared inside it.
+func wholeDocument(name string) *field {
+	const advice = "JSON or an array; declare the paths inside it to release them"
+	return &field{
+		Field:   &classify.Field{Path: policy.Path{name}},
+		Verdict: classify.Verdict{Spec: policy.FieldSpec{Class: policy.Confidential}, Advice: advice},
+	}
+}
+
 // classify judges the fields that have no class yet.
 func (t *table) classify() {
 	samples := make([]*classify.Field, len(t.fields))
 	for i, f := range t.fields {
 		samples[i] = f.Field
 	}
-	t.judge = classify.NewTable(t.name, samples)
+	for _, k := range t.ForeignKeys {
+		for _, f := range t.columns(k.Columns) {
+			f.Refers = k.To.Table
+		}
+	}
+	if t.View {
+		t.judge = classify.NewView(t.name, samples)
+	} else {
+		t.judge = classify.NewTable(t.name, samples)
+	}
 	for _, f := range t.fields {
 		if f.Spec.Class == "" {
 			f.Verdict = t.judge.Judge(f.Field)

@@ -12,6 +12,7 @@ import (
 func (p *Policy) compileLinks(e *Entity, at place) {
 	for _, f := range e.Fields {
 		p.resolveRef(f, f.at(at))
+		f.checkColumns(f.at(at).in("columns"))
 		resolvePerson(f)
 		e.compare(f, f.at(at))
 	}
@@ -37,6 +38,20 @@ func (p *Policy) resolveRef(f *Field, at place) {
 	}
 	if f.Local = f.Target.Record(f.KeyedBy); f.Local == nil || f.Local.Join == nil || f.Path.Column() == "" {
 		at.in("keyed-by").fault("must name a joined record of %s, on a ref outside any array", f.Ref)
+	}
+}
+
+// checkColumns checks a ref that is put together from several columns.
+func (f *Field) checkColumns(at place) {
+	madeUp := func(g *Field) bool { return g.Columns != nil && slices.Contains(f.Columns, g.Path.String()) }
+	switch {
+	case f.Columns == nil:
+	case f.Ref == "" || f.KeyedBy != "" || len(f.Path) > 1 || slices.ContainsFunc(f.Record.Key, func(key Path) bool { return slices.Equal(key, f.Path) }):
+		at.fault("only applies to a ref with a plain name, which has no keyed-by and is no part of the key")
+	case slices.ContainsFunc(f.Record.Fields, madeUp):
+		at.fault("must name the table's own columns, and the ref needs a name that none of them has")
+	case f.Target != nil && (len(f.Columns) < 2 || len(f.Columns) != f.Target.KeyParts()):
+		at.fault("is for a key of several fields, and needs one column for each; the key of %s has %d", f.Ref, f.Target.KeyParts())
 	}
 }
 

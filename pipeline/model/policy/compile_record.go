@@ -200,6 +200,9 @@ func (p *Policy) addField(r *Record, text string, spec FieldSpec, at place) {
 	e.Fields, r.Fields, f.Leaf.Fields = append(e.Fields, f), append(r.Fields, f), append(f.Leaf.Fields, f)
 	e.HasAddress = e.HasAddress || f.HoldsAddress()
 	checkField(spec, at)
+	for _, column := range spec.Columns {
+		r.read(column, at.in("columns"))
+	}
 }
 
 // place stores an attribute at a shape. It reports false if the shape or the attribute is already tied to another.

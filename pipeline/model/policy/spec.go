@@ -72,6 +72,7 @@ type FieldSpec struct {
 	Compare     string              `yaml:"compare" json:"compare,omitzero" doc:"The comparison that it takes part in; the namespace when left out."`
 	About       string              `yaml:"about" json:"about,omitzero" doc:"Whose data it is, if not the subject's: a ref field, or any label."`
 	Ref         string              `yaml:"ref" json:"ref,omitzero" doc:"The entity whose key it holds."`
+	Columns     []string            `yaml:"columns" json:"columns,omitempty" doc:"For a ref to a key of several fields, the database's columns that hold them, in that key's order."`
 	KeyedBy     string              `yaml:"keyed-by" json:"keyed-by,omitzero" doc:"For a ref that holds the key of a joined source, that source."`
 	Type        query.Type          `yaml:"type" json:"type,omitzero" doc:"Its data type, where the source does not say."`
 	Layout      string              `yaml:"layout" json:"layout,omitzero" doc:"How its dates are written, such as DD/MM/YYYY."`

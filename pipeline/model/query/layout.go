@@ -12,12 +12,20 @@ type Layout struct {
 	Columns []Column
 	// Lookups names the other fields by which relations and joins find rows.
 	Lookups []string
+	// Composites are members that the source adds to each row.
+	Composites []Composite
 	// RowSecret keeps a RowID from telling anything of its row's values.
 	RowSecret []byte
 }
 
 // Keyless reports whether the key is RowID.
 func (l Layout) Keyless() bool { return len(l.Key) == 1 && l.Key[0] == RowID }
+
+// A Composite holds the record.CompositeID of some Columns, or null if one of them is.
+type Composite struct {
+	Name  string
+	Parts []string
+}
 
 // A Column is one top-level name of a record.
 type Column struct {
