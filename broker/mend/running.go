@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// followEvery is the longest that a write for which nobody calls Keep is without a copy.
-	followEvery = 250 * time.Millisecond
+	// The audit log, for whose writes nobody calls Keep, is followed more often than the other streams.
+	followLogEvery = 250 * time.Millisecond
+	followEvery    = time.Second
 	// saveEvery is how far a position, and the syncing of the copies, may be behind.
 	saveEvery = 5 * time.Second
 	// watchedBlocks is how many of a stream's newest blocks are glanced at each time.
@@ -162,20 +163,24 @@ func (s *stream) inspectAgain(ctx context.Context, n uint32, how depth) error {
 // Watch follows the server, and slowly reads every block and copy again and again.
 // It returns ErrDamaged, or nil when ctx ends.
 func (g *Guard) Watch(ctx context.Context) error {
-	ticker := time.NewTicker(followEvery)
-	defer ticker.Stop()
-	followFor := func(span time.Duration) error {
-		for range span / followEvery {
+	log, all := time.NewTicker(followLogEvery), time.NewTicker(followEvery)
+	defer log.Stop()
+	defer all.Stop()
+	followFor := func(span time.Duration) (err error) {
+		for end := time.After(span); !g.ends(ctx, err); {
 			select {
 			case <-ctx.Done():
-				return ctx.Err()
-			case <-ticker.C:
-			}
-			if err := g.Follow(ctx); g.ends(ctx, err) {
-				return err
+				err = ctx.Err()
+			case <-end:
+				return nil
+			case <-log.C:
+				s := g.stream(LogStream)
+				err = s.locked(func() error { return s.follow(ctx, 2) })
+			case <-all.C:
+				err = g.Follow(ctx)
 			}
 		}
-		return nil
+		return err
 	}
 	for {
 		err := g.pass(ctx, func(*stream, bool) (depth, error) { return readBoth, followFor(passPause) })

@@ -141,6 +141,7 @@ func TestDamageAnywhereIsMendedOrRefused(t *testing.T) {
 	folders := []usedFolder{useFolder(t, false), useFolder(t, true)}
 	for place := range *damagePlaces {
 		t.Run(fmt.Sprint(place), func(t *testing.T) {
+			t.Parallel()
 			u := folders[place%2]
 			h := u.clone(t)
 			how, name := harmAnywhere(h, rand.New(rand.NewPCG(*damageSeed, uint64(place))))
