@@ -58,6 +58,7 @@ type Broker struct {
 	dropped atomic.Uint64
 	floor   atomic.Uint64
 	space   atomic.Pointer[spaceReading]
+	anchors *anchors // nil but on a lone outside server
 	losses  atomic.Pointer[losses]
 	closing sync.Once
 }
@@ -190,6 +191,7 @@ func (b *Broker) warn(ctx context.Context, err error, what string) {
 func (b *Broker) Close() {
 	b.closing.Do(func() {
 		b.link.close()
+		b.saveAnchors()
 		if b.conn != nil {
 			b.conn.Close()
 		}

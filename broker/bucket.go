@@ -80,6 +80,7 @@ func (k *Bucket) Get(ctx context.Context, key string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
+	k.b.anchors.meet(k.name, stored.Revision())
 	return k.open(key, stored.Value(), stored.Revision())
 }
 

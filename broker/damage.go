@@ -43,7 +43,7 @@ func (b *Broker) Losses(streams ...string) ([]mend.Notice, error) {
 func (b *Broker) Damage(streams ...string) error {
 	notices, err := b.Losses(streams...)
 	for _, n := range notices {
-		next := "restore a backup into a new state folder, or delete " + n.Path + " to go on without them"
+		next := "restore a backup into a new state folder or account, or delete " + n.Path + " to go on without them"
 		if n.OfLog() {
 			next = "run `scrim audit recover`, with --bundle if you have one"
 		}

@@ -28,7 +28,7 @@ func (b *Broker) copyDir() (string, error) {
 	return filepath.Join(b.options.Config.Copy, fmt.Sprintf("%x", digest[:8])), err
 }
 
-// keeping is a JetStream client whose writes return only once they are known outside their stream.
+// keeping is a JetStream client whose writes return only once they are in the second copy, or noted for an anchor.
 type keeping struct {
 	jetstream.JetStream
 	b *Broker
@@ -62,6 +62,7 @@ func (k keeping) DeleteStream(ctx context.Context, name string) error {
 // keep belongs in the same try of Retry as the write, which is lost if the server stops before it returns.
 func (b *Broker) keep(ctx context.Context, stream string, sequence uint64) error {
 	if !b.Embedded() {
+		b.anchors.meet(stream, sequence)
 		return nil
 	}
 	return b.member.Keep(ctx, b.conn, stream, sequence)

@@ -38,6 +38,10 @@ func (b *Broker) openOutside(ctx context.Context) (err error) {
 	case clustered && config.Replicas == 0:
 		return fmt.Errorf("%w: the broker is a cluster, and one of its servers would hold the only copy of the log: set broker.replicas to 3", ErrUnsafe)
 	}
+	if b.Replicas() == 1 {
+		b.js = keeping{b.js, b}
+		b.startAnchors()
+	}
 	if b.durability, err = b.checkDurability(ctx); err != nil {
 		return err
 	}

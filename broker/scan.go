@@ -30,8 +30,10 @@ type Message struct {
 // has seen everything that was stored before it began. It carries on across a
 // change of server, and costs one round trip when there is nothing new.
 func (b *Broker) Scan(ctx context.Context, stream jetstream.Stream, filter string, after uint64, visit func(Message) error) error {
+	name := stream.CachedInfo().Config.Name
 	advance := func(m Message) error {
 		after = m.Sequence
+		b.anchors.meet(name, after)
 		return visit(m)
 	}
 	for found := 1; ; found++ {
@@ -40,7 +42,7 @@ func (b *Broker) Scan(ctx context.Context, stream jetstream.Stream, filter strin
 			next, err = stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(filter))
 			return err
 		})
-		if err = cmp.Or(b.Damage(stream.CachedInfo().Config.Name), err); errors.Is(err, jetstream.ErrMsgNotFound) {
+		if err = cmp.Or(b.Damage(name), err); errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil
 		}
 		if err == nil {

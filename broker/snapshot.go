@@ -130,7 +130,7 @@ func (b *Broker) Restore(ctx context.Context, name string, s Snapshot, r io.Read
 			return err
 		}
 	}
-	return b.Keep(ctx, name)
+	return errors.Join(b.dropAnchor(name), b.Keep(ctx, name))
 }
 
 // AwaitReplicas returns once every replica holds the streams that were restored.

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ var errNoLeader = errors.New("no leader is elected")
 // configured replicas, if it does not exist. It never changes an existing
 // stream: one that could lose what want would keep is refused with ErrUnsafe.
 func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
-	if err := b.Damage(want.Name); err != nil {
+	if err := cmp.Or(b.checkAnchor(ctx, want), b.Damage(want.Name)); err != nil {
 		return nil, err
 	}
 	want.Replicas = b.Replicas()

@@ -14,7 +14,7 @@ import (
 )
 
 // noticeSubject is followed by a digest of the notice's id, so that each is recorded once however many processes try.
-const noticeSubject = "scrim.audit.notice."
+const noticeSubject = writerSubject + "notice-"
 
 // recordNotices puts into the log what the embedded broker's holder has mended, or could not. It reports whether there was any.
 func (f *follower) recordNotices(ctx context.Context) (bool, error) {

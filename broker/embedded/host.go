@@ -43,6 +43,7 @@ type host struct {
 	log         zerolog.Logger
 	keeper      keeper
 
+	serving     atomic.Bool
 	writeFailed atomic.Bool
 	why         atomic.Pointer[error] // it is being restarted
 	cutOff      chan struct{}         // closed once no client can get an answer
@@ -87,6 +88,10 @@ func startHost(options Options, thorough bool) (*host, error) {
 	if err == nil {
 		err = h.run()
 	}
+	if why := h.why.Load(); err == nil && thorough && why != nil && !h.serving.Load() { // another try would end the same way
+		h.stop()
+		err = *why
+	}
 	if err != nil {
 		return nil, fmt.Errorf("start the embedded broker in %s: %w", state, err)
 	}
@@ -94,7 +99,7 @@ func startHost(options Options, thorough bool) (*host, error) {
 }
 
 func (h *host) run() (err error) {
-	logger := &serverLog{log: h.log}
+	logger := &serverLog{host: h}
 	h.server.SetLogger(logger, false, false)
 	h.server.Start() // returns once the store is read and the port is open
 	defer func() {
@@ -113,14 +118,15 @@ func (h *host) run() (err error) {
 	if err != nil {
 		return err
 	}
-	if err = h.keeper.start(); err == nil {
-		err = secretfile.Write(h.addressPath, append(data, '\n'))
+	if err := h.keeper.start(); err != nil || h.why.Load() != nil { // it has met damage, so nobody is let in
+		return err
 	}
-	if err == nil {
-		logger.host.Store(h)
-		go h.keeper.watch()
+	if err := secretfile.Write(h.addressPath, append(data, '\n')); err != nil {
+		return err
 	}
-	return err
+	h.serving.Store(true)
+	go h.keeper.watch()
+	return nil
 }
 
 // stop turns newcomers away, who then wait for the lock, lets short commands
@@ -163,9 +169,8 @@ func (h *host) guests() []*server.ConnInfo {
 // serverLog passes on the server's warnings and errors. Its debug and trace
 // lines, which can quote messages, are never asked for.
 type serverLog struct {
-	log   zerolog.Logger
+	*host
 	fatal atomic.Pointer[string]
-	host  atomic.Pointer[host] // once the server has started
 }
 
 func (l *serverLog) Noticef(string, ...any) {}
@@ -182,9 +187,7 @@ func (l *serverLog) Errorf(format string, v ...any) {
 
 func (l *serverLog) write(entry *zerolog.Event, line string) {
 	entry.Str("from", "nats").Msg(line)
-	if h := l.host.Load(); h != nil {
-		h.heed(line)
-	}
+	l.heed(line)
 }
 
 func (l *serverLog) Fatalf(format string, v ...any) {

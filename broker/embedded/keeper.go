@@ -35,7 +35,7 @@ var ErrRestarting = errors.New("the embedded broker is restarting")
 // With the sequence number 0, it returns once the copy follows all that was done to the stream.
 func (m *Member) Keep(ctx context.Context, conn *nats.Conn, stream string, sequence uint64) error {
 	if h := m.hosting.Load(); h != nil {
-		return h.keeper.outcome(h.keeper.guard.Keep(ctx, stream, sequence))
+		return h.keeper.work(func() error { return h.keeper.guard.Keep(ctx, stream, sequence) })
 	}
 	return ask(ctx, conn, keepSubject, stream+" "+strconv.FormatUint(sequence, 10))
 }
@@ -44,7 +44,7 @@ func (m *Member) Keep(ctx context.Context, conn *nats.Conn, stream string, seque
 // otherwise all but the audit log's older ones. Damage gives ErrRestarting.
 func (m *Member) Check(ctx context.Context, conn *nats.Conn, thorough bool) error {
 	if h := m.hosting.Load(); h != nil {
-		return h.keeper.outcome(h.keeper.guard.Check(ctx, thorough))
+		return h.keeper.work(func() error { return h.keeper.guard.Check(ctx, thorough) })
 	}
 	return ask(ctx, conn, checkSubject, strconv.FormatBool(thorough))
 }
@@ -71,7 +71,7 @@ type keeper struct {
 	js      jetstream.JetStream
 	life    context.Context
 	end     context.CancelFunc
-	working sync.RWMutex // held for reading by whatever uses the guard in the background
+	working sync.RWMutex // held for reading by whatever uses the guard
 }
 
 func (k *keeper) start() (err error) {
@@ -99,39 +99,38 @@ func (k *keeper) start() (err error) {
 	)
 }
 
-func (k *keeper) watch() { k.work(func() { _ = k.outcome(k.guard.Watch(k.life)) }) }
+func (k *keeper) watch() { _ = k.work(func() error { return k.guard.Watch(k.life) }) }
 
-func (k *keeper) work(do func()) {
+// work uses the guard, unless the next one may have taken over, and has the server restarted on damage.
+func (k *keeper) work(do func() error) error {
 	k.working.RLock()
 	defer k.working.RUnlock()
-	if k.life.Err() == nil {
-		do()
+	if k.life.Err() != nil {
+		return ErrRestarting
 	}
+	err := do()
+	if errors.Is(err, mend.ErrDamaged) {
+		k.host.restart(err)
+	}
+	if err != nil && (k.life.Err() != nil || k.host.why.Load() != nil) {
+		return fmt.Errorf("%w: %w", ErrRestarting, err)
+	}
+	return err
 }
 
 func (k *keeper) serve(subject string, do func(request string) error) error {
 	_, err := k.conn.Subscribe(subject, func(m *nats.Msg) {
-		go k.work(func() {
+		go func() {
 			answer := ""
-			if err := k.outcome(do(string(m.Data))); errors.Is(err, ErrRestarting) {
+			if err := k.work(func() error { return do(string(m.Data)) }); errors.Is(err, ErrRestarting) {
 				answer = restartingAnswer
 			} else if err != nil {
 				answer = err.Error()
 			}
 			_ = m.Respond([]byte(answer)) // fails only when the guest is cut off too
-		})
+		}()
 	})
 	return err
-}
-
-// outcome has the server restarted if err reports damage.
-func (k *keeper) outcome(err error) error {
-	if errors.Is(err, mend.ErrDamaged) {
-		k.host.restart(err)
-	} else if err == nil || k.life.Err() == nil && k.host.why.Load() == nil {
-		return err
-	}
-	return fmt.Errorf("%w: %w", ErrRestarting, err)
 }
 
 // stop follows the server a last time, unless that is no longer to be believed. Its guests must have been cut off.

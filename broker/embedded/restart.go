@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"time"
 
 	"scrim/broker/mend"
@@ -36,31 +35,38 @@ func (m *Member) WriteFailure() error {
 	return nil
 }
 
-// What NATS logs just before it gives up a block or cuts it.
+// What NATS logs just before it gives up a block or cuts it, and when a write has failed.
 var (
 	missingBlock = regexp.MustCompile(`^Filestore \[[^]]+] loadBlock error`)
 	corruptBlock = regexp.MustCompile(`^Filestore \[([^]]+)] indexCacheBuf corrupt .*?state in (.*\.blk): `)
+	failedWrite  = regexp.MustCompile(`[Cc]ritical write error|JetStream failed to store a msg|will be DISABLED`)
 )
 
-// heed acts on a line of the running server's log. The server waits for it.
+// heed acts on a line of the server's log. The server waits for it.
 func (h *host) heed(line string) {
-	corrupt := corruptBlock.FindStringSubmatch(line)
-	switch {
-	case corrupt != nil || missingBlock.MatchString(line):
-		if corrupt != nil && h.why.Load() == nil {
-			if err := mend.SetAside(h.state, corrupt[1], corrupt[2]); err != nil {
-				h.log.Error().Err(err).Msg("cannot set the damaged block aside")
-			}
+	if corrupt := corruptBlock.FindStringSubmatch(line); corrupt != nil {
+		if err := mend.SetAside(h.state, corrupt[1], corrupt[2]); err != nil {
+			h.log.Error().Err(err).Msg("cannot set the damaged block aside")
 		}
-		h.restart(fmt.Errorf("%w: %s", mend.ErrDamaged, line))
-		select { // so that nobody is told that a message does not exist
-		case <-h.cutOff:
-		case <-time.After(cutOffTimeout):
-		}
-	case strings.Contains(strings.ToLower(line), "critical write error") || strings.Contains(line, "will be DISABLED"):
-		if !h.writeFailed.Swap(true) {
-			go h.awaitDisk()
-		}
+		h.halt(line)
+	} else if missingBlock.MatchString(line) {
+		h.halt(line)
+	} else if failedWrite.MatchString(line) && h.serving.Load() && !h.writeFailed.Swap(true) {
+		go h.awaitDisk()
+	}
+}
+
+// halt returns once the clients are cut off, so that nobody is told that a damaged message does not exist.
+func (h *host) halt(line string) {
+	why := fmt.Errorf("%w: %s", mend.ErrDamaged, line)
+	if !h.serving.Load() {
+		h.why.CompareAndSwap(nil, &why)
+		return
+	}
+	h.restart(why)
+	select {
+	case <-h.cutOff:
+	case <-time.After(cutOffTimeout):
 	}
 }
 

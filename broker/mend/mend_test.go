@@ -2,6 +2,7 @@ package mend_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -276,5 +277,39 @@ func TestServiceGoesOnWithoutTheCopysDisk(t *testing.T) {
 	s.start()
 	if _, err := s.stream(); !errors.Is(err, broker.ErrDamaged) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheBackgroundPassFindsOldDamage(t *testing.T) {
+	s := newStore(t, broker.Config{})
+	s.fill(3, 100)
+	contents := s.contents()
+	s.Close()
+	s.start()
+	restarted := make(chan struct{})
+	defer s.OnReconnect(func(context.Context) { close(restarted) })()
+	rot(t, s.path("msgs/1.blk"), 40)
+	<-restarted
+	s.want(contents, 1)
+}
+
+// A start does not read the log's older blocks, so there the server can be the first to meet damage.
+func TestDamageIsSetAsideBeforeTheServerCutsIt(t *testing.T) {
+	s := newStore(t, broker.Config{})
+	config := jetstream.StreamConfig{Name: mend.LogStream, Subjects: []string{"log"}}
+	must(s.EnsureStream(t.Context(), config))
+	for range 10 {
+		must(s.JetStream().Publish(t.Context(), "log", make([]byte, 900<<10)))
+	}
+	s.Close()
+	block := s.path("../" + mend.LogStream + "/msgs/1.blk")
+	rot(t, block, 3)
+	damaged := must(os.ReadFile(block))
+	s.start()
+	read := 0
+	check(t, s.Scan(t.Context(), must(s.EnsureStream(t.Context(), config)), "log", 0, func(broker.Message) error { read++; return nil }))
+	aside := must(filepath.Glob(filepath.Join(s.options.State, mend.DamagedDir, "*.blk")))
+	if read != 10 || len(aside) == 0 || !bytes.Equal(must(os.ReadFile(aside[0])), damaged) {
+		t.Errorf("read %d messages, and set aside %v", read, aside)
 	}
 }

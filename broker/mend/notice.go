@@ -46,7 +46,7 @@ func stamp() string { return time.Now().UTC().Format("20060102T150405.000000000Z
 // Leave stores a new notice, for the processes that use a state folder.
 func (n Notice) Leave(state string) error {
 	n.V = noticeVersion
-	path := filepath.Join(state, DamagedDir, cmp.Or(n.ID, stamp()+"-"+n.File))
+	path := filepath.Join(state, DamagedDir, cmp.Or(n.ID, stamp()+"-"+cmp.Or(n.Stream, n.File)))
 	text, err := json.Marshal(n)
 	if err == nil && n.Lost > 0 {
 		err = writeFile(path+lostSuffix, text)

@@ -69,7 +69,24 @@ func Open(ctx context.Context, b *broker.Broker, config Config) (*Ledger, error)
 	if l.stream, err = b.EnsureStream(ctx, want); err != nil {
 		return nil, err
 	}
-	return l, nil
+	if b.Embedded() || b.Replicas() > 1 {
+		return l, nil // its files are checked, or its replicas stand in
+	}
+	return l, l.checkWhole(ctx)
+}
+
+// checkWhole counts the events, because a server passes over one that it cannot read, or ends there.
+func (l *Ledger) checkWhole(ctx context.Context) error {
+	info, read := l.stream.CachedInfo(), uint64(0)
+	err := l.broker.Scan(ctx, l.stream, l.subject("*"), 0, func(broker.Message) error { read++; return nil })
+	want := info.State.LastSeq
+	if info.Config.MaxMsgsPerSubject == 1 {
+		want = info.State.Msgs
+	}
+	if err == nil && read < want {
+		err = fmt.Errorf("%w: stream %s has lost %d of its %d records; restore a backup", broker.ErrDamaged, info.Config.Name, want-read, want)
+	}
+	return err
 }
 
 func (l *Ledger) subject(kind string) string      { return "scrim." + l.topic + "." + kind }
