@@ -32,24 +32,22 @@ const (
 
 // inspect brings what is known of a block, and its copy, up to date, or finds it damaged.
 func (s *stream) inspect(ctx context.Context, n uint32, how depth) error {
-	if b := s.Blocks[n]; b != nil && how < readBoth {
-		if done, err := s.extend(n, b, how); done || err != nil {
-			return err
-		}
+	if b := s.Blocks[n]; b != nil && how < readBoth && s.extend(n, b, how) {
+		return nil
 	}
 	return s.examine(ctx, n)
 }
 
 // extend is the short way, for a block that has at most gained records. It reports whether that is so.
-func (s *stream) extend(n uint32, b *block, how depth) (bool, error) {
+func (s *stream) extend(n uint32, b *block, how depth) bool {
 	info, err := os.Stat(s.blockPath(n))
 	if err != nil || info.Size() < int64(b.Size) {
-		return false, nil //nolint:nilerr // the long way meets it again
+		return false // the long way finds out why
 	}
 	size, modified := int(info.Size()), info.ModTime().UnixNano()
 	if size == b.Size && modified == b.Modified && how == glance {
 		b.file = info
-		return true, nil
+		return true
 	}
 	from, plain := 0, size-b.Size < smallPiece && time.Since(s.copiedAt) < busyGap
 	switch {
@@ -61,22 +59,22 @@ func (s *stream) extend(n uint32, b *block, how depth) (bool, error) {
 	}
 	data, err := readPart(s.blockPath(n), from, size)
 	if err != nil {
-		return false, nil //nolint:nilerr // likewise
+		return false // likewise
 	}
 	before := data[:b.Size-from]
 	if from == 0 && !b.starts(before) || from > 0 && record(before).checksum() != b.End {
-		return false, nil
+		return false
 	}
 	p := newParser(s.name, n)
 	records, rest := p.split(data[len(before):])
 	if len(rest) > 0 && (s.server == nil || !p.unfinished(rest)) {
-		return false, nil
+		return false
 	}
 	b.Modified, b.file, s.changed = modified, info, s.changed || b.Modified != modified
 	if len(records) > 0 {
 		s.add(n, b, records, before, data[len(before):len(data)-len(rest)], plain)
 	}
-	return true, nil
+	return true
 }
 
 func readPart(path string, from, to int) ([]byte, error) {

@@ -69,7 +69,7 @@ func (s *store) fill(keys, size int) {
 
 func (s *store) contents() (all []string) {
 	check(s.t, s.Scan(s.t.Context(), must(s.stream()), ">", 0, func(m broker.Message) error {
-		all = append(all, fmt.Sprint(m.Sequence, m.Subject, len(m.Data), m.Data[:1]))
+		all = append(all, fmt.Sprint(m.Sequence, m.Subject, len(m.Data), m.Data[0]))
 		return nil
 	}))
 	return all

@@ -44,11 +44,11 @@ func (g *Guard) Keep(ctx context.Context, name string, sequence uint64) error {
 func (s *stream) reach(ctx context.Context, sequence uint64) error {
 	n := s.newest()
 	if b := s.Blocks[n]; b != nil {
+		if b.Last < sequence {
+			s.extend(n, b, glance)
+		}
 		if b.Last >= sequence {
 			return nil
-		}
-		if done, err := s.extend(n, b, glance); err != nil || done && b.Last >= sequence {
-			return err
 		}
 	}
 	if err := s.follow(ctx, watchedBlocks); err != nil || s.Meta == "" { // it is in memory, or was deleted
