@@ -82,7 +82,8 @@ func Open(ctx context.Context, options Options) (*Guard, error) {
 		if err := s.open(ctx); err != nil {
 			return fmt.Errorf("check stream %s: %w", s.name, err)
 		}
-		return s.save()
+		s.copyFailed(s.save())
+		return nil
 	})
 }
 

@@ -105,10 +105,11 @@ func (s *stream) followDeletion(ctx context.Context, watched int) error {
 func (g *Guard) Follow(ctx context.Context) error {
 	g.discover(g.streamsDir)
 	return g.each(func(s *stream) error {
-		if err := s.follow(ctx, watchedBlocks); err != nil || time.Since(s.savedAt) < saveEvery {
-			return err
+		err := s.follow(ctx, watchedBlocks)
+		if err == nil && time.Since(s.savedAt) >= saveEvery {
+			s.copyFailed(s.save()) // a full disk must not stop a check, which every command asks for
 		}
-		return s.save()
+		return err
 	})
 }
 
