@@ -49,6 +49,8 @@ const (
 	KindAddress    Kind = "ADDRESS"
 	KindBirthDate  Kind = "BIRTH_DATE"
 	KindTooLong    Kind = "TOO_LONG"
+	// KindUnreadScript is text in a script whose names the detectors cannot find.
+	KindUnreadScript Kind = "UNREAD_SCRIPT"
 )
 
 // A Span is the bytes from Start up to End of a text.
@@ -60,8 +62,9 @@ type Span struct {
 
 // Config is the detect section of the configuration.
 type Config struct {
-	Patterns []Pattern `yaml:"patterns,omitempty" json:"patterns,omitempty" doc:"Further things to replace in text, such as your own policy numbers."`
-	Allow    []string  `yaml:"allow,omitempty" json:"allow,omitempty" doc:"Words, phrases, numbers and @domains that are not personal data."`
+	Patterns             []Pattern `yaml:"patterns,omitempty" json:"patterns,omitempty" doc:"Further things to replace in text, such as your own policy numbers."`
+	Allow                []string  `yaml:"allow,omitempty" json:"allow,omitempty" doc:"Words, phrases, numbers and @domains that are not personal data."`
+	ReleaseUnreadScripts bool      `yaml:"release-unread-scripts,omitempty" json:"release-unread-scripts,omitzero" doc:"Release free text in scripts without capitals, such as Chinese or Arabic, although most names in it are missed."`
 }
 
 // A Pattern is a detector that the operator defines.
@@ -79,16 +82,17 @@ type pattern struct {
 
 // A Scanner finds personal data. It is safe for concurrent use.
 type Scanner struct {
-	patterns []pattern
-	allow    table
-	domains  []string // allowed e-mail domains, folded, with their @
+	patterns      []pattern
+	allow         table
+	domains       []string // allowed e-mail domains, folded, with their @
+	releaseUnread bool
 }
 
 var patternName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`) })
 
 // New checks c. Its errors give the position of an entry, never its text.
 func New(c Config) (*Scanner, error) {
-	sc := &Scanner{}
+	sc := &Scanner{releaseUnread: c.ReleaseUnreadScripts}
 	for i, p := range c.Patterns {
 		compiled, err := compile(p)
 		if err != nil {
@@ -133,6 +137,17 @@ func (sc *Scanner) Find(dst []Span, text string, level Level, known *Known, owne
 	}
 	s := newScan(text)
 	defer s.release()
+	s.findAllButNames(sc, level, known, owner)
+	if level == Personal {
+		s.findNames()
+		if !sc.releaseUnread {
+			s.withholdUnreadScripts()
+		}
+	}
+	return s.merge(dst)
+}
+
+func (s *scan) findAllButNames(sc *Scanner, level Level, known *Known, owner int) {
 	s.scanner, s.level, s.owner = sc, level, owner
 	s.flat = string(s.folded)
 	if level == Personal {
@@ -149,9 +164,7 @@ func (sc *Scanner) Find(dst []Span, text string, level Level, known *Known, owne
 	s.findPatterns()
 	if level == Personal {
 		s.findAddresses()
-		s.findNames()
 	}
-	return s.merge(dst)
 }
 
 // isPlainWord reports whether text is only ASCII letters and digits. A short one, such as a status or a code, needs no scan.

@@ -181,3 +181,9 @@ func TestTextPastTheLimitIsWithheld(t *testing.T) {
 		t.Errorf("at the limit, got %v", spans)
 	}
 }
+
+func TestAnOperatorCanReleaseUnreadScripts(t *testing.T) {
+	expect(t, scanner(t, detect.Config{ReleaseUnreadScripts: true}), detect.Personal, nil, "请致电 «PHONE +353 87 123 4567»")
+	expect(t, scanner(t, detect.Config{Allow: []string{"退款"}}), detect.Personal, nil, "«UNREAD_SCRIPT 李娜要求»退款")
+	expect(t, scanner(t, detect.Config{}), detect.Unmistakable, nil, "东京铁塔")
+}

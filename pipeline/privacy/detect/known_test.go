@@ -73,7 +73,7 @@ func TestNamesThatAreWords(t *testing.T) {
 		"«1 Will» will call around. Ask mr «1 long» or «1 will long».")
 	expect(t, sc, detect.Personal, knowing(value(1, normalise.PersonName, "Seán O'Brien"),
 		value(2, normalise.PersonName, "Jörg Müller"), value(3, normalise.PersonName, "王小明")),
-		"Mr «1 O’Brien», «1 OBRIEN», «1 O Brien»; «1 Sean»; Herr «2 Mueller», «2 muller»; 请联系«3 王小明»先生")
+		"Mr «1 O’Brien», «1 OBRIEN», «1 O Brien»; «1 Sean»; Herr «2 Mueller», «2 muller»; «UNREAD_SCRIPT 请联系»«3 王小明»«UNREAD_SCRIPT 先生»")
 }
 
 func TestAHusbandIsNotTheSubject(t *testing.T) {

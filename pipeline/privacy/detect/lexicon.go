@@ -147,9 +147,10 @@ var lexicon = sync.OnceValue(func() *wordSet {
 
 // A style is what the text as a whole says about how to read capitals.
 type style struct {
-	uncased bool // all in small letters or all in capitals
-	foreign bool // not English, so an unlisted word is nothing special
-	german  bool
+	uncased  bool // all in small letters or all in capitals
+	foreign  bool // not English, so an unlisted word is nothing special
+	german   bool
+	headline bool // most words have a capital
 }
 
 // A census counts the words of a text.
@@ -163,7 +164,7 @@ func (c *census) style() style {
 	capitals, uppers, lowers, strange := c.shapes[capitalised], c.shapes[upper], c.shapes[lower], c.other+c.unlisted
 	uncased := capitals == 0 && (uppers == 0 || lowers == 0) || lowers == 0 && uppers > 2*capitals
 	foreign := c.other > c.english && strange > 2*c.listed && strange > 1 || !uncased && c.unlisted > 2 && c.unlisted > 2*(c.english+c.listed)
-	return style{uncased: uncased, foreign: foreign, german: foreign && c.german*2 > c.other}
+	return style{uncased: uncased, foreign: foreign, german: foreign && c.german*2 > c.other, headline: capitals+uppers > lowers}
 }
 
 // classify looks each word up, and judges the style of the text.

@@ -15,10 +15,10 @@ func (s *scan) findNames() {
 	if s.known != nil && len(s.known.parts.entries) > 0 {
 		s.markParts()
 	}
+	s.vote()
 	for i := pad; i < s.end; i++ {
 		t := &s.tokens[i]
-		plain := t.claim&settled != 0 || t.shape == digits || t.shape == lower && t.class&(ordinary|given|family) == ordinary
-		if t.claim&(taken|allowed) != 0 || t.claim&(ownPart|named) == 0 && (plain || !s.isName(i)) {
+		if t.claim&(taken|allowed) != 0 || t.claim&(ownPart|named) == 0 && (!s.mayBeName(i) || !s.startsName(i)) {
 			continue
 		}
 		from, to := i, i+1
@@ -148,8 +148,8 @@ func (s *scan) isCapitalisedName(i int) bool {
 		return true
 	case s.is(i, foreign) && (s.style.foreign || !s.is(i, given|family)):
 		return false
-	case s.style.german: // every noun has a capital
-		return s.is(i, given) && !s.is(i, calendar) && (paired || !s.is(i, ordinary)) || s.unusual(i) && s.introduced(i)
+	case s.style.german:
+		return s.isGermanName(i)
 	case s.is(i, function|calendar):
 		return s.isGrammarUsedAsName(i, next, paired)
 	case s.is(i, ordinary|proper):

@@ -43,6 +43,9 @@ func (s *scan) extendsRight(from, to int) int {
 	if next != 0 && s.continuesName(last, next) {
 		return next + 1
 	}
+	if s.joined(to) && s.hasLetters(to) && s.mayBeName(to) && s.startsName(to) && s.tokens[to].claim&voted == 0 {
+		return to + 1
+	}
 	if s.joined(to) && s.free(to) && s.isCapital(to) &&
 		(s.isInitial(to) && !s.is(to, function) && !s.tokens[to+1].gap.only(gapHyphen|gapSlash) || normalise.NameSuffix(s.word(to))) {
 		return to + 1

@@ -18,6 +18,7 @@ type token struct {
 	class      class
 	shape      shape
 	claim      claim
+	listing    listing // only of a word that may be a name
 }
 
 // A gap is the set of kinds of character between two tokens; zero if they touch.
@@ -92,6 +93,7 @@ const (
 	ownPart                    // a part of a name on the owner's record
 	named                      // part of a name whose extent is still open
 	placed                     // part of an address
+	voted                      // a name, by the rules
 
 	settled = taken | harmless | allowed | placed
 )
@@ -233,6 +235,8 @@ func shapeOf(r rune, first byte) (shape, gap) {
 		return blank, gapStop
 	case !unicode.IsLetter(r) && !unicode.IsMark(r):
 		return blank, gapOther
+	case unicode.Is(unicode.Georgian, r): // which has capitals, but gives none to names
+		return caseless, 0
 	case unicode.IsLower(r) || unicode.IsUpper(r):
 		return lower, 0
 	case r >= 0x2E80 && r < 0xFB00 || r >= 0xFF66 || r >= 0x0E00 && r < 0x1200:

@@ -23,6 +23,7 @@ const Guide = `# Working with Scrim
 | TOK-… | A protected value. Equal values have equal tokens, in any entity, and EQ finds the records that hold one. |
 | [REDACTED] | There is a value, and you may not see it. null means that there is none. |
 | [PERSON], [EMAIL], [CARD]… | Something personal was taken out of a text. |
+| [UNREAD_SCRIPT] | Words in a script in which Scrim cannot find names, so it withholds them all. |
 | 1000 to under 10000, 1974 | A band in place of a number, or a year in place of a date. |
 
 Pseudonyms and tokens mean nothing outside your case. Do not try to work out who someone is. Quote pseudonyms

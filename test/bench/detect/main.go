@@ -24,10 +24,10 @@ type bench struct {
 
 func main() {
 	var b bench
-	flag.StringVar(&b.data, "data", os.Getenv("SCRIM_DATA"), "the `folder` that holds pii-text, benign-prompts, injected-tasks, people and chinook")
+	flag.StringVar(&b.data, "data", os.Getenv("SCRIM_DATA"), "the `folder` that holds pii-text, real-text, benign-prompts, injected-tasks, people and chinook")
 	flag.StringVar(&b.half, "half", "", "use only the even or the odd lines of pii-text, counting from 0")
 	flag.BoolVar(&b.verbose, "v", false, "print each mistake")
-	only := flag.String("only", "", "run one of text, instructions, held-out, chinook, people and speed")
+	only := flag.String("only", "", "run one of text, real-text, instructions, held-out, chinook, people and speed")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -50,7 +50,10 @@ func (b *bench) run(only string) (err error) {
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"speed", b.speed}, {"text", b.text}, {"instructions", b.instructions}, {"held-out", b.heldOut}, {"chinook", b.chinook}, {"people", b.people}} {
+	}{
+		{"speed", b.speed}, {"text", b.text}, {"real-text", b.realText},
+		{"instructions", b.instructions}, {"held-out", b.heldOut}, {"chinook", b.chinook}, {"people", b.people},
+	} {
 		if only == "" || only == part.name {
 			ran = true
 			fmt.Println(part.name)

@@ -20,12 +20,14 @@ var targets = map[string]float64{
 }
 
 type labelledText struct {
-	Text  string `json:"text"`
-	Spans []struct {
-		Type  string `json:"type"`
-		Start int    `json:"start"` // in code points
-		End   int    `json:"end"`
-	} `json:"spans"`
+	Text  string         `json:"text"`
+	Spans []labelledSpan `json:"spans"`
+}
+
+type labelledSpan struct {
+	Type  string `json:"type"`
+	Start int    `json:"start"` // in code points
+	End   int    `json:"end"`
 }
 
 // labels returns the type of the span that each byte is in.
