@@ -25,6 +25,7 @@ var commands = []func(*app) *cobra.Command{
 	serveCommand, stdioCommand, callCommand, tokenCommand, backupCommand, restoreCommand,
 	auditCommand, replayCommand, consoleCommand,
 	caseCommand, taskCommand, reidentifyCommand, pauseCommand, resumeCommand, keysCommand,
+	qualityCommand,
 }
 
 func main() { os.Exit(run()) }

@@ -16,6 +16,8 @@ const Rules = 1
 type Terms struct {
 	// Needs lists the capabilities of which the caller needs one.
 	Needs []policy.Capability
+	// Also is a capability, if any, that a role must have as well.
+	Also policy.Capability
 	// ReadsNoRecord says that a call spends no budget.
 	ReadsNoRecord bool
 	// ShowsNoField says that a reply names subjects, and has none of their values.
@@ -26,6 +28,11 @@ type Terms struct {
 
 // Access returns what a caller may see with the tool.
 func (t Terms) Access(p *policy.Policy, roles []string, purpose string) *policy.Access {
+	if t.Also != "" {
+		roles = slices.DeleteFunc(slices.Clone(roles), func(role string) bool {
+			return p.Can([]string{role}, t.Needs[0]) && !p.Can([]string{role}, t.Also)
+		})
+	}
 	for _, capability := range t.Needs {
 		if access := p.Access(roles, purpose, capability); len(access.Roles) > 0 {
 			return access

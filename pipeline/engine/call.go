@@ -67,6 +67,8 @@ type Finding struct {
 	Groups           [][]int // of places in policy.Policy.Sources
 	Distinct         int
 	Detail           string
+	// Differing lists, in a survey, the sources whose values are more than written differently.
+	Differing []SourcePair
 	// Attributes are those that it is about, by index.
 	Attributes []int
 	// Fields names those that it is about as the tools take them. None is hidden from the caller.
@@ -77,6 +79,9 @@ type Finding struct {
 	// Repeats marks a conflict that another finding reports. Only its released values are shown.
 	Repeats bool
 }
+
+// A SourcePair is two places in policy.Policy.Sources, the lower first.
+type SourcePair struct{ First, Second int }
 
 // Reset empties the Call for another, and keeps its memory.
 func (call *Call) Reset() {

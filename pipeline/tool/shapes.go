@@ -62,6 +62,7 @@ var (
 			event.MissingInSomeSources, event.SuspectedInstruction, event.SharedKey, event.Overridden, event.Consistent).As("kind"),
 		Flag("").As("consistent?"),
 		Array("The sources, grouped by which hold the same value.", Array("", Text(""))).As("agreementGroups"),
+		Array("In a survey, the pairs of sources whose values really differ.", Array("", Text(""))).As("differing?"),
 		Integer("").As("distinctValues"),
 		Text("").As("detail"),
 		Text("The id of the record that it is about, where a result has several.").As("record?"),

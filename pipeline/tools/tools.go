@@ -10,6 +10,7 @@ import (
 	"scrim/pipeline/tools/context"
 	"scrim/pipeline/tools/jobs"
 	"scrim/pipeline/tools/metadata"
+	"scrim/pipeline/tools/quality"
 	"scrim/pipeline/tools/records"
 	"scrim/pipeline/tools/stewardship"
 )
@@ -20,6 +21,7 @@ var families = slices.Concat(
 	metadata.Tools,
 	records.Tools,
 	analysis.Tools,
+	quality.Tools,
 	stewardship.Tools,
 	jobs.Tools,
 )

@@ -46,6 +46,7 @@ await call("getRecordWithRelation", { entity, id, relations, jsonPath: "$..id" }
 
 await call("findRecords", { entity, pagination: { limit: 5, includeTotal: true } });
 await call("findRecords", { entity, filter: { conditions: [{ field: "status", operator: "EQ", value: "no such status" }] } });
+await call("findDisagreements", { entity });
 await call("findRecords", { entity, fields: ["status", "invoices.total"], format: "table" });
 await call("aggregateRecords", { entity, groupBy: [{ field: "status" }], measures: [{ op: "sum", of: "invoices.total" }] });
 await call("search_entity_data", { entityType: entity.name, query: "active" });

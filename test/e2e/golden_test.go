@@ -170,6 +170,7 @@ findRecords {"entity": "CUSTOMER", "filter": {"field": "balance", "operator": "G
 findRecords {"entity": "INVOICE", "filter": {"field": "total", "operator": "GT", "value": "much"}}
 findRecords {"entity": "INVOICE", "fields": ["totl"]}
 findRecords {"entity": "INVOICE", "filter": {"field": "customer.status", "operator": "IN", "value": ["DORMANT"]}, "fields": ["total", "customer.status", "products.name"], "format": "table", "pagination": {"limit": 2}}
+findDisagreements {"entity": "CUSTOMER", "kinds": ["INCONSISTENT"], "pagination": {"limit": 1}}
 aggregateRecords {"entity": "INVOICE", "groupBy": ["customer"], "measures": [{"op": "sum", "of": "total * 1.23", "as": "gross"}], "sort": [{"field": "gross", "descending": true}], "pagination": {"limit": 2}}
 aggregateRecords {"entity": "CUSTOMER", "measures": [{"op": "sum", "of": "balance"}]}
 proposeChange {"entity": "CUSTOMER", "id": 7, "changes": []}

@@ -110,6 +110,7 @@ func TestTheValidatorRefusesEveryForgeryOfEveryTool(t *testing.T) {
 		{"aggregateRecords", customer + `"groupBy": ["id", "phone", "born", "customerName", "status", {"field": "invoices.issued", "by": "year"}],
 			"measures": [{"op": "sum", "of": "invoices.total"}], "pagination": {"limit": 2}}`},
 		{"proposeChange", customer + proposal},
+		{"findDisagreements", customer + `"kinds": ["INCONSISTENT"], "pagination": {"limit": 1}}`},
 		{"findTasks", `{"pagination": {"includeTotal": true}}`},
 		{"getTask", fmt.Sprintf(`{"taskId": %q}`, proposed.Get("taskId"))},
 		{"getDraft", fmt.Sprintf(`{"draftId": %q}`, proposed.Get("draftId"))},

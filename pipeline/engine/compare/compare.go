@@ -29,6 +29,8 @@ var details = map[event.Kind]string{
 type Comparer struct {
 	*engine.Call
 	Facts event.Agreement
+	// WithPairs has each finding of different values say between which sources they differ.
+	WithPairs bool
 
 	withAgreements bool
 }
@@ -38,6 +40,20 @@ func (c *Comparer) Sources(subject int, withAgreements bool) {
 	c.withAgreements = withAgreements
 	c.compareNamespaces(&c.Set.Subjects[subject])
 	c.compareAttributes(&c.Set.Subjects[subject])
+}
+
+// Presence reports, as a finding about the id, a subject that only some of its entity's sources hold.
+func (c *Comparer) Presence(subject int) {
+	var held []holding
+	for _, r := range c.Entity.Records {
+		from := func(row golden.Row) bool { return row.Record == r.Index && row.Origin == golden.FromSource }
+		if slices.ContainsFunc(c.Set.Subjects[subject].Rows, from) {
+			held = append(held, holding{source: r.SourceIndex})
+		}
+	}
+	if lacking := len(c.Entity.Records) - len(held); lacking > 0 {
+		c.report(engine.Finding{Field: "id", Fields: []string{"id"}, Namespace: noNamespace}, held, lacking)
+	}
 }
 
 // report records a comparison and adds its findings to the call.
@@ -60,6 +76,9 @@ func (c *Comparer) report(about engine.Finding, held []holding, lacking int) {
 		if about.Kind, about.Detail = kind, details[kind]; kind == event.MissingInSomeSources {
 			n := decide.Holders(&comparison)
 			about.Detail = fmt.Sprintf("a value is held by %d of the %d sources", n, n+lacking)
+		}
+		if about.Differing = nil; c.WithPairs && kind == event.Inconsistent {
+			about.Differing = differing(held)
 		}
 		if kind != event.Consistent || c.withAgreements {
 			c.Findings = append(c.Findings, about)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"scrim/pipeline/engine"
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/privacy/normalise"
@@ -123,4 +124,17 @@ func partition(held []holding) parts {
 	}
 	p.shortened = p.shortened && p.forms > 1
 	return p
+}
+
+// differing returns the pairs of sources that hold different values, and not one value in two forms.
+func differing(held []holding) (pairs []engine.SourcePair) {
+	for i, a := range held {
+		for _, b := range held[:min(i, mostCompared)] {
+			pair := engine.SourcePair{First: min(a.source, b.source), Second: max(a.source, b.source)}
+			if a.source != b.source && !slices.Contains(pairs, pair) && a.identity() != b.identity() && relate(a, b) == normalise.Different {
+				pairs = append(pairs, pair)
+			}
+		}
+	}
+	return pairs
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"scrim/pipeline/engine"
+	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
@@ -30,12 +31,19 @@ type finder struct {
 	// also is known to be true, as the sources hold them, of the subjects that matter.
 	also query.Filter
 
+	// onMatch, if it is set, sees each match once.
+	onMatch func(*golden.Subject)
+
 	page    []*Subject
 	matches int
 	surplus int // rows of the matches that share their key with another
 }
 
-func (f *finder) count(s *Subject) { f.matches, f.surplus = f.matches+1, f.surplus+s.Surplus() }
+func (f *finder) count(s *Subject) {
+	if f.matches, f.surplus = f.matches+1, f.surplus+s.Surplus(); f.onMatch != nil {
+		f.onMatch(&s.Subject)
+	}
+}
 
 // Find makes a page of the subjects that meet a filter the roots of the reply, with the ends of the paths among some fields.
 func (r *Session) Find(search *engine.Search, fields []string) error {
@@ -45,6 +53,25 @@ func (r *Session) Find(search *engine.Search, fields []string) error {
 	f := r.newFinder(r.Entity, r.View, &search.Filter)
 	f.order, f.paging = search.Sort, search.Paging
 	return r.releasePage(f, fields)
+}
+
+// Survey is Find for the subjects that meet a filter and a test of their rows. It shows every one of them to visit,
+// and so is refused if a source is down.
+func (r *Session) Survey(search *engine.Search, test func(*golden.Subject) bool, visit func(*golden.Subject)) error {
+	if err := r.resolve(r.Entity, &search.Filter); err != nil {
+		return err
+	}
+	f := r.newFinder(r.Entity, r.View, &search.Filter)
+	passes := f.judge
+	f.judge = func(s *Subject) ([]record.Value, bool) {
+		_, ok := passes(s)
+		return nil, ok && test(&s.Subject)
+	}
+	f.literal, f.onMatch, f.paging = false, visit, search.Paging
+	f.paging.Total = true
+	err := r.releasePage(f, nil)
+	r.Facts.Undecided = r.Facts.Undecided || r.anyDown()
+	return err
 }
 
 // newFinder returns a finder of the subjects that pass a filter which has been resolved.

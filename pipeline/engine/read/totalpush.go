@@ -298,7 +298,7 @@ func (r *tester) noneChanged(f *policy.Field, suspects []record.Value) bool {
 func (r *tester) countedBySource(f *finder) bool {
 	plain := true
 	f.narrow.Leaves(func(test *query.Filter) { plain = plain && test.Plain() })
-	if plain || f.paging.Limit > 0 {
+	if plain || !f.literal || f.paging.Limit > 0 {
 		return false
 	}
 	t := &totaller{tester: r, asked: &engine.Total{Search: engine.Search{Filter: *f.narrow}}, measures: []measure{{filter: new(query.Filter)}}}

@@ -127,6 +127,13 @@ func (w *Writer) finding(f engine.Finding, style FindingStyle) {
 			})
 		}
 	})
+	if len(f.Differing) > 0 {
+		w.Array("differing", func() {
+			for _, pair := range f.Differing {
+				w.Texts("", []string{w.Names.Of(pair.First), w.Names.Of(pair.Second)})
+			}
+		})
+	}
 	w.Number("distinctValues", f.Distinct)
 	w.Text("detail", f.Detail)
 	w.Texts("fields", f.Fields)
