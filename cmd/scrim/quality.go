@@ -36,7 +36,7 @@ func qualityCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		reply := s.Call(ctx, pipeline.Request{Caller: caller, Method: tool.CallTool, Name: "findDisagreements", Arguments: arguments})
+		reply := s.Call(ctx, pipeline.ClientCall{Caller: caller, Method: tool.CallTool, Name: "findDisagreements", Arguments: arguments})
 		if reply.Code != "" {
 			fmt.Fprintln(a.err, reply.Code, reply.Hint)
 			return errFailed

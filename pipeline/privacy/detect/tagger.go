@@ -65,22 +65,22 @@ func (s *scan) startsName(i int) bool {
 	case !s.isTagged(i), byRules && (s.afterTitle(i) || s.afterNameLabel(i)):
 		return byRules
 	case byRules:
-		return odds(s.traits(i)) >= strikeBelow
+		return odds(taggerWeights, s.traits(i)) >= strikeBelow
 	}
-	return odds(s.traits(i)) > addAbove
+	return odds(taggerWeights, s.traits(i)) > addAbove
 }
 
-func odds(of traits) float32 {
+func odds(network string, of traits) float32 {
 	var hidden [units]int32
 	for _, row := range of {
-		weights := taggerWeights[int(row)*units:][:units]
+		weights := network[int(row)*units:][:units]
 		for u := range hidden {
 			hidden[u] += int32(int8(weights[u]))
 		}
 	}
 	var sum int32
 	for u, h := range hidden {
-		sum += max(h, 0) * int32(int8(taggerWeights[traitRows*units+u]))
+		sum += max(h, 0) * int32(int8(network[traitRows*units+u]))
 	}
 	return float32(sum) * weightScale * weightScale
 }

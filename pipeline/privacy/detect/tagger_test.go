@@ -165,14 +165,12 @@ func train(all []sample, random *rand.Rand) []byte {
 	return stored
 }
 
-func TestFitTheTagger(t *testing.T) {
-	if *fitTo == "" {
-		t.Skip("give -fit to rebuild the tagger")
-	}
+// outsideSamples rebuilds the dictionary, and returns all that the shipped tagger learns from.
+func outsideSamples(t *testing.T, random *rand.Rand) (all []sample) {
 	filter := buildDictionary()
+	must.OK(t, os.WriteFile("words/dictionary.bin", filter, 0o600))
 	dictionary = string(filter)
-	random, forenames, surnames := rand.New(rand.NewPCG(22, 1)), commonNames("forenames"), commonNames("surnames")
-	var all []sample
+	forenames, surnames := commonNames("forenames"), commonNames("surnames")
 	for _, text := range realTexts() {
 		all = append(all, samples(text, 1)...)
 		all = append(all, samples(renamed(text, random, forenames, surnames), 0.5)...)
@@ -182,9 +180,28 @@ func TestFitTheTagger(t *testing.T) {
 			all = append(append(all, samples(note, 1)...), samples(renamed(note, random, forenames, surnames), 1)...)
 		}
 	}
-	if len(all) < 100_000 {
-		t.Fatalf("%s has only %d words to learn from", *fitTo, len(all))
+	return all
+}
+
+// TestFitTheTagger checks that training learns Scrim's own notes. With -fit it learns from the outside data too, and stores the result.
+func TestFitTheTagger(t *testing.T) {
+	random := rand.New(rand.NewPCG(22, 1))
+	var all []sample
+	if *fitTo != "" {
+		all = outsideSamples(t, random)
+	} else {
+		for _, note := range ownNotes() {
+			all = append(all, samples(note, 1)...)
+		}
 	}
-	must.OK(t, os.WriteFile("words/dictionary.bin", filter, 0o600))
-	must.OK(t, os.WriteFile("words/tagger.bin", train(all, random), 0o600))
+	network, right := string(train(all, random)), 0
+	for _, s := range all {
+		right += btoi(odds(network, s.traits) > 0 == (s.isName > 0))
+	}
+	if right < len(all)*9/10 || len(all) < 100 {
+		t.Fatalf("the network is right about %d of the %d words that it learned from", right, len(all))
+	}
+	if *fitTo != "" {
+		must.OK(t, os.WriteFile("words/tagger.bin", []byte(network), 0o600))
+	}
 }
