@@ -16,6 +16,7 @@ import (
 	"scrim/audit/audittest"
 	"scrim/audit/journal"
 	"scrim/broker"
+	"scrim/test/testbed/must"
 )
 
 func TestOnlySigningInAndOutNeedsNoCapability(t *testing.T) {
@@ -40,7 +41,7 @@ func TestASignInLeadsOnlyToTheConsole(t *testing.T) {
 }
 
 func TestEachOutcomeThatTheSearchOffersIsTaken(t *testing.T) {
-	options := regexp.MustCompile(`<option value="(\w+)"`).FindAllStringSubmatch(string(must(files.ReadFile("pages/calls.html"))), -1)
+	options := regexp.MustCompile(`<option value="(\w+)"`).FindAllStringSubmatch(string(must.Get(files.ReadFile("pages/calls.html"))), -1)
 	if len(options) == 0 {
 		t.Fatal("the form offers no outcome")
 	}
@@ -110,9 +111,9 @@ func TestTheLogIsReadWholeOnceAndThenOnlyWhatIsNew(t *testing.T) {
 
 func TestAnExportThatWasNotRecordedIsLogged(t *testing.T) {
 	log := audittest.Open(t, audittest.Options{Events: 5})
-	config := audittest.Must(log.Broker.JetStream().Stream(t.Context(), journal.EventStream))(t).CachedInfo().Config
+	config := must.Get(log.Broker.JetStream().Stream(t.Context(), journal.EventStream)).CachedInfo().Config
 	config.Sealed = true
-	audittest.Must(log.Broker.JetStream().UpdateStream(t.Context(), config))(t)
+	must.Get(log.Broker.JetStream().UpdateStream(t.Context(), config))
 	var logged strings.Builder
 	v := visit{
 		site: &site{Console: &Console{journal: log.Journal, index: log.Index, log: zerolog.New(&logged)}},

@@ -29,9 +29,9 @@ var files embed.FS
 // pages has each page's template, which is joined to the layout and the shared parts on first use.
 var pages = func() map[string]func() *template.Template {
 	all := map[string]func() *template.Template{}
-	for _, name := range must(fs.Glob(files, "pages/*.html")) {
+	for _, name := range embedded(fs.Glob(files, "pages/*.html")) {
 		all[strings.TrimSuffix(path.Base(name), ".html")] = sync.OnceValue(func() *template.Template {
-			return must(template.New("layout.html").Funcs(functions).ParseFS(files, "pages/layout.html", "pages/parts.html", name))
+			return embedded(template.New("layout.html").Funcs(functions).ParseFS(files, "pages/layout.html", "pages/parts.html", name))
 		})
 	}
 	return all
@@ -40,12 +40,12 @@ var pages = func() map[string]func() *template.Template {
 // assets has what pages load, by name. The style sheets are sent as one.
 var assets = sync.OnceValue(func() map[string][]byte {
 	all := map[string][]byte{"console.css": []byte(chart.CSS)}
-	for _, entry := range must(files.ReadDir("assets")) {
+	for _, entry := range embedded(files.ReadDir("assets")) {
 		name := entry.Name()
 		if path.Ext(name) == ".css" {
 			name = "console.css"
 		}
-		all[name] = append(all[name], must(files.ReadFile("assets/"+entry.Name()))...)
+		all[name] = append(all[name], embedded(files.ReadFile("assets/"+entry.Name()))...)
 	}
 	return all
 })
@@ -61,8 +61,8 @@ func editionOf(all map[string][]byte) string {
 	return hex.EncodeToString(sum.Sum(nil)[:5])
 }
 
-// must is for reading embedded files, which cannot fail.
-func must[T any](value T, err error) T {
+// embedded returns the result of reading embedded files, which cannot fail.
+func embedded[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}

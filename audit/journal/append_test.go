@@ -24,6 +24,7 @@ import (
 	"scrim/broker"
 	"scrim/broker/brokertest"
 	"scrim/broker/embedded"
+	"scrim/test/testbed/must"
 )
 
 // appendMany appends from several goroutines, and returns the lines that Append vouched for.
@@ -81,14 +82,14 @@ func TestAppendsAreGroupedAndStoredOnce(t *testing.T) {
 func TestLoneWriterSignsWithoutReadingItsEventsBack(t *testing.T) {
 	s := newSite(t)
 	s.calls(1)
-	must(s.Checkpoint(t.Context()))(t)
-	reads := must(s.broker.Conn().SubscribeSync("$JS.API.DIRECT.GET." + journal.EventStream))(t)
-	appendMany(t, s.Journal, 8, 20, func() { must(s.Checkpoint(t.Context()))(t) })
-	signed := must(s.Checkpoint(t.Context()))(t)
+	must.Get(s.Checkpoint(t.Context()))
+	reads := must.Get(s.broker.Conn().SubscribeSync("$JS.API.DIRECT.GET." + journal.EventStream))
+	appendMany(t, s.Journal, 8, 20, func() { must.Get(s.Checkpoint(t.Context())) })
+	signed := must.Get(s.Checkpoint(t.Context()))
 	if n, _, err := reads.Pending(); n > 0 || err != nil {
 		t.Errorf("it read the log %d times: %v", n, err)
 	}
-	if extent := must(s.Extent(t.Context()))(t); signed.Size != extent.End {
+	if extent := must.Get(s.Extent(t.Context())); signed.Size != extent.End {
 		t.Errorf("it signed %d of %d events", signed.Size, extent.End)
 	}
 	if n, _, _ := reads.Pending(); n == 0 {
@@ -145,9 +146,9 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func TestLostPublishesAndAcknowledgements(t *testing.T) {
 	s := newSite(t)
-	address := must(embedded.ReadAddress(s.state))(t)
-	c := &cable{server: must(url.Parse(address.URL))(t).Host}
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	address := must.Get(embedded.ReadAddress(s.state))
+	c := &cable{server: must.Get(url.Parse(address.URL)).Host}
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -176,14 +177,14 @@ func TestUnwritableStreamRefusesThenRecovers(t *testing.T) {
 			good := s.stream().CachedInfo().Config
 			bad := good
 			change(&bad)
-			must(s.broker.JetStream().UpdateStream(t.Context(), bad))(t)
+			must.Get(s.broker.JetStream().UpdateStream(t.Context(), bad))
 			if name != "expiring" && !errors.Is(s.Append(t.Context(), action()), journal.ErrUnavailable) {
 				t.Fatal("the first append did not fail")
 			}
-			eventually(t, func() bool { return s.Healthy() != nil })
+			must.Happen(t, "the awaited state", func() bool { return s.Healthy() != nil })
 			s.refuses()
-			must(s.broker.JetStream().UpdateStream(t.Context(), good))(t)
-			eventually(t, func() bool { return s.Healthy() == nil })
+			must.Get(s.broker.JetStream().UpdateStream(t.Context(), good))
+			must.Happen(t, "the awaited state", func() bool { return s.Healthy() == nil })
 			s.calls(1)
 			if r := s.verifies(verify.Options{}); r.Events != 10 {
 				t.Errorf("got %d events, want 10", r.Events)
@@ -200,7 +201,7 @@ func TestDiskUnderItsFloorRefusesCallsButNotAPrune(t *testing.T) {
 	if err := s.start().Append(t.Context(), action()); !errors.Is(err, journal.ErrUnavailable) || !errors.Is(err, broker.ErrDiskFull) {
 		t.Fatalf("got %v", err)
 	}
-	if pruned := must(s.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil))(t); pruned.Events != 5 {
+	if pruned := must.Get(s.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil)); pruned.Events != 5 {
 		t.Errorf("pruned %d events, want 5", pruned.Events)
 	}
 	s.broker.SetSpaceFloor(0)
@@ -234,7 +235,7 @@ func TestPolicyIsStoredOnce(t *testing.T) {
 	if got := lines(t, s); len(got) != 1 {
 		t.Errorf("got %q", got)
 	}
-	if got := must(s.Policy(t.Context(), event.PolicyDigest([]byte(audittest.Policy))))(t); string(got) != audittest.Policy {
+	if got := must.Get(s.Policy(t.Context(), event.PolicyDigest([]byte(audittest.Policy)))); string(got) != audittest.Policy {
 		t.Errorf("got %s", got)
 	}
 	if _, err := s.Policy(t.Context(), "*"); !errors.Is(err, event.ErrNoPolicy) {

@@ -12,6 +12,7 @@ import (
 	"scrim/audit/journal"
 	"scrim/audit/verify"
 	"scrim/broker/brokertest"
+	"scrim/test/testbed/must"
 )
 
 // BenchmarkVerify reads and checks a live log of 100,000 events.
@@ -19,7 +20,7 @@ func BenchmarkVerify(b *testing.B) {
 	const events = 100_000
 	log := audittest.Open(b, audittest.Options{Events: events})
 	for b.Loop() {
-		if r := must(log.Journal.Verify(b.Context(), verify.Options{}))(b); !r.OK {
+		if r := must.Get(log.Journal.Verify(b.Context(), verify.Options{})); !r.OK {
 			b.Fatal(r.Problem)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"scrim/broker"
 	"scrim/broker/brokertest"
 	"scrim/broker/mend"
+	"scrim/test/testbed/must"
 )
 
 // A harm damages a log of 20 events, each in its own segment, and returns what verification must say.
@@ -67,7 +68,7 @@ func harmed(t *testing.T, do harm) (*site, []string, *bundle.Bundle) {
 	s.calls(2)
 	before, b := lines(t, s), s.export()
 	kind, index := do(s, restoreOlder)
-	if p := must(s.Verify(t.Context(), verify.Options{}))(t).Problem; p == nil || p.Index != index || kind != "" && p.Kind != kind {
+	if p := must.Get(s.Verify(t.Context(), verify.Options{})).Problem; p == nil || p.Index != index || kind != "" && p.Kind != kind {
 		t.Fatalf("got problem %#v, want %s at %d", p, kind, index)
 	}
 	s.refuses()
@@ -80,18 +81,18 @@ func TestDamageIsMendedFromABundle(t *testing.T) {
 			s, before, b := harmed(t, do)
 			s.stop()
 			s.start().refuses()
-			if r := must(s.Recover(t.Context(), journal.RecoverOptions{Bundle: b}))(t); !r.Rebuilt || r.Losses != nil {
+			if r := must.Get(s.Recover(t.Context(), journal.RecoverOptions{Bundle: b})); !r.Rebuilt || r.Losses != nil {
 				t.Fatalf("got %+v", r)
 			}
 			if after := lines(t, s); !slices.Equal(after[:len(before)], before) || !strings.Contains(after[len(before)], string(event.Recovered)) {
 				t.Errorf("got %d lines, not the %d from before and the recovery", len(after), len(before))
 			}
 			s.calls(1)
-			_, earlier, err := b.Manifest(must(s.Keys())(t))
+			_, earlier, err := b.Manifest(must.Get(s.Keys()))
 			if check(t, err); !s.verifies(verify.Options{Earlier: earlier}).Extends {
 				t.Error("the mended log does not extend the old one")
 			}
-			must(s.Policy(t.Context(), event.PolicyDigest([]byte(audittest.Policy))))(t)
+			must.Get(s.Policy(t.Context(), event.PolicyDigest([]byte(audittest.Policy))))
 		})
 	}
 }
@@ -100,13 +101,13 @@ func TestLossIsRecordedForGood(t *testing.T) {
 	for name, do := range harms {
 		t.Run(name, func(t *testing.T) {
 			s, before, b := harmed(t, do)
-			ctx, keys := t.Context(), must(s.Keys())(t)
+			ctx, keys := t.Context(), must.Get(s.Keys())
 			if _, err := s.Recover(ctx, journal.RecoverOptions{}); !errors.Is(err, journal.ErrLoss) {
 				t.Fatalf("got %v, want ErrLoss", err)
 			}
 			s.refuses()
-			at := must(s.Verify(ctx, verify.Options{}))(t).Problem.Index
-			if r := must(s.Recover(ctx, journal.RecoverOptions{AcceptLoss: true}))(t); !slices.Equal(r.Losses, []int64{at}) {
+			at := must.Get(s.Verify(ctx, verify.Options{})).Problem.Index
+			if r := must.Get(s.Recover(ctx, journal.RecoverOptions{AcceptLoss: true})); !slices.Equal(r.Losses, []int64{at}) {
 				t.Fatalf("got %+v, want a loss at %d", r, at)
 			}
 			if after := lines(t, s); name == "byte flipped" && !slices.Equal(slices.Delete(after[:20], 12, 13), slices.Delete(before, 12, 13)) {
@@ -114,12 +115,12 @@ func TestLossIsRecordedForGood(t *testing.T) {
 			}
 			s.stop()
 			s.start().calls(5)
-			live, exported := s.verifies(verify.Options{}), must(s.export().Verify(ctx, keys, verify.Options{}))(t)
+			live, exported := s.verifies(verify.Options{}), must.Get(s.export().Verify(ctx, keys, verify.Options{}))
 			if len(live.Losses) != 1 || !exported.OK || len(exported.Losses) != 1 || exported.Checkpoint.Losses != 1 {
 				t.Errorf("the loss does not show: %+v, %+v", live, exported)
 			}
 			_, earlier, err := b.Manifest(keys)
-			if check(t, err); must(s.Verify(ctx, verify.Options{Earlier: earlier}))(t).OK {
+			if check(t, err); must.Get(s.Verify(ctx, verify.Options{Earlier: earlier})).OK {
 				t.Error("a checkpoint over the lost events still passes")
 			}
 		})
@@ -133,7 +134,7 @@ func TestEventsAfterTheBundleAreKept(t *testing.T) {
 	s.calls(2)
 	before := lines(t, s)
 	s.flip(before[9])
-	must(s.Recover(t.Context(), journal.RecoverOptions{Bundle: b}))(t)
+	must.Get(s.Recover(t.Context(), journal.RecoverOptions{Bundle: b}))
 	if after := lines(t, s); !slices.Equal(after[:len(after)-2], before) {
 		t.Errorf("got %d lines, want %d and the records of the recovery and of the damage", len(after), len(before))
 	}
@@ -142,7 +143,7 @@ func TestEventsAfterTheBundleAreKept(t *testing.T) {
 func TestSoundLogIsLeftAlone(t *testing.T) {
 	s := newSite(t)
 	s.calls(1)
-	if r := must(s.Recover(t.Context(), journal.RecoverOptions{Bundle: s.export(), AcceptLoss: true}))(t); r.Rebuilt || len(lines(t, s)) != 5 {
+	if r := must.Get(s.Recover(t.Context(), journal.RecoverOptions{Bundle: s.export(), AcceptLoss: true})); r.Rebuilt || len(lines(t, s)) != 5 {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -152,8 +153,8 @@ func TestBundleIsLoadedIntoANewBroker(t *testing.T) {
 	s.calls(2)
 	b, moved := s.export(), &site{t: t, state: t.TempDir()}
 	check(t, s.broker.Keys().WriteCopy(filepath.Join(moved.state, filepath.Base(s.broker.Keys().Path()))))
-	must(moved.start().Recover(t.Context(), journal.RecoverOptions{Bundle: b}))(t)
-	if !moved.verifies(verify.Options{Earlier: must(s.Checkpoint(t.Context()))(t)}).Extends {
+	must.Get(moved.start().Recover(t.Context(), journal.RecoverOptions{Bundle: b}))
+	if !moved.verifies(verify.Options{Earlier: must.Get(s.Checkpoint(t.Context()))}).Extends {
 		t.Error("the moved log does not extend the old one")
 	}
 }
@@ -176,16 +177,16 @@ func TestDamagedCheckpointIsReportedAndMended(t *testing.T) {
 			var checkpoints []tree.Checkpoint
 			for range 2 {
 				s.calls(1)
-				checkpoints = append(checkpoints, must(s.Checkpoint(t.Context()))(t))
+				checkpoints = append(checkpoints, must.Get(s.Checkpoint(t.Context())))
 			}
 			s.flip(checkpoints[damaged].Root.String())
-			if r := must(s.Verify(t.Context(), verify.Options{}))(t); r.OK && damaged == 0 {
+			if r := must.Get(s.Verify(t.Context(), verify.Options{})); r.OK && damaged == 0 {
 				t.Error("it verifies") // the broker may drop a last message, and then the copy outside stands in
 			}
-			must(s.Recover(t.Context(), journal.RecoverOptions{}))(t)
+			must.Get(s.Recover(t.Context(), journal.RecoverOptions{}))
 			s.calls(1)
 			s.verifies(verify.Options{Earlier: checkpoints[1]})
-			must(s.Checkpoint(t.Context()))(t)
+			must.Get(s.Checkpoint(t.Context()))
 		})
 	}
 }
@@ -197,24 +198,24 @@ func TestAuditorsCheckpointStopsARolledBackLog(t *testing.T) {
 			s.calls(1)
 			restoreOlder := s.snapshot()
 			s.calls(1)
-			earlier := verify.Options{Earlier: must(s.Checkpoint(ctx))(t)}
+			earlier := verify.Options{Earlier: must.Get(s.Checkpoint(ctx))}
 			restoreOlder()
 			s.stop()
 			check(t, os.Remove(filepath.Join(s.state, "checkpoint.txt"))) // it was rolled back too
 			s.start().calls(callsSince)
-			must(s.Checkpoint(ctx))(t)
-			if p := must(s.Verify(ctx, earlier))(t).Problem; p == nil || p.Kind != kind {
+			must.Get(s.Checkpoint(ctx))
+			if p := must.Get(s.Verify(ctx, earlier)).Problem; p == nil || p.Kind != kind {
 				t.Fatalf("got %#v", p)
 			}
 			s.refuses()
-			if r := must(s.Recover(ctx, journal.RecoverOptions{AcceptLoss: true}))(t); len(r.Losses) != 1 {
+			if r := must.Get(s.Recover(ctx, journal.RecoverOptions{AcceptLoss: true})); len(r.Losses) != 1 {
 				t.Fatalf("got %+v", r)
 			}
 			s.calls(1)
-			if must(s.Verify(ctx, earlier))(t).OK {
+			if must.Get(s.Verify(ctx, earlier)).OK {
 				t.Error("the checkpoint over the lost events passes")
 			}
-			must(s.Checkpoint(ctx))(t) // a recorded loss stops nothing again
+			must.Get(s.Checkpoint(ctx)) // a recorded loss stops nothing again
 		})
 	}
 }
@@ -228,13 +229,13 @@ func TestMessagesThatScrimDidNotWrite(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
 			s.calls(1)
-			stored := must(s.stream().GetMsg(t.Context(), 3))(t)
+			stored := must.Get(s.stream().GetMsg(t.Context(), 3))
 			m := &nats.Msg{Subject: stored.Subject, Data: stored.Data, Header: nats.Header{"Scrim-Segment": stored.Header["Scrim-Segment"]}}
 			forge(m)
-			must(s.broker.JetStream().PublishMsg(t.Context(), m))(t)
+			must.Get(s.broker.JetStream().PublishMsg(t.Context(), m))
 			s.refuses()
 			s.fails(verify.Forged, 5)
-			must(s.Recover(t.Context(), journal.RecoverOptions{AcceptLoss: name != "repeated"}))(t)
+			must.Get(s.Recover(t.Context(), journal.RecoverOptions{AcceptLoss: name != "repeated"}))
 			s.calls(1)
 			if r := s.verifies(verify.Options{}); r.Calls != 2 {
 				t.Errorf("got %+v", r)
@@ -249,13 +250,13 @@ func TestRepeatOfASegmentThatWasNeverReadBack(t *testing.T) {
 	// A policy is read from the stream, and so is the writer's segment behind it.
 	check(t, s.EnsurePolicy(t.Context(), "tester", []byte(audittest.Policy)))
 	check(t, s.Append(t.Context(), action()))
-	must(s.Checkpoint(t.Context()))(t)
+	must.Get(s.Checkpoint(t.Context()))
 	check(t, s.Append(t.Context(), action()))
-	must(s.Checkpoint(t.Context()))(t)
+	must.Get(s.Checkpoint(t.Context()))
 
-	stored := must(s.stream().GetMsg(t.Context(), 3))(t)
+	stored := must.Get(s.stream().GetMsg(t.Context(), 3))
 	repeat := &nats.Msg{Subject: stored.Subject, Data: stored.Data, Header: nats.Header{"Scrim-Segment": stored.Header["Scrim-Segment"]}}
-	must(s.broker.JetStream().PublishMsg(t.Context(), repeat))(t)
+	must.Get(s.broker.JetStream().PublishMsg(t.Context(), repeat))
 	s.refuses()
 	s.fails(verify.Forged, 3)
 }
@@ -264,13 +265,13 @@ func TestUnsignedEventsLostUnderARunningProcess(t *testing.T) {
 	s := newSite(t)
 	s.calls(1)
 	config := s.stream().CachedInfo().Config
-	signer := must(s.Signer())(t)
-	anchor := must(os.ReadFile(filepath.Join(s.state, "checkpoint.txt")))(t)
-	must(s.Checkpoint(t.Context()))(t)
+	signer := must.Get(s.Signer())
+	anchor := must.Get(os.ReadFile(filepath.Join(s.state, "checkpoint.txt")))
+	must.Get(s.Checkpoint(t.Context()))
 	// Everything stored is put back as it was before the call.
 	check(t, errors.Join(s.broker.JetStream().DeleteStream(t.Context(), journal.EventStream), s.broker.JetStream().DeleteStream(t.Context(), journal.TreeStream)))
 	check(t, os.WriteFile(filepath.Join(s.state, "checkpoint.txt"), anchor, 0o600))
-	must(s.broker.JetStream().CreateStream(t.Context(), config))(t)
+	must.Get(s.broker.JetStream().CreateStream(t.Context(), config))
 	s.refuses()
 	if c, _, err := s.LastCheckpoint(t.Context()); err != nil || c.Size != 5 || c.Origin != signer.Origin() {
 		t.Errorf("what the process had seen was not anchored: %+v, %v", c, err)
@@ -279,8 +280,8 @@ func TestUnsignedEventsLostUnderARunningProcess(t *testing.T) {
 }
 
 func forgeCheckpoint(s *site) {
-	other := must(open(s.t, brokertest.Open(s.t), journal.Options{}).Checkpoint(s.t.Context()))(s.t)
-	must(s.broker.JetStream().Publish(s.t.Context(), "scrim.tree.checkpoint", fmt.Appendf(nil, `{"v":1,"checkpoint":%q}`, other.Note)))(s.t)
+	other := must.Get(open(s.t, brokertest.Open(s.t), journal.Options{}).Checkpoint(s.t.Context()))
+	must.Get(s.broker.JetStream().Publish(s.t.Context(), "scrim.tree.checkpoint", fmt.Appendf(nil, `{"v":1,"checkpoint":%q}`, other.Note)))
 }
 
 // FuzzSegment stores any message in the event stream. It must never come to be signed.
@@ -288,14 +289,14 @@ func FuzzSegment(f *testing.F) {
 	b := brokertest.Open(f)
 	j := open(f, b, journal.Options{})
 	check(f, errors.Join(j.Append(f.Context(), action()), j.Close()))
-	stream := must(b.JetStream().Stream(f.Context(), journal.EventStream))(f)
-	genuine := must(stream.GetMsg(f.Context(), 1))(f)
+	stream := must.Get(b.JetStream().Stream(f.Context(), journal.EventStream))
+	genuine := must.Get(stream.GetMsg(f.Context(), 1))
 	f.Add(genuine.Header.Get("Scrim-Segment"), genuine.Data, false)
 	f.Add("1 0 00000000 x", []byte("{}\n\n"), true)
 	f.Add("", []byte{}, false)
 	f.Fuzz(func(t *testing.T, seal string, body []byte, asPrune bool) {
 		check(t, b.JetStream().DeleteStream(t.Context(), journal.EventStream))
-		must(b.JetStream().CreateStream(t.Context(), stream.CachedInfo().Config))(t)
+		must.Get(b.JetStream().CreateStream(t.Context(), stream.CachedInfo().Config))
 		subject := genuine.Subject
 		if asPrune {
 			subject = "scrim.audit.pruned"
@@ -308,7 +309,7 @@ func FuzzSegment(f *testing.F) {
 				return // the broker itself refuses it
 			}
 		}
-		if r := must(j.Verify(t.Context(), verify.Options{}))(t); r.OK {
+		if r := must.Get(j.Verify(t.Context(), verify.Options{})); r.OK {
 			t.Errorf("it verifies: %+v", r)
 		}
 	})

@@ -2,7 +2,6 @@ package journal_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io/fs"
 	"math/rand/v2"
@@ -21,11 +20,10 @@ import (
 	"scrim/broker"
 	"scrim/broker/brokertest"
 	"scrim/broker/mend"
+	"scrim/test/testbed/must"
 )
 
-var check, lines = audittest.Check, audittest.Lines
-
-func must[T any](v T, err error) func(testing.TB) T { return audittest.Must(v, err) }
+var check, lines = must.OK, audittest.Lines
 
 // A site is a state folder with one process on it, which can be stopped and started.
 type site struct {
@@ -54,7 +52,7 @@ func (s *site) stop() {
 
 func open(t testing.TB, b *broker.Broker, options journal.Options) *journal.Journal {
 	t.Helper()
-	j := must(journal.Open(t.Context(), b, options))(t)
+	j := must.Get(journal.Open(t.Context(), b, options))
 	t.Cleanup(func() { _ = j.Close() })
 	return j
 }
@@ -78,7 +76,7 @@ func (s *site) fill(events int) {
 
 func (s *site) verifies(options verify.Options) *verify.Report {
 	s.t.Helper()
-	r := must(s.Verify(s.t.Context(), options))(s.t)
+	r := must.Get(s.Verify(s.t.Context(), options))
 	if !r.OK {
 		s.t.Fatalf("the log does not verify: %v", r.Problem)
 	}
@@ -87,7 +85,7 @@ func (s *site) verifies(options verify.Options) *verify.Report {
 
 func (s *site) fails(kind verify.Kind, index int64) {
 	s.t.Helper()
-	if p := must(s.Verify(s.t.Context(), verify.Options{}))(s.t).Problem; p == nil || p.Kind != kind || p.Index != index {
+	if p := must.Get(s.Verify(s.t.Context(), verify.Options{})).Problem; p == nil || p.Kind != kind || p.Index != index {
 		s.t.Fatalf("got problem %#v, want %s at %d", p, kind, index)
 	}
 }
@@ -104,16 +102,16 @@ func (s *site) refuses() {
 }
 
 func (s *site) stream() jetstream.Stream {
-	return must(s.broker.JetStream().Stream(s.t.Context(), journal.EventStream))(s.t)
+	return must.Get(s.broker.JetStream().Stream(s.t.Context(), journal.EventStream))
 }
 
 func (s *site) export() *bundle.Bundle {
 	s.t.Helper()
 	ctx, dir := s.t.Context(), s.t.TempDir()
-	last := must(s.Checkpoint(ctx))(s.t)
-	w := must(bundle.Create(dir, bundle.Scope{}))(s.t)
+	last := must.Get(s.Checkpoint(ctx))
+	w := must.Get(bundle.Create(dir, bundle.Scope{}))
 	check(s.t, errors.Join(s.Fill(ctx, w, journal.Contents{Lines: s.Batches(ctx), Last: last, History: true}), w.Close()))
-	return must(bundle.Open(dir))(s.t)
+	return must.Get(bundle.Open(dir))
 }
 
 // snapshot copies the broker's store, and returns what puts the copy back.
@@ -158,15 +156,5 @@ func (s *site) flipInStore(line string) {
 	}))
 	if !flipped {
 		s.t.Fatal("the line is in no file")
-	}
-}
-
-// eventually waits for something that the journal does in the background.
-func eventually(t *testing.T, done func() bool) {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	for tick := time.Tick(10 * time.Millisecond); !done(); <-tick {
-		check(t, ctx.Err())
 	}
 }

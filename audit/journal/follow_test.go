@@ -22,6 +22,7 @@ import (
 	"scrim/broker"
 	"scrim/broker/brokertest"
 	"scrim/broker/keyring"
+	"scrim/test/testbed/must"
 )
 
 func TestDeadCallIsClosedOnce(t *testing.T) {
@@ -76,23 +77,23 @@ func TestCheckpointsAreSignedInTheBackgroundAndSent(t *testing.T) {
 		CheckpointInterval: time.Millisecond, CheckpointURL: witness.URL, CheckpointHeaders: map[string]string{"Authorization": "secret"},
 	}}}).start()
 	s.calls(1)
-	keys := must(s.Keys())(t)
-	eventually(t, func() bool { note := received.Load(); return note != nil && must(keys.Open(*note))(t).Size == 5 })
+	keys := must.Get(s.Keys())
+	must.Happen(t, "the awaited state", func() bool { note := received.Load(); return note != nil && must.Get(keys.Open(*note)).Size == 5 })
 }
 
 func TestOldKeyChecksNewCheckpoints(t *testing.T) {
 	s := newSite(t)
 	s.calls(1)
-	old, earlier := must(s.Keys())(t), must(s.Checkpoint(t.Context()))(t)
-	must(s.broker.Keys().Rotate(keyring.Checkpoints))(t)
-	must(s.broker.Keys().Rotate(keyring.Segments))(t)
+	old, earlier := must.Get(s.Keys()), must.Get(s.Checkpoint(t.Context()))
+	must.Get(s.broker.Keys().Rotate(keyring.Checkpoints))
+	must.Get(s.broker.Keys().Rotate(keyring.Segments))
 	s.calls(1)
-	all := must(s.Keys())(t).List()
+	all := must.Get(s.Keys()).List()
 	b := s.export()
-	if r := must(b.Verify(t.Context(), old, verify.Options{Earlier: earlier}))(t); !r.OK || !r.Extends || r.Events != 10 {
+	if r := must.Get(b.Verify(t.Context(), old, verify.Options{Earlier: earlier})); !r.OK || !r.Extends || r.Events != 10 {
 		t.Errorf("with the old key: %+v", r)
 	}
-	if r := must(b.Verify(t.Context(), must(tree.ParseKeys(all[1]))(t), verify.Options{}))(t); len(all) != 2 || !r.OK {
+	if r := must.Get(b.Verify(t.Context(), must.Get(tree.ParseKeys(all[1])), verify.Options{})); len(all) != 2 || !r.OK {
 		t.Errorf("with the new key alone: %+v", r)
 	}
 	s.verifies(verify.Options{Earlier: earlier})
@@ -108,7 +109,7 @@ func TestProcessWithoutTheKeyAppendsAndOneWithItSigns(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	check(t, j.Close())
-	if c := must(s.Checkpoint(t.Context()))(t); c.Size != 1 {
+	if c := must.Get(s.Checkpoint(t.Context())); c.Size != 1 {
 		t.Errorf("got %+v", c)
 	}
 }
@@ -117,12 +118,12 @@ func TestRangesProofsAndIncrementalVerification(t *testing.T) {
 	s := newSite(t)
 	ctx := t.Context()
 	s.fill(1500)
-	earlier := must(s.Checkpoint(ctx))(t)
+	earlier := must.Get(s.Checkpoint(ctx))
 	s.fill(3000)
 	all := lines(t, s)
 	size := int64(len(all))
 	exercise := func() {
-		last := must(s.Checkpoint(ctx))(t)
+		last := must.Get(s.Checkpoint(ctx))
 		for _, index := range []int64{0, 1023, 1024, 2047, 2048, 3000, size - 2} {
 			var got []string
 			for batch, err := range s.Range(ctx, index, index+2) {
@@ -134,8 +135,8 @@ func TestRangesProofsAndIncrementalVerification(t *testing.T) {
 			if !slices.Equal(got, all[index:index+2]) {
 				t.Fatalf("the range at %d is %q", index, got)
 			}
-			proof := must(s.Prove(ctx, last, func(yield func(int64, []byte) bool) { yield(index, []byte(all[index])) }))(t)[0]
-			must(must(s.Keys())(t).OpenProofs(proof.String()))(t)
+			proof := must.Get(s.Prove(ctx, last, func(yield func(int64, []byte) bool) { yield(index, []byte(all[index])) }))[0]
+			must.Get(must.Get(s.Keys()).OpenProofs(proof.String()))
 		}
 		if r := s.verifies(verify.Options{Earlier: earlier, Incremental: true}); !r.Extends || r.From != earlier.Size || r.Events != size-earlier.Size {
 			t.Errorf("incremental: %+v", r)

@@ -12,11 +12,12 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/journal"
 	"scrim/audit/verify"
+	"scrim/test/testbed/must"
 )
 
 func TestPruneArchivesAndTheRestJoinsUp(t *testing.T) {
 	s := newSite(t)
-	ctx, keys := t.Context(), must(s.Keys())(t)
+	ctx, keys := t.Context(), must.Get(s.Keys())
 	s.calls(1) // this writer's last segment will be pruned
 	s.fill(2500)
 	var archived []string
@@ -24,9 +25,9 @@ func TestPruneArchivesAndTheRestJoinsUp(t *testing.T) {
 		before := time.Now()
 		check(t, audittest.Fill(ctx, s.broker, audittest.Options{Events: 1200}))
 		all, dir := lines(t, s), t.TempDir()
-		pruned := must(s.Prune(ctx, "tester", before, dir, nil))(t)
-		archive := must(bundle.Open(dir))(t)
-		if r := must(archive.Verify(ctx, keys, verify.Options{}))(t); !r.OK || r.From != int64(len(archived)) || r.Events != pruned.Events || r.Events == 0 {
+		pruned := must.Get(s.Prune(ctx, "tester", before, dir, nil))
+		archive := must.Get(bundle.Open(dir))
+		if r := must.Get(archive.Verify(ctx, keys, verify.Options{})); !r.OK || r.From != int64(len(archived)) || r.Events != pruned.Events || r.Events == 0 {
 			t.Fatalf("archive %d: %+v", round, r)
 		}
 		archived = append(archived, lines(t, archive)...)
@@ -37,26 +38,26 @@ func TestPruneArchivesAndTheRestJoinsUp(t *testing.T) {
 			t.Error("no space was freed")
 		}
 		s.calls(1)
-		joint := must(bundle.ReadCheckpoint(dir, keys))(t)
+		joint := must.Get(bundle.ReadCheckpoint(dir, keys))
 		if r := s.verifies(verify.Options{Earlier: joint}); !r.Extends || r.From != int64(len(archived)) {
 			t.Errorf("the rest does not join up: %+v", r)
 		}
 		first := func(yield func(int64, []byte) bool) { yield(joint.Size, []byte(all[pruned.Events])) }
-		must(s.Prove(ctx, must(s.Checkpoint(ctx))(t), first))(t)
+		must.Get(s.Prove(ctx, must.Get(s.Checkpoint(ctx)), first))
 		s.stop()
 		rest := s.start().export()
-		if r := must(rest.Verify(ctx, keys, verify.Options{Earlier: joint}))(t); !r.OK || !r.Extends {
+		if r := must.Get(rest.Verify(ctx, keys, verify.Options{Earlier: joint})); !r.OK || !r.Extends {
 			t.Errorf("a bundle of the rest: %+v", r)
 		}
 		for _, log := range []event.Log{s, rest, archive} {
-			must(log.Policy(ctx, event.PolicyDigest([]byte(audittest.Policy))))(t)
+			must.Get(log.Policy(ctx, event.PolicyDigest([]byte(audittest.Policy))))
 		}
 	}
 
 	// A pruned log can be mended too, even when nothing of its store is left.
 	before, b := lines(t, s), s.export()
 	check(t, s.broker.JetStream().DeleteStream(ctx, journal.EventStream))
-	must(s.Recover(ctx, journal.RecoverOptions{Bundle: b}))(t)
+	must.Get(s.Recover(ctx, journal.RecoverOptions{Bundle: b}))
 	if after := lines(t, s); !slices.Equal(after[:len(after)-1], before) || s.verifies(verify.Options{}).From != int64(len(archived)) {
 		t.Error("the mended log is not the pruned one")
 	}
@@ -66,7 +67,7 @@ func TestPruneLeavesACallUnderWayWhole(t *testing.T) {
 	s := newSite(t)
 	s.calls(1)
 	check(t, s.Append(t.Context(), &event.Event{Call: "open", Stage: event.Authorize, Outcome: event.OK}))
-	if pruned := must(s.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil))(t); pruned.Events != 5 {
+	if pruned := must.Get(s.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil)); pruned.Events != 5 {
 		t.Errorf("pruned %d events, want 5", pruned.Events)
 	}
 }
@@ -86,7 +87,7 @@ func TestPruneErasesNothingUnlessAllIsWell(t *testing.T) {
 			if _, err := s.Prune(t.Context(), "tester", time.Now(), archive, nil); err == nil || len(lines(t, s)) != 10 {
 				t.Fatalf("got %v, and %d events left", err, len(lines(t, s)))
 			}
-			if r := must(s.Recover(t.Context(), journal.RecoverOptions{}))(t); r.Rebuilt == (name == "archive in use") {
+			if r := must.Get(s.Recover(t.Context(), journal.RecoverOptions{})); r.Rebuilt == (name == "archive in use") {
 				t.Errorf("got %+v", r)
 			}
 			s.calls(1)

@@ -14,6 +14,7 @@ import (
 	"scrim/adapters/source/sourcetest"
 	"scrim/audit/event"
 	"scrim/test/testbed"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -47,7 +48,7 @@ entities:
 
 func (d slowDatabase) await(t *testing.T, db *sql.DB, want int) {
 	t.Helper()
-	product.Eventually(t, func() error {
+	must.Eventually(t, func() error {
 		var got int
 		err := db.QueryRow(d.running).Scan(&got)
 		if err == nil && got != want {
@@ -88,7 +89,7 @@ func postMessage(ctx context.Context, s *product.Server, token, message string) 
 // A call that is not cancelled ends at its deadline, and is then recorded with another code.
 func wantCancelled(t *testing.T, h *product.Home, want int) {
 	t.Helper()
-	product.Eventually(t, func() error {
+	must.Eventually(t, func() error {
 		counts := map[string]int{}
 		for _, e := range h.Events() {
 			counts[fmt.Sprint(e.Stage, " ", e.Outcome, " ", e.Code)]++

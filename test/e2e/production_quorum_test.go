@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"scrim/test/testbed/cluster"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -26,7 +27,7 @@ func TestServingAgainWithOneOfTwoLostBrokers(t *testing.T) {
 	restarted.Start()
 
 	var after product.Answer
-	product.Eventually(t, func() error {
+	must.Eventually(t, func() error {
 		if after = agent.Call("getRecord", overseenRecord); after.Code != "" {
 			return fmt.Errorf("refused with %s", after.Code)
 		}
@@ -55,7 +56,7 @@ func TestStartingWithTwoOfThreeLostBrokers(t *testing.T) {
 
 	// A command can fail while elections go on, but none would ever succeed if the stream of calls were left without a leader.
 	var after product.Result
-	product.Eventually(t, func() error {
+	must.Eventually(t, func() error {
 		if after = h.Run("call", "getRecord", overseenRecord); after.Exit != 0 {
 			return fmt.Errorf("got %+v", after)
 		}

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"scrim/audit/event"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -61,7 +62,7 @@ func TestShutdownAnswersTheCallsInProgress(t *testing.T) {
 	held := source.hold(server.Client(h.Token("ann", "agent", "work", "")))
 	send(t, server, syscall.SIGTERM)
 	endpoint, _ := url.Parse(server.URL)
-	product.Eventually(t, func() error {
+	must.Eventually(t, func() error {
 		if conn, err := net.Dial("tcp", endpoint.Host); err == nil {
 			conn.Close()
 			return fmt.Errorf("%s still takes connections", endpoint.Host)

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"scrim/audit/event"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -102,7 +103,7 @@ func abandonACall(t *testing.T, h *product.Home) {
 	agent := server.Client(h.Token("ann", "agent", "support", ""))
 	ctx, hangUp := context.WithCancel(t.Context())
 	go agent.CallTool(ctx, &mcp.CallToolParams{Name: "findTasks"}) //nolint:errcheck // it is never answered
-	product.Eventually(t, func() error {
+	must.Eventually(t, func() error {
 		if waiting := server.Metrics()["scrim_calls_in_flight"]; waiting != 1 {
 			return fmt.Errorf("%v calls are in flight", waiting)
 		}

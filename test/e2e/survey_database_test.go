@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"scrim/adapters/source/sourcetest"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -67,7 +68,7 @@ func TestSurveyDatabases(t *testing.T) {
 
 			for _, change := range []string{"ALTER TABLE invoices DROP COLUMN total", "ALTER TABLE invoices ADD COLUMN payer_phone varchar(30)"} {
 				_, err := db.Exec(change)
-				surveyMust(t, err)
+				must.OK(t, err)
 			}
 			h.Edit("c1: {class: CONTACT, namespace: EMAIL, action: tokenise}", "c1: PUBLIC")
 			surveyFindings(t, h, 1, nil, "fault FIELD_GONE INVOICE.total", "fault LOOKS_PERSONAL STUDENT.c1",
@@ -81,7 +82,7 @@ func TestSurveyKeepsThePasswordApart(t *testing.T) {
 	t.Parallel()
 	settings, _ := sourcetest.Database(t, sourcetest.Postgres, "CREATE TABLE products (id int PRIMARY KEY)")
 	address, err := url.Parse(settings.DSN)
-	surveyMust(t, err)
+	must.OK(t, err)
 	address.User = url.UserPassword(address.User.Username(), "hunter2 /@${x}")
 	for _, given := range []struct{ dsn, variable string }{{address.String(), ""}, {settings.DSN, "hunter2 /@${x}"}} {
 		h := product.NewHome(t, "")

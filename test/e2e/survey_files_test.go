@@ -9,6 +9,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"scrim/adapters/survey/check"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -66,13 +67,13 @@ func TestSurveyWorkbook(t *testing.T) {
 		"Order Lines": {{"Order ID", "Product ID", "Qty."}, {9, 1, 2}},
 	} {
 		_, err := book.NewSheet(sheet)
-		surveyMust(t, err)
+		must.OK(t, err)
 		for i, row := range rows {
-			surveyMust(t, book.SetSheetRow(sheet, fmt.Sprint("A", i+1), &row))
+			must.OK(t, book.SetSheetRow(sheet, fmt.Sprint("A", i+1), &row))
 		}
 	}
 	content, err := book.WriteToBuffer()
-	surveyMust(t, err)
+	must.OK(t, err)
 	h := surveyInit(t, map[string]string{"shop.xlsx": content.String()}, "shop.xlsx")
 	surveyHas(t, h.Stdio().Must("getRecordWithRelation", `{"entity": {"name": "PRODUCT"}, "id": 1, "relations": ["order_lines"]}`).Text, "Desk Lamp", `"Qty.":2`)
 }

@@ -14,15 +14,9 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"scrim/adapters/config"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
-
-func surveyMust(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func surveyHas(t *testing.T, text string, parts ...string) {
 	t.Helper()
@@ -37,13 +31,13 @@ func surveyHas(t *testing.T, text string, parts ...string) {
 func surveyValidate(t *testing.T, text string) error {
 	t.Helper()
 	generated, err := config.Schema()
-	surveyMust(t, err)
+	must.OK(t, err)
 	var schema jsonschema.Schema
-	surveyMust(t, json.Unmarshal(generated, &schema))
+	must.OK(t, json.Unmarshal(generated, &schema))
 	resolved, err := schema.Resolve(nil)
-	surveyMust(t, err)
+	must.OK(t, err)
 	var document any
-	surveyMust(t, yaml.Unmarshal([]byte(text), &document))
+	must.OK(t, yaml.Unmarshal([]byte(text), &document))
 	return resolved.Validate(document)
 }
 
@@ -55,7 +49,7 @@ func surveyInit(t *testing.T, files map[string]string, arguments ...string) *pro
 		h.Write(name, content)
 	}
 	h.Must(append([]string{"init"}, arguments...)...)
-	surveyMust(t, surveyValidate(t, h.Read("scrim.yaml")))
+	must.OK(t, surveyValidate(t, h.Read("scrim.yaml")))
 	h.Must("check")
 	return h
 }
@@ -63,7 +57,7 @@ func surveyInit(t *testing.T, files map[string]string, arguments ...string) *pro
 func TestSurveyGettingStartedRuns(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../../docs/getting-started.md")
-	surveyMust(t, err)
+	must.OK(t, err)
 	h := product.NewHome(t, "")
 	var output []byte
 	for _, block := range regexp.MustCompile("(?s)```(\\w+) ?(\\S*)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
@@ -99,14 +93,14 @@ func TestSurveySnippetWorksFromElsewhere(t *testing.T) {
 			Args    []string `json:"args"`
 		} `json:"mcpServers"`
 	}
-	surveyMust(t, json.Unmarshal([]byte(h.Must("init", "--config", filepath.Join("a b", "mine.yaml"), "My Products.csv")), &printed))
+	must.OK(t, json.Unmarshal([]byte(h.Must("init", "--config", filepath.Join("a b", "mine.yaml"), "My Products.csv")), &printed))
 	server := exec.Command(printed.Servers["scrim"].Command, printed.Servers["scrim"].Args...)
 	server.Dir, server.Env = t.TempDir(), []string{}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "desktop"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: server}, nil)
-	surveyMust(t, err)
+	must.OK(t, err)
 	defer session.Close()
 	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "getRecord", Arguments: map[string]any{"entity": map[string]string{"name": "MY_PRODUCT"}, "id": "A-1"}})
-	surveyMust(t, err)
+	must.OK(t, err)
 	surveyHas(t, result.Content[0].(*mcp.TextContent).Text, "Desk Lamp")
 }
 
@@ -131,8 +125,8 @@ security-policy:
     narrow: {capabilities: READ_RECORDS, entities: {CUSTOMER: {rows: [{field: status, value: 1}]}, OTHER: }}
 limits: {calls-per-minute: 1200}
 `
-	surveyMust(t, surveyValidate(t, valid))
-	surveyMust(t, surveyValidate(t, product.Demo(t).Read("scrim.yaml")))
+	must.OK(t, surveyValidate(t, valid))
+	must.OK(t, surveyValidate(t, product.Demo(t).Read("scrim.yaml")))
 	for right, wrong := range map[string]string{
 		"PUBLIC": "OPEN", "type: rest": "type: soap", "3s": "3", "1200": "many", "search:": "serach:", "[READ_RECORDS]": "[READ]",
 	} {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"scrim/audit/event"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -23,7 +24,7 @@ func TestASuspendedHolderIsNamed(t *testing.T) {
 	defer signal(syscall.SIGCONT)
 
 	named := fmt.Sprintf("kill -CONT %d", holder.Process.Pid)
-	product.Eventually(t, func() error {
+	must.Eventually(t, func() error {
 		if !strings.Contains(h.Log(), named) {
 			return fmt.Errorf("the guest has not logged %q", named)
 		}
@@ -36,7 +37,7 @@ func TestASuspendedHolderIsNamed(t *testing.T) {
 	guest.Call(contextTool, subject, "123").Refused(t, event.AuditUnavailable)
 
 	signal(syscall.SIGCONT)
-	product.Eventually(t, func() error {
+	must.Eventually(t, func() error {
 		if code := guest.Call(contextTool, subject, "123").Code; code != "" {
 			return fmt.Errorf("still refused with %s", code)
 		}

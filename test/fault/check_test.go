@@ -14,6 +14,7 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/index"
 	"scrim/audit/receipt"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -56,7 +57,7 @@ func (s *site) checkPseudonyms(random *rand.Rand) {
 			continue
 		}
 		var again answer
-		product.Eventually(s.T, func() error {
+		must.Eventually(s.T, func() error {
 			pseudonym := product.Answer{Text: first.text}.Get("id")
 			again = s.agent.getRecord(s.Context(), s.processes[n%2].server.Load().URL, s.agent.token(caseOf(n)), pseudonym)
 			if again.code != "" && slices.Contains(outageCodes, again.code) {

@@ -18,7 +18,7 @@ import (
 	"scrim/broker"
 	"scrim/broker/brokertest"
 	"scrim/test/testbed/cluster"
-	"scrim/test/testbed/product"
+	"scrim/test/testbed/must"
 )
 
 const bodies = "SCRIM_BODIES"
@@ -82,7 +82,7 @@ func TestNoCallIsLostWithOneServer(t *testing.T) {
 		}
 		h.serve(echo)
 		seen := map[string]bool{}
-		product.Eventually(h, func() error { // word of the subscription must cross the cluster
+		must.Eventually(h, func() error { // word of the subscription must cross the cluster
 			h.ask(largeBody())()
 			for len(requests) > 0 {
 				if operation, _, ok := strings.Cut((<-requests).Subject, "."+bodies); ok {
@@ -142,7 +142,7 @@ func TestNoCallIsLostWithOneServer(t *testing.T) {
 
 	step("the leader dies with a body stored, and comes back empty", func(h hop) {
 		await := h.ask(largeBody())
-		product.Eventually(h, func() error {
+		must.Eventually(h, func() error {
 			calls, err := h.worker.JetStream().Stream(h.Context(), "SCRIM_CALLS")
 			if err == nil {
 				_, err = calls.GetLastMsgForSubject(h.Context(), "scrim.call."+h.worker.Lane(h.lane).Name()+".fetch")

@@ -15,6 +15,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/test/testbed/cluster"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -105,7 +106,7 @@ func (s *site) call(ctx context.Context, n int) {
 func (s *site) awaitService() time.Duration {
 	s.Helper()
 	began := time.Now()
-	product.Eventually(s.T, func() error {
+	must.Eventually(s.T, func() error {
 		if s.servedAt.Load() > began.UnixNano() {
 			return nil
 		}

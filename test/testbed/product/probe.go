@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"scrim/test/testbed/must"
 )
 
 func (s *Server) get(url string) (status int, body string) {
@@ -32,7 +34,7 @@ func (s *Server) Status(path string) int {
 // AwaitStatus waits until Status gives the one wanted.
 func (s *Server) AwaitStatus(path string, want int) {
 	s.home.T.Helper()
-	Eventually(s.home.T, func() error {
+	must.Eventually(s.home.T, func() error {
 		if got := s.Status(path); got != want {
 			return fmt.Errorf("%s gives %d, not %d:\n%s", path, got, want, s.home.Log())
 		}
@@ -63,7 +65,7 @@ func (s *Server) Metrics() map[string]float64 {
 // AwaitLog waits until the folder's processes have logged some text as often as wanted.
 func (h *Home) AwaitLog(text string, times int) {
 	h.T.Helper()
-	Eventually(h.T, func() error {
+	must.Eventually(h.T, func() error {
 		if log := h.Log(); strings.Count(log, text) < times {
 			return fmt.Errorf("the log does not have %q %d times:\n%s", text, times, log)
 		}
