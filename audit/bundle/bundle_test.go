@@ -24,7 +24,7 @@ import (
 )
 
 // invent returns the lines of some calls by two writers, the same each time.
-func invent(t testing.TB, calls int) (lines [][]byte) {
+func invent(calls int) (lines [][]byte) {
 	random, numbers := rand.New(rand.NewPCG(3, 4)), map[string]uint64{}
 	for call := range calls {
 		for _, e := range audittest.Call(random) {
@@ -116,7 +116,7 @@ func tamper[T any](random *rand.Rand, items []T, edit func(T) T) ([]T, int) {
 }
 
 func TestEveryTamperingIsDetected(t *testing.T) {
-	lines := invent(t, 20)
+	lines := invent(20)
 	genuine, checkpoints := write(t, lines)
 	if r := genuine.verify(t, verify.Options{Earlier: checkpoints[3]}); !r.OK || !r.Complete || !r.Extends || r.Events != int64(len(lines)) || r.Checkpoints < 8 {
 		t.Fatalf("an untouched bundle: %+v", r)
@@ -159,7 +159,7 @@ func TestEveryTamperingIsDetected(t *testing.T) {
 }
 
 func TestKeyHoldersRewriteFailsAgainstAnEarlierCheckpoint(t *testing.T) {
-	lines := invent(t, 20)
+	lines := invent(20)
 	_, checkpoints := write(t, lines)
 	edited := slices.Clone(lines)
 	edited[0] = bytes.Replace(edited[0], []byte(`"principal":"`), []byte(`"principal":"not-`), 1)
@@ -177,7 +177,7 @@ func TestKeyHoldersRewriteFailsAgainstAnEarlierCheckpoint(t *testing.T) {
 }
 
 func TestFollowedBundleResumesAfterACrash(t *testing.T) {
-	lines, dir, keys := invent(t, 10), t.TempDir(), audittest.Signer(t, 1).Keys
+	lines, dir, keys := invent(10), t.TempDir(), audittest.Signer(t, 1).Keys
 	var f tree.Frontier
 	for _, part := range [][][]byte{lines[:13], lines[13:]} {
 		w := must.Get(bundle.Resume(dir, audittest.Signer(t, 1)))

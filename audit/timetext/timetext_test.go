@@ -10,7 +10,7 @@ import (
 func TestADateEndsWithItsDayAndATimeKeepsItsZone(t *testing.T) {
 	zone := time.FixedZone("", 2*3600)
 	for text, want := range map[string]string{
-		"2031-03-31": "2031-03-31T22:00:00Z", " 2031-03-31 17:00": "2031-03-31T15:00:00Z", "2031-03-31t17:00:05z": "2031-03-31T17:00:05Z",
+		"2031-03-31": "2031-03-31T22:00:00Z", "2031-03-31 17:00": "2031-03-31T15:00:00Z", "2031-03-31t17:00:05z": "2031-03-31T17:00:05Z",
 		"2031-03-31T17:00-05:00": "2031-03-31T22:00:00Z", "2031-02-30": "", "31/03/2031": "", "2031-03-31_17:00": "", "2031-03-31T": "",
 	} {
 		if got, ok := timetext.End(text, zone); ok != (want != "") || ok && got.UTC().Format(time.RFC3339) != want {

@@ -49,7 +49,9 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func replace(ts *testscript.TestScript, _ bool, args []string) {
-	unescape := func(arg string) string { return must.Get(strconv.Unquote(`"` + strings.ReplaceAll(arg, `"`, `\"`) + `"`)) }
+	unescape := func(arg string) string {
+		return must.Get(strconv.Unquote(`"` + strings.ReplaceAll(arg, `"`, `\"`) + `"`))
+	}
 	before, after, found := strings.Cut(ts.ReadFile(args[0]), unescape(args[1]))
 	if !found {
 		ts.Fatalf("%s does not have %q", args[0], args[1])

@@ -88,7 +88,8 @@ func hint(facts *event.Read) string {
 	case facts.Stale:
 		return "The policy or your credentials have changed since this job began. Run the search again."
 	case facts.Incomparable:
-		return "A range, sort or total does not fit its field: only numbers can be summed, and only dates put in periods. Compare a number with a number, and a date with an ISO date such as 2024-12-31; " +
+		return "A range, sort or total does not fit its field: only numbers can be summed, and only dates put in periods. " +
+			"Compare a number with a number, and a date with an ISO date such as 2024-12-31; " +
 			"a field whose values are of mixed or ambiguous kinds has no order until an operator declares its type or layout."
 	case facts.TooManyJobs:
 		return "You have too many jobs running. Wait for one, or cancel one."

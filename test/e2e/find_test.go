@@ -160,7 +160,8 @@ func (c condition) holds(r row) bool {
 		return (v == nil) == (c.Operator == "IS_NULL") && strings.HasPrefix(c.Operator, "IS_")
 	}
 	positive, negated := strings.CutPrefix(c.Operator, "NOT_")
-	if test, ok := map[string]func(a, b string) bool{"CONTAINS": strings.Contains, "BEGINS_WITH": strings.HasPrefix, "ENDS_WITH": strings.HasSuffix}[positive]; ok {
+	textTests := map[string]func(a, b string) bool{"CONTAINS": strings.Contains, "BEGINS_WITH": strings.HasPrefix, "ENDS_WITH": strings.HasSuffix}
+	if test, ok := textTests[positive]; ok {
 		return test(strings.ToLower(v.(string)), strings.ToLower(c.Value.(string))) != negated
 	}
 	order := compare(v, c.Value)

@@ -102,7 +102,7 @@ func TestEachToolsReplyAndEvents(t *testing.T) {
 		transcripts[tool] = append(transcripts[tool], transcribed{fmt.Sprintf(arguments, args...), answer})
 		return answer
 	}
-	for line := range strings.Lines(goldenCalls) {
+	for line := range strings.Lines(strings.ReplaceAll(goldenCalls, "\n\t", " ")) {
 		if tool, arguments, ok := strings.Cut(strings.TrimSpace(line), " "); ok {
 			call(tool, "%s", arguments)
 		}
@@ -164,14 +164,17 @@ getRecord {"entity": {"name": "CUSTOMER", "source": "crm"}, "id": 1}
 getRecordWithRelation {"entity": "INVOICE", "id": 1001, "relations": ["customer", "lines.product"]}
 getRecordWithRelation {"entity": "CUSTOMER", "id": 7, "relations": ["invoices"], "jsonPath": "$..total"}
 getRecordWithRelation {"entity": "CUSTOMER", "id": 7, "relations": ["invoice"]}
-findRecords {"entity": "INVOICE", "filter": [{"field": "total", "operator": "GT", "value": 100}], "sort": [{"field": "total", "descending": true}], "fields": ["total"], "pagination": {"limit": 2, "includeTotal": true}}
+findRecords {"entity": "INVOICE", "filter": [{"field": "total", "operator": "GT", "value": 100}],
+	"sort": [{"field": "total", "descending": true}], "fields": ["total"], "pagination": {"limit": 2, "includeTotal": true}}
 findRecords {"entity": "CUSTOMER", "filter": {"field": "email", "operator": "EQ", "value": "nobody@mail.example"}}
 findRecords {"entity": "CUSTOMER", "filter": {"field": "balance", "operator": "GT", "value": 0}}
 findRecords {"entity": "INVOICE", "filter": {"field": "total", "operator": "GT", "value": "much"}}
 findRecords {"entity": "INVOICE", "fields": ["totl"]}
-findRecords {"entity": "INVOICE", "filter": {"field": "customer.status", "operator": "IN", "value": ["DORMANT"]}, "fields": ["total", "customer.status", "products.name"], "format": "table", "pagination": {"limit": 2}}
+findRecords {"entity": "INVOICE", "filter": {"field": "customer.status", "operator": "IN", "value": ["DORMANT"]},
+	"fields": ["total", "customer.status", "products.name"], "format": "table", "pagination": {"limit": 2}}
 findDisagreements {"entity": "CUSTOMER", "kinds": ["INCONSISTENT"], "pagination": {"limit": 1}}
-aggregateRecords {"entity": "INVOICE", "groupBy": ["customer"], "measures": [{"op": "sum", "of": "total * 1.23", "as": "gross"}], "sort": [{"field": "gross", "descending": true}], "pagination": {"limit": 2}}
+aggregateRecords {"entity": "INVOICE", "groupBy": ["customer"], "measures": [{"op": "sum", "of": "total * 1.23", "as": "gross"}],
+	"sort": [{"field": "gross", "descending": true}], "pagination": {"limit": 2}}
 aggregateRecords {"entity": "CUSTOMER", "measures": [{"op": "sum", "of": "balance"}]}
 proposeChange {"entity": "CUSTOMER", "id": 7, "changes": []}
 findTasks {"id": 7}

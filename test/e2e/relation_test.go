@@ -164,7 +164,8 @@ entities:
     records: {db: {table: children, key: id, fields: {parent: {ref: CUSTOMER}}}}
 `, source.DSN)+everyRight).Stdio()
 	client.Must("getRecordWithRelation", `{"entity": "CUSTOMER", "id": 1,
-		"relations": [{"path": "all", "limit": 300}, {"path": "all.children", "limit": 3}]}`).Want(t, "relations.all.#", "300", "relations.all.299.relations.children.#", "3")
+		"relations": [{"path": "all", "limit": 300}, {"path": "all.children", "limit": 3}]}`).
+		Want(t, "relations.all.#", "300", "relations.all.299.relations.children.#", "3")
 	var queries int
 	err := db.QueryRow(`SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database ` +
 		`WHERE locktype = 'advisory' AND datname = current_database()`).Scan(&queries)

@@ -281,7 +281,8 @@ entities:
 	h.Write("people.csv", "id,ward\n1,a\n2,b\n")
 	h.Write("shots.csv", "code,day,patient\n8,2024-01-01,1\n8,2024-01-01,2\n9,2024-01-01,2\n")
 	c := h.Stdio()
-	c.Must("getRecordWithRelation", `{"entity": "PATIENT", "id": 2, "relations": ["shots"]}`).Want(t, "relations.shots.#", "2", "relations.shots.0.rows.shots.#", "2")
+	c.Must("getRecordWithRelation", `{"entity": "PATIENT", "id": 2, "relations": ["shots"]}`).
+		Want(t, "relations.shots.#", "2", "relations.shots.0.rows.shots.#", "2")
 	const total = `{"entity": "SHOT", "filter": [%s], "pagination": {"limit": 1, "offset": 1, "includeTotal": true}}`
 	for _, filter := range []string{"", `{"field": "patient", "operator": "EQ", "value": 2}`} {
 		c.Must("findRecords", total, filter).Want(t, "total", "2", "findings.*.kind", `["SHARED_KEY"]`)

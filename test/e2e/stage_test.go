@@ -59,7 +59,7 @@ func withFaultyStage(t *testing.T, h *product.Home, name event.Stage, edit *stri
 	return replies
 }
 
-func scrubStage(shared *pipeline.Shared, _ *node.Node) pipeline.Stage {
+func scrubStage(_ *pipeline.Shared, _ *node.Node) pipeline.Stage {
 	return scrub.Stage{}
 }
 
@@ -140,7 +140,7 @@ func TestTheValidatorAccountsForTheWholeReply(t *testing.T) {
 	}
 	described := slices.Clone(faults)
 	h := talkativeApplicant(t)
-	for i, reply := range withFaultyStage(t, h, event.Scrub, strings.NewReplacer(), func(shared *pipeline.Shared, _ *node.Node) pipeline.Stage {
+	for i, reply := range withFaultyStage(t, h, event.Scrub, strings.NewReplacer(), func(_ *pipeline.Shared, _ *node.Node) pipeline.Stage {
 		return tamperer{scrub.Stage{}, &faults, &with}
 	}, calls...) {
 		if reply.Code != event.ValidationFailed {

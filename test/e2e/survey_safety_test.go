@@ -23,7 +23,7 @@ func TestSurveyNeverKeysByWhatIsAboutAPerson(t *testing.T) {
 		"members.csv":     "id,status\n078-05-1120,active\n219-09-9999,closed\n",
 	}, "patients.csv", "allergies.csv", "diagnoses.csv", "subscribers.csv", "members.csv")
 	draft := h.Read("scrim.yaml")
-	if strings.Count(draft, " key: ") != 1 || strings.Contains(draft[strings.Index(draft, "\nentities:"):], "search:") {
+	if _, entities, _ := strings.Cut(draft, "\nentities:"); strings.Count(entities, " key: ") != 1 || strings.Contains(entities, "search:") {
 		t.Errorf("only the patients have a key, and nothing is searched:\n%s", draft)
 	}
 	surveyHas(t, draft, "real ids", "PUBLIC fields")

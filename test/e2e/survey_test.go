@@ -99,7 +99,9 @@ func TestSurveySnippetWorksFromElsewhere(t *testing.T) {
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "desktop"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: server}, nil)
 	must.OK(t, err)
 	defer session.Close()
-	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "getRecord", Arguments: map[string]any{"entity": map[string]string{"name": "MY_PRODUCT"}, "id": "A-1"}})
+	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{
+		Name: "getRecord", Arguments: map[string]any{"entity": map[string]string{"name": "MY_PRODUCT"}, "id": "A-1"},
+	})
 	must.OK(t, err)
 	surveyHas(t, result.Content[0].(*mcp.TextContent).Text, "Desk Lamp")
 }

@@ -118,7 +118,7 @@ func TestTheValidatorRefusesEveryForgeryOfEveryTool(t *testing.T) {
 		{"cancelJob", job},
 	}
 	tried := map[string]int{}
-	for i, reply := range withFaultyStage(t, h, event.Scrub, strings.NewReplacer(), func(shared *pipeline.Shared, _ *node.Node) pipeline.Stage {
+	for i, reply := range withFaultyStage(t, h, event.Scrub, strings.NewReplacer(), func(_ *pipeline.Shared, _ *node.Node) pipeline.Stage {
 		return forger{scrub.Stage{}, t, tried}
 	}, calls...) {
 		if reply.Code != "" {
@@ -145,7 +145,7 @@ func (s lateValidator) Run(ctx context.Context, call *pipeline.Call, e *event.Ev
 
 func TestAJSONPathThatRunsOutOfTimeIsNotTooLarge(t *testing.T) {
 	h := overseen(t, "")
-	reply := withFaultyStage(t, h, event.Validate, strings.NewReplacer(), func(shared *pipeline.Shared, _ *node.Node) pipeline.Stage {
+	reply := withFaultyStage(t, h, event.Validate, strings.NewReplacer(), func(_ *pipeline.Shared, _ *node.Node) pipeline.Stage {
 		return lateValidator{validate.Stage{}}
 	}, [2]string{"getRecordWithRelation", `{"entity": "CUSTOMER", "id": "cust-4471", "jsonPath": "$..status"}`})[0]
 	if reply.Code != event.TimedOut || len(reply.Body) > 0 {

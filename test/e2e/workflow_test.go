@@ -51,7 +51,8 @@ func TestAgentWorkflows(t *testing.T) {
 		}
 		client.Must("getRecord", byID, "KIT_PART", links.Get("records.0.id")).Want(t, "fields", links.Get("records.0.fields"))
 		client.Must("getRecord", `{"entity": "KIT_PART", "id": [9, "1"]}`).Want(t, "id", links.Get("records.0.id"))
-		client.Must("findRecords", `{"entity": "KIT_PART", "filter": {"field": "id", "operator": "EQ", "value": [9, 1]}}`).Want(t, "records.*.id", `["`+links.Get("records.0.id")+`"]`)
+		client.Must("findRecords", `{"entity": "KIT_PART", "filter": {"field": "id", "operator": "EQ", "value": [9, 1]}}`).
+			Want(t, "records.*.id", `["`+links.Get("records.0.id")+`"]`)
 		client.Must("getRecordWithRelation", `{"entity": "PRODUCT", "id": %q, "relations": ["parts"], "jsonPath": "$.relations.parts[*].fields.name"}`, kit).
 			Want(t, "matches", want, "fields", "")
 	})
@@ -120,7 +121,8 @@ func TestDiscovery(t *testing.T) {
 	if err != nil || !strings.HasPrefix(prompt.Messages[0].Content.(*mcp.TextContent).Text, "Find five") {
 		t.Errorf("%+v, %v", prompt, err)
 	}
-	if _, err := client.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "mailto:ann@mail.example"}); err == nil || !strings.Contains(err.Error(), "NOT_FOUND") {
+	unknown := &mcp.ReadResourceParams{URI: "mailto:ann@mail.example"}
+	if _, err := client.ReadResource(t.Context(), unknown); err == nil || !strings.Contains(err.Error(), "NOT_FOUND") {
 		t.Errorf("an unknown resource gives %v", err)
 	}
 	if !slices.ContainsFunc(h.Events(), func(e *event.Event) bool { return e.Tool == "resources/read" }) {
@@ -135,7 +137,8 @@ func TestMistakesGetTheValidChoicesBack(t *testing.T) {
 	h.Edit("type: sqlite", "type: sqlite, timeout: 1m")
 	client := h.Stdio()
 	conditions := func(n int) string {
-		return `{"entity": "INVOICE", "filter": {"operator": "OR", "conditions": [` + strings.Repeat(`{"field": "total", "operator": "EQ", "value": 1},`, n-1) + `{"field": "paid", "operator": "IS_NULL"}]}}`
+		return `{"entity": "INVOICE", "filter": {"operator": "OR", "conditions": [` +
+			strings.Repeat(`{"field": "total", "operator": "EQ", "value": 1},`, n-1) + `{"field": "paid", "operator": "IS_NULL"}]}}`
 	}
 	path := func(depth int) string {
 		return `{"entity": "PRODUCT", "id": 1, "relations": ["` + strings.Repeat("parts.", depth-1) + `parts"]}`
@@ -167,7 +170,8 @@ func TestMistakesGetTheValidChoicesBack(t *testing.T) {
 		{"getRecordWithRelation", path(7), event.InvalidArguments, "up to 6"},
 		{"getRecordWithRelation", `{"entity": "CUSTOMER", "id": 1, "relations": ["bills"]}`, event.InvalidArguments, "CUSTOMER has the relations: invoices"},
 		{"getRecordWithRelation", `{"entity": "CUSTOMER", "id": 1, "jsonPath": "$["}`, event.InvalidArguments, "RFC 9535"},
-		{"getRecordWithRelation", `{"entity": "SUPPLIER", "id": 1, "relations": ["products.supplier_id.products.supplier_id.products"], "jsonPath": "$..*[?$..a]"}`, event.InvalidArguments, "single node"},
+		{"getRecordWithRelation", `{"entity": "SUPPLIER", "id": 1, "relations": ["products.supplier_id.products.supplier_id.products"], "jsonPath": "$..*[?$..a]"}`,
+			event.InvalidArguments, "single node"},
 		{"proposeChange", `{"entity": "CUSTOMER", "id": 1, "changes": [{"field": "email", "value": "[REDACTED]"}]}`, event.InvalidArguments, "not a value"},
 	} {
 		answer := client.Call(c.tool, c.arguments)

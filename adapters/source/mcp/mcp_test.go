@@ -71,7 +71,9 @@ func checkTool(t *testing.T, c source.Config) {
 	if _, err := sourcetest.Lookup(t, table, "id", "3"); !errors.Is(err, record.ErrDuplicateKey) {
 		t.Errorf("a repeated key: %v", err)
 	}
-	for want, at := range map[string]source.Location{"reported an error": get, `no tool "other"`: {Tool: "other"}, `needs the argument "customer"`: {Tool: "get"}} {
+	for want, at := range map[string]source.Location{
+		"reported an error": get, `no tool "other"`: {Tool: "other"}, `needs the argument "customer"`: {Tool: "get"},
+	} {
 		_, err := sourcetest.Lookup(t, sourcetest.Table(t, c, at, sourcetest.Layout("id")), "id", "1")
 		sourcetest.Fails(t, err, want)
 	}

@@ -17,7 +17,8 @@ func (r *Reader) Hint(about decide.Defect) string {
 	case "":
 		return ""
 	case decide.BadEntity:
-		return "Entity names are case-sensitive. You may use: " + nearest(r.typedEntity, each(r.Access.Entities(), func(e *policy.Entity) string { return e.Name })) + "."
+		names := each(r.Access.Entities(), func(e *policy.Entity) string { return e.Name })
+		return "Entity names are case-sensitive. You may use: " + nearest(r.typedEntity, names) + "."
 	case decide.BadView:
 		return "The views of this entity are: " + listed(each(r.Entity.Views, func(v *policy.View) string { return v.Name })) + "."
 	case decide.BadRelation, decide.BadField:

@@ -60,7 +60,7 @@ func graft(tree *[]engine.Branch, relations []*policy.Relation) (end *engine.Bra
 func (r *Reader) refine(branch *engine.Branch, in scope, options record.Value) {
 	branch.Search.Filter, branch.Search.Sort = r.filterIn(in, options.At("filter"), 0), r.sortIn(in, options.At("sort"))
 	branch.Fields = r.fieldsIn(in, options.At("fields"))
-	limit, ok := integer(options.At("limit"), 0, 0, maxRelated)
+	limit, ok := integer(options.At("limit"), 0, maxRelated)
 	r.Require(ok, "relations", relationsHint)
 	branch.Search.Paging = engine.Paging{Limit: limit, Unlimited: !present(options.At("limit"))}
 }

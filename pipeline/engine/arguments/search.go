@@ -105,7 +105,7 @@ func (r *Reader) field(in scope, name string) bool {
 // Pagination reads the choice of a page.
 func (r *Reader) Pagination(name string) engine.Paging {
 	v, ok := Object(r.Value(name), "offset", "limit", "includeTotal")
-	offset, isOffset := integer(v.At("offset"), 0, 0, maxOffset)
+	offset, isOffset := integer(v.At("offset"), 0, maxOffset)
 	total, isFlag := flag(v.At("includeTotal"))
 	r.Require(ok && isOffset && isFlag, "pagination", paginationHint)
 	paging := r.page(v.At("limit"))
@@ -117,7 +117,7 @@ func (r *Reader) Pagination(name string) engine.Paging {
 func (r *Reader) Limit(name string) engine.Paging { return r.page(r.Value(name)) }
 
 func (r *Reader) page(limit record.Value) engine.Paging {
-	size, ok := integer(limit, defaultLimit, 0, maxLimit)
+	size, ok := integer(limit, defaultLimit, maxLimit)
 	r.Require(ok, "pagination", paginationHint)
 	return engine.Paging{Limit: size, Unlimited: !present(limit)}
 }

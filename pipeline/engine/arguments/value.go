@@ -25,7 +25,7 @@ func structured(v record.Value, kind record.Kind) (record.Value, bool) {
 	return v, v.Kind() == kind
 }
 
-// object returns v as an object with no members but those named. One that is
+// Object returns v as an object with no members but those named. One that is
 // absent or null has none.
 func Object(v record.Value, names ...string) (record.Value, bool) {
 	if !present(v) {
@@ -35,7 +35,7 @@ func Object(v record.Value, names ...string) (record.Value, bool) {
 	return v, ok && !slices.ContainsFunc(v.Keys(), func(key string) bool { return !slices.Contains(names, key) })
 }
 
-// list returns the items of v, of which there may be most. A lone item needs no brackets.
+// List returns the items of v, of which there may be most. A lone item needs no brackets.
 func List(v record.Value, most int) ([]record.Value, bool) {
 	if array, ok := structured(v, record.Array); ok {
 		return array.Items(), len(array.Items()) <= most
@@ -50,8 +50,8 @@ func flag(v record.Value) (set, ok bool) {
 	return v.Reveal() == "true", !present(v) || v.Reveal() == "true" || v.Reveal() == "false"
 }
 
-// integer returns v if it is a whole number in a range, and byDefault if it is absent.
-func integer(v record.Value, byDefault, least, most int) (int, bool) {
+// integer returns v if it is a whole number from 0 to most, and byDefault if it is absent.
+func integer(v record.Value, byDefault, most int) (int, bool) {
 	if !present(v) {
 		return byDefault, true
 	}
@@ -59,10 +59,10 @@ func integer(v record.Value, byDefault, least, most int) (int, bool) {
 		return 0, false
 	}
 	n, err := strconv.Atoi(record.Reduce(v.Reveal()))
-	return n, err == nil && least <= n && n <= most
+	return n, err == nil && 0 <= n && n <= most
 }
 
-// word returns which of words v is, in any case. The first stands for an absent one.
+// Word returns which of words v is, in any case. The first stands for an absent one.
 func Word[T ~string](v record.Value, words ...T) (T, bool) {
 	for _, w := range words {
 		if !present(v) || strings.EqualFold(v.Reveal(), string(w)) {

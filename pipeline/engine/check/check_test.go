@@ -46,7 +46,9 @@ func walk(reply string, policyChanges ...string) *check.Walker {
 	}
 	w := check.New(call, schema)
 	parsed, err := record.Parse([]byte(standIns.Replace(reply)))
-	w.Reply(parsed, err, func(w *check.Walker, v record.Value) { w.Record(v, root, golden.LayoutOf(w.Owner(0).Grant, w.View, nil)) })
+	w.Reply(parsed, err, func(w *check.Walker, v record.Value) {
+		w.Record(v, root, golden.LayoutOf(w.Owner(0).Grant, w.View, nil))
+	})
 	return w
 }
 

@@ -68,8 +68,8 @@ type fetch struct {
 	notAllRead bool
 }
 
-func newFetch(role, entity string, policyChanges ...string) *fetch {
-	f := &fetch{Call: enginetest.Call(role, entity, policyChanges...), tables: map[string]table{}, mayGuess: true}
+func newFetch(role, entity string) *fetch {
+	f := &fetch{Call: enginetest.Call(role, entity), tables: map[string]table{}, mayGuess: true}
 	f.Caller.Claims = map[string][]string{"region": {"north"}}
 	for source, rows := range data {
 		f.hold(source, rows)
@@ -101,9 +101,9 @@ func get(id string, relations ...engine.Branch) func(*read.Session) error {
 	return func(s *read.Session) error { return s.Get(record.StringValue(id), relations) }
 }
 
-func find(filter query.Filter, sort ...query.Sort) func(*read.Session) error {
+func find(filter query.Filter) func(*read.Session) error {
 	return func(s *read.Session) error {
-		return s.Find(&engine.Search{Filter: filter, Sort: sort, Paging: engine.Paging{Limit: 30}}, nil)
+		return s.Find(&engine.Search{Filter: filter, Paging: engine.Paging{Limit: 30}}, nil)
 	}
 }
 

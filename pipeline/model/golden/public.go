@@ -72,8 +72,8 @@ func (p *Public) Quotes(operand string) bool {
 		return true
 	}
 	upper := strings.ToUpper(operand)
-	return strings.Contains(pseudonym.Redacted, upper) ||
-		slices.ContainsFunc(p.Scanner.PublicKinds(), func(kind detect.Kind) bool { return strings.Contains(string(kind), upper) })
+	holds := func(marker detect.Kind) bool { return strings.Contains(string(marker), upper) }
+	return holds(pseudonym.Redacted) || slices.ContainsFunc(p.Scanner.PublicKinds(), holds)
 }
 
 // Replace returns text with a stand-in for each span.

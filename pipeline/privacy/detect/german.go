@@ -20,15 +20,12 @@ var (
 
 // isGermanName judges a word with a capital in a German text.
 func (s *scan) isGermanName(i int) bool {
-	next := s.nextNameWord(i)
 	listed := (s.is(i, given|family) || s.tokens[i].listing&(forename|surname) != 0) && !s.is(i, calendar|proper)
 	isWord := s.tokens[i].listing&germanNoun != 0 || s.tokens[i].listing&otherWord != 0 && s.startsSentence(i)
 	switch {
 	case s.is(i, calendar|function) || s.is(i, proper) && !s.is(i, given):
 		return false
-	case s.introduced(i) && s.unusual(i), s.is(i, given) && (!s.is(i, ordinary) || s.isCapital(next)):
-		return true
-	case s.is(i-1, title|given) && s.spaced(i) && s.isCapital(i-1):
+	case s.isSurelyGermanName(i):
 		return true
 	case !listed && (isWord || s.endsLikeGermanNoun(i)), s.tokens[i].gap == gapHyphen, s.isBrandCased(i):
 		return false
@@ -38,6 +35,12 @@ func (s *scan) isGermanName(i int) bool {
 		return false
 	}
 	return listed && !s.is(i, ordinary) || s.unusual(i) && s.tokens[i+1].gap != gapHyphen
+}
+
+// isSurelyGermanName recognises a word that is introduced as a person, a given name, and what follows one.
+func (s *scan) isSurelyGermanName(i int) bool {
+	return s.introduced(i) && s.unusual(i) || s.is(i, given) && (!s.is(i, ordinary) || s.isCapital(s.nextNameWord(i))) ||
+		s.is(i-1, title|given) && s.spaced(i) && s.isCapital(i-1)
 }
 
 func (s *scan) endsLikeGermanNoun(i int) bool {

@@ -43,7 +43,7 @@ func (s *scan) extendsRight(from, to int) int {
 	if next != 0 && s.continuesName(last, next) {
 		return next + 1
 	}
-	if s.joined(to) && s.hasLetters(to) && s.mayBeName(to) && s.startsName(to) && s.tokens[to].claim&voted == 0 {
+	if s.joined(to) && s.onlyTagged(to) {
 		return to + 1
 	}
 	if s.joined(to) && s.free(to) && s.isCapital(to) &&

@@ -70,6 +70,11 @@ func (s *scan) startsName(i int) bool {
 	return odds(taggerWeights, s.traits(i)) > addAbove
 }
 
+// onlyTagged reports whether the tagger takes token i for part of a name, although the rules do not.
+func (s *scan) onlyTagged(i int) bool {
+	return s.hasLetters(i) && s.mayBeName(i) && s.tokens[i].claim&voted == 0 && s.startsName(i)
+}
+
 func odds(network string, of traits) float32 {
 	var hidden [units]int32
 	for _, row := range of {

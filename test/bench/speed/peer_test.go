@@ -156,7 +156,8 @@ entities:
 func startToolbox(b *testing.B, dsn, api string) endpoint {
 	db, _ := url.Parse(dsn)
 	documents := []string{
-		fmt.Sprintf(`{kind: source, name: db, type: postgres, host: %s, port: %q, database: %s, user: %s, password: unused}`, db.Hostname(), db.Port(), db.Path[1:], db.User.Username()),
+		fmt.Sprintf(`{kind: source, name: db, type: postgres, host: %s, port: %q, database: %s, user: %s, password: unused}`,
+			db.Hostname(), db.Port(), db.Path[1:], db.User.Username()),
 		fmt.Sprintf(`{kind: source, name: api, type: http, baseUrl: %q, allowedIpRanges: [127.0.0.1/32]}`, api),
 	}
 	const id = `[{name: id, type: string, description: Which.}]`
