@@ -227,7 +227,7 @@ func TestSavedKeysAndCheckpoints(t *testing.T) {
 
 // FuzzBundle replaces a bundle's files. What passes must still hold the genuine events.
 func FuzzBundle(f *testing.F) {
-	genuine, _ := write(f, invent(f, 3))
+	genuine, _ := write(f, invent(3))
 	f.Add(genuine["manifest.txt"], genuine[bundle.EventsFile], genuine["hashes.bin"], genuine["checkpoints.txt"])
 	f.Add(genuine["manifest.txt"], []byte("\n"), bytes.Repeat([]byte{0xfe}, 66), []byte("\n\n"))
 	f.Fuzz(func(t *testing.T, manifest, events, hashes, checkpoints []byte) {

@@ -21,6 +21,8 @@ import (
 
 var toolbox = flag.String("toolbox", "", "the `path` of MCP Toolbox's binary; without it, only Scrim is timed")
 
+var earlier = flag.String("earlier", "", "the `path` of an earlier build of Scrim, to time in the same rounds")
+
 const (
 	customers = 100_000
 	callers   = 64
@@ -134,20 +136,36 @@ entities:
 		}},
 	} {
 		b.Run(work.name, func(b *testing.B) {
-			home := product.NewHome(b, configuration)
-			scrim := serve(home)
-			for i := 0; work.ownCases && i < callers; i++ {
-				scrim.tokens = append(scrim.tokens, home.Token(fmt.Sprint("agent-", i), "agent", "work", fmt.Sprint("CASE-", i)))
+			start := func(program string) (*product.Home, endpoint) {
+				home := product.NewHome(b, configuration)
+				home.Program = program
+				scrim := serve(home)
+				for i := 0; work.ownCases && i < callers; i++ {
+					scrim.tokens = append(scrim.tokens, home.Token(fmt.Sprint("agent-", i), "agent", "work", fmt.Sprint("CASE-", i)))
+				}
+				return home, scrim
 			}
-			var ours, theirs []float64
+			home, scrim := start("")
+			var old endpoint
+			if *earlier != "" {
+				_, old = start(*earlier)
+			}
+			var ours, theirs, before []float64
 			for range *rounds {
-				if ours = append(ours, scrim.throughput(b, callers, work.ours)); *toolbox != "" {
-					scrim.settle(b)
+				ours = append(ours, scrim.throughput(b, callers, work.ours))
+				if scrim.settle(b); *earlier != "" {
+					before = append(before, old.throughput(b, callers, work.ours))
+					old.settle(b)
+				}
+				if *toolbox != "" {
 					theirs = append(theirs, peer.throughput(b, callers, work.theirs))
 				}
 			}
 			if report(b, median(ours), "scrim/s", scrim.peakMiB(b), "scrim-MiB", copyShare(home), "copy-%"); *toolbox != "" {
 				report(b, median(theirs), "peer/s", median(ours)/median(theirs), "ratio")
+			}
+			if *earlier != "" {
+				report(b, median(before), "earlier/s", median(ours)/median(before), "ratio-to-earlier")
 			}
 		})
 	}

@@ -4,6 +4,7 @@ package product
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,8 @@ type Home struct {
 	T   testing.TB
 	Dir string
 	Env []string // added to the test's own
+	// Program is another binary to run in place of the one built from this code.
+	Program string
 
 	log *Buffer
 }
@@ -129,7 +132,7 @@ func (h *Home) Log() string { return h.log.String() }
 // Command prepares a command, whose standard error goes to Log.
 func (h *Home) Command(args ...string) *exec.Cmd {
 	h.T.Helper()
-	cmd := exec.CommandContext(context.Background(), Binary(h.T), args...)
+	cmd := exec.CommandContext(context.Background(), cmp.Or(h.Program, Binary(h.T)), args...)
 	cmd.Dir, cmd.Stderr = h.Dir, h.log
 	cmd.Env = slices.Concat(os.Environ(), []string{"GORACE=atexit_sleep_ms=0"}, h.Env)
 	return cmd
