@@ -80,6 +80,9 @@ func TestTotalsAreOfReleasedValues(t *testing.T) {
 	all := client.Must("aggregateRecords", `{"entity": "CUSTOMER"}`).Get("table.rows.0.0")
 	others := client.Must("aggregateRecords", `{"entity": "CUSTOMER", "measures": [{"op": "count", "as": "a"},
 		{"op": "count", "as": "b", "filter": {"field": "id", "operator": "NOT_IN", "value": [%q]}}, {"of": "a - b"}]}`, person.Get("id"))
+	if counted := client.Must("findRecords", `{"entity": "INVOICE", "pagination": {"limit": 0}}`); strings.Contains(others.Text+counted.Text, "NO_DATA") {
+		t.Errorf("a source that was totalled is said to have no data: %s %s", others.Text, counted.Text)
+	}
 	others.Want(t, "table.rows.0.0", all, "table.rows.0.2", "1")
 
 	h.Write("data/crm.csv", "")

@@ -153,6 +153,8 @@ func (s *Session) Finish() *event.Read {
 			source.Source = s.Policy.Sources[i]
 			s.Facts.Sources = append(s.Facts.Sources, source.SourceRead)
 		}
+		// A total speaks for records that are not shown, so every source that was asked has a part in it.
+		source.shown = source.shown || s.Set.Counted && s.Set.Total > len(s.Set.Roots)
 		if status := source.told(); status != "" {
 			s.Set.Sources = append(s.Set.Sources, golden.Source{Index: i, Status: status})
 		}
