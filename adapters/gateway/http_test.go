@@ -61,7 +61,8 @@ func TestTheSDKsClientSignsInWithCodeAndPKCE(t *testing.T) {
 	session := connect(t, &mcp.StreamableClientTransport{Endpoint: r.url + "/mcp", OAuthHandler: oauth}, "")
 	equal(t, "isError", must.Get(session.CallTool(t.Context(), &mcp.CallToolParams{Name: "getRecord"})).IsError, false)
 
-	equal(t, "what the client asked for", []string{asked.Get("code_challenge_method"), asked.Get("scope"), asked.Get("resource")}, []string{"S256", "mcp", r.url + "/mcp"})
+	equal(t, "what the client asked for", []string{asked.Get("code_challenge_method"), asked.Get("scope"), asked.Get("resource")},
+		[]string{"S256", "mcp", r.url + "/mcp"})
 	equal(t, "caller", r.calls()[0].Caller, policy.Caller{Principal: "alice", Roles: []string{"investigator"}})
 	equal(t, "events", r.refused(t), []string{"UNAUTHENTICATED"})
 }

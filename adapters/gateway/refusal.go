@@ -46,10 +46,12 @@ var (
 	otherSession   = refused(event.SessionMismatch, http.StatusForbidden, "The session is another user's. Initialize a session of your own.")
 	unknownSession = refused(event.SessionMismatch, http.StatusNotFound, "The session is not known. Initialize a new one.")
 	badOrigin      = refused(event.OriginRefused, http.StatusForbidden, "Pages of this origin may not call Scrim. The operator can add it to allowed-origins.")
-	badHost        = refused(event.OriginRefused, http.StatusForbidden, "Scrim does not answer to this host name. The operator can set public-url or allowed-hosts.")
+	badHost        = refused(event.OriginRefused, http.StatusForbidden,
+		"Scrim does not answer to this host name. The operator can set public-url or allowed-hosts.")
 
-	notJSON       = malformed(jsonrpc.CodeParseError, "The message is not JSON. Send one JSON-RPC message in each request or line.")
-	notMCP        = malformed(jsonrpc.CodeInvalidRequest, "The message is not a valid MCP request here. Check its jsonrpc, id, method and params, the protocol version, and that the session was initialized.")
+	notJSON = malformed(jsonrpc.CodeParseError, "The message is not JSON. Send one JSON-RPC message in each request or line.")
+	notMCP  = malformed(jsonrpc.CodeInvalidRequest, "The message is not a valid MCP request here. "+
+		"Check its jsonrpc, id, method and params, the protocol version, and that the session was initialized.")
 	unknownMethod = malformed(jsonrpc.CodeMethodNotFound, protocolHints[jsonrpc.CodeMethodNotFound])
 	badCase       = malformed(jsonrpc.CodeInvalidRequest, fmt.Sprintf("Send one %s header, of at most %d bytes of UTF-8.", caseHeader, maxCaseBytes))
 	badMedium     = &refusal{

@@ -23,8 +23,9 @@ func (e *Event) AppendBody(dst []byte) ([]byte, error) {
 	if err := json.MarshalWrite(out, e, encoding); err != nil {
 		return dst, err
 	}
-	whole := out.Bytes()[len(dst):]
-	return append(dst, whole[bytes.Index(whole, []byte(`,"call":`)):]...), nil
+	const first = `,"call":` // the member after those of the stamp
+	_, rest, _ := bytes.Cut(out.Bytes()[len(dst):], []byte(first))
+	return append(append(dst, first...), rest...), nil
 }
 
 // PlainID reports whether id can be a call's: 1 to 64 ASCII letters, digits, - and _.
