@@ -12,7 +12,7 @@ import (
 // Rules is the version of these functions. Raise it with any change to what they decide of the same facts.
 const Rules = 1
 
-// Terms are what the decisions need to know of a tool. The zero Terms grant nothing, and are charged.
+// Terms are what the decisions need to know of a tool. Nobody may call one with the zero Terms.
 type Terms struct {
 	// Needs lists the capabilities of which the caller needs one.
 	Needs []policy.Capability

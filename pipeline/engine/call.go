@@ -23,8 +23,6 @@ type Call struct {
 	ID string
 	Carried
 	Setting
-
-	minter *pseudonym.Minter
 }
 
 // Carried is the part of a Call that passes from stage to stage.
@@ -86,7 +84,7 @@ type SourcePair struct{ First, Second int }
 // Reset empties the Call for another, and keeps its memory.
 func (call *Call) Reset() {
 	call.Set.Reset()
-	*call = Call{Carried: Carried{Set: call.Set}, minter: call.minter}
+	*call = Call{Carried: Carried{Set: call.Set}}
 }
 
 // Aim sets the Entity and View that the Target names.
@@ -109,11 +107,11 @@ func (call *Call) Searcher() *golden.Searcher {
 	return &golden.Searcher{Set: &call.Set, Access: call.Access, Scanner: call.Scanner}
 }
 
-// Minter returns the minter of the call's case, for use until the stage returns.
+// Minter returns a new minter of the call's case.
 func (call *Call) Minter() *pseudonym.Minter {
-	call.minter = call.minter.For(call.Case.Key())
-	call.minter.Lengthen(call.Lengthened)
-	return call.minter
+	m := pseudonym.New(call.Case.Key())
+	m.Lengthen(call.Lengthened)
+	return m
 }
 
 // Names returns what the caller calls each source.

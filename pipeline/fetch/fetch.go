@@ -104,9 +104,10 @@ func expectSubjects(call *pipeline.Call) {
 	if n == 0 || n > len(few) {
 		return
 	}
+	minter := call.Minter()
 	for i := range n {
 		person := call.Owner(i).Person()
-		few[i] = call.Minter().Identity(person).Entry(person)
+		few[i] = minter.Identity(person).Entry(person)
 	}
 	call.Case.Expect(few[:n])
 }

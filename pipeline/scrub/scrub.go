@@ -60,7 +60,6 @@ func fit(call *pipeline.Call) *render.Writer {
 		if length <= engine.MostCharacters || !call.Set.Shorten(margin*engine.MostCharacters/float64(length)) {
 			return w
 		}
-		call.Set.Edit()
 		shown := call.Set.Shown()
 		call.Findings = slices.DeleteFunc(call.Findings, func(f engine.Finding) bool { return f.Subject >= 0 && !shown[f.Subject] })
 	}

@@ -58,20 +58,13 @@ func (w *Walker) flag(object record.Value, name string, set bool) bool {
 }
 
 func (w *Walker) word(text string) {
-	const few = 16
-	findings := w.Findings
-	switch {
-	case w.schema[text], w.allowed[text], text == w.Target.Entity:
-	case slices.ContainsFunc(w.Set.Sources, func(s golden.Source) bool { return w.names.Of(s.Index) == text }):
-	case slices.ContainsFunc(findings[:min(len(findings), few)], func(f engine.Finding) bool {
-		return text == f.Field || text == f.Namespace || text == f.Detail || slices.Contains(f.Fields, text)
-	}):
-	default:
-		if w.words == nil {
-			w.words = w.vocabulary()
-		}
-		w.expect(w.words[text], unaccounted)
+	if w.schema[text] || w.allowed[text] {
+		return
 	}
+	if w.words == nil {
+		w.words = w.vocabulary()
+	}
+	w.expect(w.words[text], unaccounted)
 }
 
 // vocabulary gathers all else that a reply may say outside its fields.
@@ -82,9 +75,14 @@ func (w *Walker) vocabulary() map[string]bool {
 			words[text] = true
 		}
 	}
-	add(golden.Steward, engine.ShortenedHint)
+	add(golden.Steward, engine.ShortenedHint, w.Target.Entity)
+	for _, s := range w.Set.Sources {
+		add(w.names.Of(s.Index))
+	}
 	for _, f := range w.Findings {
-		if add(f.Field, f.Namespace, f.Detail); f.Subject >= 0 {
+		add(f.Field, f.Namespace, f.Detail)
+		add(f.Fields...)
+		if f.Subject >= 0 {
 			add(w.minter.Identity(w.Owner(f.Subject).Person()).ID())
 		}
 	}

@@ -44,8 +44,8 @@ func (h holding) identity() string {
 	return "\xff" + strings.Join(texts, "") // no single value is invalid UTF-8
 }
 
-// relate returns how closely two holdings agree: as their least alike values do,
-// once each is paired with the one in the same place of normal order.
+// relate returns how closely two holdings agree. It pairs their values, sorted by normal form unless
+// their order matters, and returns the relation of the pair that is least alike.
 func relate(a, b holding) normalise.Relation {
 	if len(a.values) != len(b.values) {
 		return normalise.Different
@@ -82,23 +82,13 @@ const mostCompared = 64
 func partition(held []holding) parts {
 	var p parts
 	var distinct []holding
-	var identities []string
-	var index map[string]int
+	places := map[string]int{} // in distinct, by identity
 	for _, h := range held {
 		identity := h.identity()
-		i, known := index[identity]
+		i, known := places[identity]
 		if !known {
-			if i = slices.Index(identities, identity); i < 0 {
-				i, distinct, p.groups = len(distinct), append(distinct, h), append(p.groups, nil)
-				if len(identities) < mostCompared {
-					identities = append(identities, identity)
-				} else {
-					if index == nil {
-						index = map[string]int{}
-					}
-					index[identity] = i
-				}
-			}
+			i, places[identity] = len(distinct), len(distinct)
+			distinct, p.groups = append(distinct, h), append(p.groups, nil)
 		}
 		if !slices.Contains(p.groups[i], h.source) {
 			p.groups[i] = append(p.groups[i], h.source)

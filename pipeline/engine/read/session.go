@@ -59,7 +59,6 @@ func (sources *Sources) Open(ctx context.Context, call *engine.Call, reserve fun
 	s := new(Session)
 	s.tables = sources.tables(ctx, call)
 	s.reserve, s.public = reserve, golden.Public{Access: call.Access, Scanner: call.Scanner, Minter: call.Minter()}
-	call.Set.Edit()
 	return s
 }
 

@@ -31,8 +31,7 @@ type Set struct {
 	// Surplus counts the rows, of the subjects in Total, that share their key with another.
 	Surplus int
 
-	memory  memory
-	encoded string // the subjects and roots as they arrived, if they have been read
+	memory memory
 }
 
 // memory is where a Set is read to.
@@ -53,9 +52,6 @@ func (s *Set) Reset() {
 	m.roots.Reset()
 	*s = Set{memory: *m}
 }
-
-// Edit says that the subjects or roots are about to change, and so must be encoded again.
-func (s *Set) Edit() { s.encoded = "" }
 
 // Reserve makes room in an empty Set for n subjects, each a root.
 func (s *Set) Reserve(n int) {
@@ -143,11 +139,7 @@ type Change struct {
 func (s *Set) Carry(c *wire.Codec) {
 	wire.Fields(c, &s.Sources, &s.Partial, &s.Total, &s.Next, &s.Counted, &s.Surplus)
 	wire.Fields(c, &s.Offset, &s.Unlimited, &s.Shortened, &s.Figures, &s.Totalled)
-	wire.Section(c, &s.encoded, s.carrySubjects)
-}
-
-// carrySubjects is written out, since a page has a thousand of them.
-func (s *Set) carrySubjects(c *wire.Codec) {
+	// The subjects and roots are written out, since a page has a thousand of them.
 	m := &s.memory
 	carryRow := func(c *wire.Codec, r *Row) {
 		wire.Int(c, &r.Record)

@@ -139,20 +139,6 @@ func (c *Codec) bytes(data *[]byte) {
 	c.out = append(c.out, *data...)
 }
 
-// Section carries a part that most stages pass on unchanged. Once it has been
-// read, *encoded holds its bytes, which are written again in place of layout.
-func Section(c *Codec, encoded *string, layout func(*Codec)) {
-	switch from := c.at; {
-	case c.reading:
-		layout(c)
-		*encoded = c.in[from:c.at]
-	case *encoded != "":
-		c.out = append(c.out, *encoded...)
-	default:
-		layout(c)
-	}
-}
-
 // List carries a slice whose elements each take at least one byte.
 func List[T any](c *Codec, list *[]T, each func(*Codec, *T)) { ListIn(c, new(Slab[T]), list, each) }
 

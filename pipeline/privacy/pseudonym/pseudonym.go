@@ -46,7 +46,6 @@ var crockford = base32.NewEncoding(alphabet).WithPadding(base32.NoPadding)
 
 // A Minter derives the stand-ins of one case. It is not safe for concurrent use.
 type Minter struct {
-	key []byte
 	mac hash.Hash
 	buf []byte
 	// A record's id and names are asked for one after another.
@@ -58,23 +57,11 @@ type Minter struct {
 
 // New returns the Minter of the case that has this key.
 func New(key []byte) *Minter {
-	return &Minter{key: key, mac: hmac.New(sha256.New, key), buf: make([]byte, 0, 128)}
-}
-
-// For returns m, which may be nil, if it has this key, and otherwise a new Minter.
-func (m *Minter) For(key []byte) *Minter {
-	if m != nil && hmac.Equal(m.key, key) {
-		return m
-	}
-	return New(key)
+	return &Minter{mac: hmac.New(sha256.New, key), buf: make([]byte, 0, 128)}
 }
 
 // Lengthen gives these people, and no others, their long discriminators.
-func (m *Minter) Lengthen(people []Person) {
-	if len(people)+len(m.lengthened) > 0 {
-		m.lengthened, m.identity = people, Identity{}
-	}
-}
+func (m *Minter) Lengthen(people []Person) { m.lengthened, m.identity = people, Identity{} }
 
 // digest returns a slice that is valid until the next call.
 func (m *Minter) digest(parts ...string) []byte {
