@@ -13,7 +13,8 @@ const mostChoices = 40
 func (t *Table) harmless(c *column, s subject) bool {
 	name := c.own
 	switch {
-	case name.has(id) && name.has(person|organisation|ledger), t.lookup && c.sample.telling+c.sample.traits > 0, c.textual() && name.has(prose) && !name.has(status|category|label|id):
+	case name.has(id) && name.has(person|organisation|ledger), t.lookup && c.sample.telling+c.sample.traits > 0,
+		c.textual() && name.has(prose) && !name.has(status|category|label|id):
 		return false
 	case s == aThing:
 		return t.describesThing(c)
@@ -21,16 +22,23 @@ func (t *Table) harmless(c *column, s subject) bool {
 		return false
 	case t.plainly(c, stamp) && (c.timed() || c.sample.values == 0 && !name.has(person)):
 		return true
-	case c.timed() && name.has(dealing) && name.only(dealing|moment|qualifier) && !t.clinical && s != aCondition && s != aSecret:
+	case c.timed() && name.has(dealing) && name.only(dealing|moment|qualifier) && !t.delicate(s):
 		return true
 	case t.plainly(c, status|state) && c.choice():
-		// A person's status may be anything from "active" to "in remission".
-		return s == aDealing || s == aLedger || s == anEncounter && !t.clinical || s == anOrganisation ||
-			c.sample.values == 0 && s != aCondition || c.sample.share(c.sample.routine, 70) && (s != aCondition || c.boolean()) || s == anEncounter && c.sample.routine > 0
+		return t.harmlessStatus(c, s)
 	case t.plainly(c, tier) && c.choice():
-		return s != aCondition && s != aSecret && !t.clinical
+		return !t.delicate(s)
 	}
 	return t.describes(c, s)
+}
+
+// delicate reports whether even a date or a tier may tell of health or of a secret.
+func (t *Table) delicate(s subject) bool { return t.clinical || s == aCondition || s == aSecret }
+
+// harmlessStatus judges a list of statuses. A person's may be anything from "active" to "in remission".
+func (t *Table) harmlessStatus(c *column, s subject) bool {
+	return s == aDealing || s == aLedger || s == anOrganisation || s == anEncounter && (!t.clinical || c.sample.routine > 0) ||
+		c.sample.values == 0 && s != aCondition || c.sample.share(c.sample.routine, 70) && (s != aCondition || c.boolean())
 }
 
 // describes reports whether a column says only what is usual of its table's subject.
@@ -75,7 +83,8 @@ func (t *Table) isOutstanding(c *column, s subject) bool {
 // isCharge recognises a premium, a fee or a claim's amount.
 func (t *Table) isCharge(c *column) bool {
 	name := c.own
-	return c.numeric() && !t.clinical && !t.payroll && !t.name.has(moneyOfPeople) && name.has(sum|price) && (t.name.has(charge) || name.without(encounter).has(charge)) &&
+	return c.numeric() && !t.clinical && !t.payroll && !t.name.has(moneyOfPeople) && name.has(sum|price) && (t.name.has(charge) ||
+		name.without(encounter).has(charge)) &&
 		name.only(sum|price|charge|status|qualifier|moment)
 }
 
@@ -122,7 +131,8 @@ func (t *Table) describesDealing(c *column) bool {
 	case name.has(id) && name.only(id|dealing): // but a booking's reference or a door's code is as good as a password
 		return !strings.Contains(name.String(), "ref") && (!strings.Contains(name.String(), "cod") || t.repeatsName(name))
 	}
-	return !t.clinical && (name.has(status|category|tier) && name.only(status|category|tier|rating|thing|dealing|id) && c.choice() || name.ofThing() || name.has(code))
+	return !t.clinical && (name.has(status|category|tier) && name.only(status|category|tier|rating|thing|dealing|id) && c.choice() ||
+		name.ofThing() || name.has(code))
 }
 
 // ofThing recognises product_name and its like.

@@ -285,24 +285,32 @@ func (t *Table) hasOwnName(c *column) bool {
 	return false
 }
 
+func (t *Table) namesOrganisations(c *column) bool {
+	return c.own.has(organisation) && c.own.only(organisation|label|person) && (t.subject != anOrganisation || !c.own.has(person)) ||
+		c.own.has(either) && c.own.only(either|label) && c.sample.ofCompanies()
+}
+
+// namesPeople goes by a column's name or by its values. labelled says that it is called a name.
+func (t *Table) namesPeople(c *column, s subject, labelled bool) bool {
+	return labelled && (c.own.has(person) && !t.lookup || s == aPerson && !c.own.has(thing|category|tier)) ||
+		c.own.has(person) && c.own.only(person|stamp) && (c.sample.values == 0 || c.sample.names+c.sample.maybeNames > 0) ||
+		c.sample.people() && c.sample.share(c.sample.names, 50) && (s != aThing || c.sample.share(c.sample.maybeNames, 60))
+}
+
 // named recognises the names of people and organisations.
 func (t *Table) named(c *column, s subject) (Verdict, bool) {
 	labelled := c.own.has(label) && !c.own.has(title) || c.own.only(value) && c.words.has(label)
 	bare := c.words.only(label | value)
 	switch {
 	case !c.textual() || c.own.has(id|code|prose) || c.sample.share(c.sample.prose, 20):
-	case c.own.has(organisation) && c.own.only(organisation|label|person) && (t.subject != anOrganisation || !c.own.has(person)),
-		c.own.has(either) && c.own.only(either|label) && c.sample.ofCompanies(),
-		labelled && c.own.only(label) && (s == anOrganisation || s == aLedger && bare && !c.sample.people()):
+	case t.namesOrganisations(c), labelled && c.own.only(label) && (s == anOrganisation || s == aLedger && bare && !c.sample.people()):
 		return t.personal(c, s, policy.PII, normalise.OrganisationName), true
 	case labelled && s == aPerson && bare && t.hasFirst != t.hasLast:
 		if t.hasFirst { // prénom and nom
 			return t.personal(c, s, policy.PII, normalise.PersonLastName), true
 		}
 		return t.personal(c, s, policy.PII, normalise.PersonFirstName), true
-	case labelled && (c.own.has(person) && !t.lookup || s == aPerson && !c.own.has(thing|category|tier)),
-		c.own.has(person) && c.own.only(person|stamp) && (c.sample.values == 0 || c.sample.names+c.sample.maybeNames > 0),
-		c.sample.people() && c.sample.share(c.sample.names, 50) && (s != aThing || c.sample.share(c.sample.maybeNames, 60)):
+	case t.namesPeople(c, s, labelled):
 		if s == aThing || t.name.has(credit) {
 			return classed(policy.Confidential, "may name people; write PUBLIC if these are published credits or no names at all"), true
 		}

@@ -129,6 +129,11 @@ func (e *evidence) addFound(text string, words []string) {
 	if len(words) <= proseWords && slices.ContainsFunc(listed(text), isCompanyWord) {
 		e.companies++
 	}
+	e.addPeople(words, kinds, named)
+}
+
+// addPeople counts how a value speaks of people, given the kinds of personal data in it and whether it has a listed name.
+func (e *evidence) addPeople(words []string, kinds []detect.Kind, named bool) {
 	mentioned := mentionsSomeone(words)
 	if named || len(words) <= 3 && isTitledName(words) {
 		e.names++
@@ -185,7 +190,8 @@ func isListedName(text string) bool {
 
 // isTitledName recognises "SMITH, J" and others that are no sentence's idea of a name.
 func isTitledName(words []string) bool {
-	return len(words) > 1 && (strings.HasSuffix(words[0], ",") && isListedName(words[0]) || normalise.Title(normalise.Fold(strings.TrimSuffix(words[0], "."))) && isListedName(words[len(words)-1]))
+	return len(words) > 1 && (strings.HasSuffix(words[0], ",") && isListedName(words[0]) ||
+		normalise.Title(normalise.Fold(strings.TrimSuffix(words[0], "."))) && isListedName(words[len(words)-1]))
 }
 
 // share reports whether n is at least this percentage of the values.

@@ -47,6 +47,10 @@ func (p phrase) subject() subject {
 	case len(p) > 1 && p[len(p)-1].sense&rating != 0: // product_ratings are someone's
 		return anEncounter
 	}
+	return p.subjectOfLastNoun()
+}
+
+func (p phrase) subjectOfLastNoun() subject {
 	for i, w := range slices.Backward(p) {
 		for _, noun := range subjectOfNoun {
 			switch before := p[:i]; {
@@ -203,6 +207,13 @@ func (t *Table) settle(found clues) subject {
 		return aDealing
 	case s != unknown || own&guarded != 0 || t.name.has(guarded):
 		return s
+	}
+	return t.guessSubject(found)
+}
+
+// guessSubject goes by the prices, codes and amounts of a table whose name says nothing.
+func (t *Table) guessSubject(found clues) subject {
+	switch {
 	case found.all&(person|dealing) == 0 && found.all&(price|code) != 0:
 		t.guessed = found.all&(code|quantity) == 0
 		return aThing

@@ -87,7 +87,8 @@ func Write(ctx context.Context, arguments []string, options Options) (*Result, e
 		return nil, err
 	}
 	if len(d.tables) == 0 {
-		return nil, errors.New(strings.Join(append([]string{"found nothing to declare; check that the sources have tables that this user may read"}, d.notes...), "\n  "))
+		return nil, errors.New(strings.Join(
+			append([]string{"found nothing to declare; check that the sources have tables that this user may read"}, d.notes...), "\n  "))
 	}
 	if err := errors.Join(d.formEntities(ctx), d.findRefs(ctx)); err != nil {
 		return nil, err

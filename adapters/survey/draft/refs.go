@@ -172,17 +172,22 @@ func (d *draft) referByValues(ctx context.Context, t *table, f *field) error {
 	if err != nil || holders == nil {
 		return err
 	}
+	f.referToHolders(holders, random, byStaff)
+	return nil
+}
+
+// referToHolders makes a field a ref if only one table can be meant, and otherwise names those that hold its values.
+func (f *field) referToHolders(holders []*table, random, byStaff bool) {
 	anyRole, ofStaff := holders[0].judge.Anyone()
 	if len(holders) == 1 && (random || anyRole && (byStaff || !ofStaff)) {
 		f.refer(holders[0].entity, "by its values; it has no foreign key")
-		return nil
+		return
 	}
 	names := make([]string, len(holders))
 	for i, to := range holders {
 		names[i] = to.entity.name
 	}
 	f.Advice = "its values are keys of " + strings.Join(names, " and of ") + "; write {ref: " + names[0] + "} if that is whom it means"
-	return nil
 }
 
 // hasTableFor reports whether a field is named after one of a source's tables, drafted or not.

@@ -110,7 +110,8 @@ func TestARoleIsARefOnlyWhereOneTableFits(t *testing.T) {
 		`CREATE TABLE bookings (id int PRIMARY KEY, requester_id int, assignee_id int, author_id int, owner_id int, customer_id int, users int, guests int)`,
 		`INSERT INTO bookings VALUES (1, 1, 1, 3, 77, 1, 1, 1), (2, 2, 2, 1, 78, 2, 2, 2), (3, 2, 2, 1, 1, 2, 3, 3)`,
 	}
-	for exclude, want := range map[string]string{"": "assignee_id=USER author_id=USER customer_id=CUSTOMER", "customers": "requester_id=USER assignee_id=USER author_id=USER"} {
+	for exclude, want := range map[string]string{"": "assignee_id=USER author_id=USER customer_id=CUSTOMER",
+		"customers": "requester_id=USER assignee_id=USER author_id=USER"} {
 		var got []string
 		for _, f := range draftOf(t, Options{Selection: Selection{Exclude: []string{exclude}}}, tables...).Policy.Entity("BOOKING").Fields {
 			if f.Ref != "" {
@@ -125,7 +126,8 @@ func TestARoleIsARefOnlyWhereOneTableFits(t *testing.T) {
 
 func TestACopyInTheSameRowIsProtected(t *testing.T) {
 	e := draftOf(t, Options{}, `CREATE TABLE employees (id int PRIMARY KEY, hire_date date, created_at datetime, updated_at datetime)`,
-		`INSERT INTO employees VALUES (1, '2019-01-07', '2019-01-07 09:12:00', '2024-01-01 10:00:00'), (2, '2020-03-02', '2020-03-02 08:40:00', '2024-02-01 10:00:00'),
+		`INSERT INTO employees VALUES (1, '2019-01-07', '2019-01-07 09:12:00', '2024-01-01 10:00:00'), (2, '2020-03-02', '2020-03-02 08:40:00', `+
+			`'2024-02-01 10:00:00'),
 		(3, '2021-06-14', '2021-06-14 11:05:00', '2021-06-14 11:05:00')`).Policy.Entity("EMPLOYEE")
 	if got := readableIn(e); got != "updated_at" {
 		t.Errorf("it releases %s", got)
@@ -142,7 +144,8 @@ func TestAddColumnsChangesNothingElse(t *testing.T) {
 	block := fax + "  # new\n      " + status + "  # new; it looks harmless; write PUBLIC to release it\n"
 	// What is between « and » is to be added.
 	for name, record := range map[string]string{
-		"block":         "\n     table: customers # größe\n     fields:\n      PHONE:\n        class: CONTACT\n\n        description: |\n         # no comment\n«      " + block + "»\n     # the key\n     key: id\n",
+		"block": "\n     table: customers # größe\n     fields:\n      PHONE:\n        class: CONTACT\n\n        description: |\n         " +
+			"# no comment\n«      " + block + "»\n     # the key\n     key: id\n",
 		"flow":          " {table: \"customers\", key: id, fields: {«" + fax + ", " + status + ", »" + phone + "}}\n",
 		"end of file":   "\n     table: customers\n     key: id\n     fields:\n      " + phone + "«\n      " + block + "»",
 		"no fields":     "\n    table: customers\n    key:\n    - id\n    - phone\n«    fields:\n      " + block + "»",
