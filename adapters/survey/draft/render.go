@@ -31,6 +31,9 @@ const preamble = `# Drafted by scrim init from the sources' definitions and rows
 `
 
 const security = `
+# Each listed tool takes room in an agent's context. The others still work; remove this to list them all.
+listed-tools: [describe_entity_model, search_entity_data, getRecord, getRecordWithRelation, findRecords, aggregateRecords]
+
 security-policy:
   purposes: [analysis]
   roles:
