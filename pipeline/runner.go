@@ -33,14 +33,15 @@ type Journal interface {
 
 // Shared is what all stages of one lane work with.
 type Shared struct {
-	Policy  *policy.Policy
-	Digest  string // of the policy, as the audit log has it
-	Scanner *detect.Scanner
-	Cases   *cases.Store
-	Stores  tool.Stores
-	Lane    *broker.Lane
-	Journal Journal
-	Log     zerolog.Logger
+	Policy    *policy.Policy
+	Digest    string // of the policy, as the audit log has it
+	Scanner   *detect.Scanner
+	NamesPage string // see engine.Setting
+	Cases     *cases.Store
+	Stores    tool.Stores
+	Lane      *broker.Lane
+	Journal   Journal
+	Log       zerolog.Logger
 
 	Observers []Observer
 }
@@ -136,7 +137,7 @@ func (r *runner) run(ctx context.Context, body []byte, e *event.Event) (onward [
 		calls.Put(call)
 	}()
 	call.ID, call.Again = e.Call, e.Attempt > 1
-	call.Policy, call.PolicyDigest, call.Scanner = r.Policy, r.Digest, r.Scanner
+	call.Policy, call.PolicyDigest, call.Scanner, call.NamesPage = r.Policy, r.Digest, r.Scanner, r.NamesPage
 	layout := call.carry(r.Stores)
 	if err := wire.Decode(body, layout); err != nil {
 		return nil, nil, err

@@ -78,8 +78,9 @@ var (
 	asking     = need{policy.RequestReidentification}
 	approving  = need{policy.ApproveReidentification}
 	eitherSide = need{policy.RequestReidentification, policy.ApproveReidentification}
+	revealing  = need{policy.Reveal}
 	deciding   = append(need{policy.StewardTasks}, eitherSide...)
-	anyPerson  = append(need{policy.ViewAudit, policy.ExportAudit, policy.Operate}, deciding...)
+	anyPerson  = append(need{policy.ViewAudit, policy.ExportAudit, policy.Operate, policy.Reveal}, deciding...)
 )
 
 // A section is an entry of the menu.
@@ -94,6 +95,7 @@ var sections = []section{
 	{"quality", "Data quality", auditing},
 	{"policy", "Policy", auditing},
 	{"inbox", "Inbox", deciding},
+	{NamesPage, "Real names", revealing},
 	{"cases", "Cases", overseeing},
 	{"exports", "Exports", exporting},
 }
@@ -138,6 +140,9 @@ var routes = []route{
 	{post, "requests/{id}", "inbox", approving, once((*visit).decide)},
 	{post, "requests/{id}/cancel", "inbox", asking, once((*visit).cancel)},
 	{post, "requests/{id}/answer", "inbox", asking, once((*visit).collect)},
+	{get, NamesPage, NamesPage, revealing, (*visit).names},
+	{post, NamesPage, NamesPage, revealing, (*visit).translate},
+
 	{get, "cases", "cases", overseeing, (*visit).cases},
 	{post, "cases", "cases", operating, once((*visit).openCase)},
 	{get, "case", "cases", overseeing, (*visit).oneCase},

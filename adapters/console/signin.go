@@ -77,7 +77,7 @@ func unacceptable(err error) bool {
 func (v *visit) identify(token string) error {
 	id, err := v.Verifier.Verify(v.r.Context(), token)
 	if err == nil {
-		v.who = operator.Actor{Principal: id.Principal, Roles: id.Roles}
+		v.who, v.mayReveal = operator.ActorOf(id.Caller), id.Reveals
 	}
 	return err
 }

@@ -40,6 +40,8 @@ type visit struct {
 	origin  url.URL
 	who     operator.Actor // empty until signed in
 	session string         // empty for a bearer token
+	// mayReveal says that the token is one that no agent can use.
+	mayReveal bool
 	// objection is why a form was turned down, to be shown on the page that has it.
 	objection *problem
 	outcome   *outcome // of a form whose action succeeded

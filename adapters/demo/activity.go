@@ -24,7 +24,7 @@ import (
 // The shop's staff. Whoever tries the console is the Visitor, and is asked for
 // the second opinion on what the Colleague has requested.
 var (
-	Visitor   = operator.Actor{Principal: "dana", Roles: []string{"auditor", "steward", "operator"}}
+	Visitor   = operator.Actor{Principal: "dana", Roles: []string{"auditor", "steward", "operator", "clerk"}}
 	Colleague = operator.Actor{Principal: "sam", Roles: []string{"steward"}}
 	manager   = operator.Actor{Principal: "olu", Roles: []string{"operator"}}
 )

@@ -132,6 +132,7 @@ security-policy:
     auditor: [VIEW_AUDIT, EXPORT_AUDIT]
     steward: [STEWARD_TASKS, REQUEST_REIDENTIFICATION, APPROVE_REIDENTIFICATION]
     operator: [OPERATE]
+    clerk: [REVEAL]
 
 resources:
   search-strategy:

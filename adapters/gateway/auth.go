@@ -19,6 +19,9 @@ const (
 	maxCaseBytes = 256
 )
 
+var wrongScope = refused(event.InsufficientScope, http.StatusForbidden,
+	"A token with the scope "+identity.RevealScope+" is needed at /reveal and /conceal, and is refused at /mcp.")
+
 // authenticate returns who makes the request. With a refusal, the caller has a
 // principal if a genuine token named one.
 func (e *endpoint) authenticate(w http.ResponseWriter, r *http.Request) (policy.Caller, *refusal) {
@@ -31,6 +34,10 @@ func (e *endpoint) authenticate(w http.ResponseWriter, r *http.Request) (policy.
 	caller := verified.Caller
 	if err != nil {
 		return caller, e.rejectToken(w, r, err)
+	}
+	if verified.Reveals != e.reveals {
+		e.challenge(w, r, "insufficient_scope")
+		return caller, wrongScope
 	}
 
 	for _, name := range sessionHeaders {
@@ -72,11 +79,18 @@ func (e *endpoint) rejectToken(w http.ResponseWriter, r *http.Request, err error
 	return refused(event.Unauthenticated, http.StatusUnauthorized, err.Error())
 }
 
+func (e *endpoint) scope() string {
+	if e.reveals {
+		return identity.RevealScope
+	}
+	return e.verifier.Scope()
+}
+
 // challenge tells a client where to learn how to get a token (RFC 6750, RFC 9728).
 func (e *endpoint) challenge(w http.ResponseWriter, r *http.Request, reason string) {
 	metadata := e.site.endpoint(r)
 	metadata.Path = metadataPath + metadata.Path
-	value := fmt.Sprintf("Bearer resource_metadata=%q, scope=%q", metadata.String(), e.verifier.Scope())
+	value := fmt.Sprintf("Bearer resource_metadata=%q, scope=%q", metadata.String(), e.scope())
 	if reason != "" {
 		value += fmt.Sprintf(", error=%q", reason)
 	}

@@ -16,6 +16,7 @@ import (
 	"scrim/pipeline"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
+	"scrim/pipeline/tools/people"
 )
 
 // Header names, in the canonical form that indexes an http.Header.
@@ -47,7 +48,7 @@ func Health(ready func(context.Context) error) *http.ServeMux {
 	return mux
 }
 
-// Handler returns Health's mux with /mcp and its OAuth metadata added. Other
+// Handler returns Health's mux with /mcp, its OAuth metadata, /reveal and /conceal added. Other
 // paths are free to be mounted on it. cfg must be valid.
 func (g *Gateway) Handler(cfg Config, verifier *identity.Verifier, ready func(context.Context) error) *http.ServeMux {
 	e := &endpoint{
@@ -61,17 +62,22 @@ func (g *Gateway) Handler(cfg Config, verifier *identity.Verifier, ready func(co
 	mux := Health(ready)
 	mux.Handle(endpointPath, e)
 	mux.Handle(endpointPath+"/{$}", e)
+	forPeople := &endpoint{Gateway: g, site: e.site, verifier: verifier, reveals: true, providerWarning: rate.Sometimes{Interval: time.Minute}}
+	for _, method := range []tool.Method{people.Reveal, people.Conceal} {
+		mux.Handle("/"+string(method), forPeople.serveMethod(method))
+	}
 	mux.HandleFunc(metadataPath, e.serveMetadata)
 	mux.HandleFunc(metadataPath+"/", e.serveMetadata)
 	return mux
 }
 
-// An endpoint serves /mcp.
+// An endpoint serves /mcp, or else /reveal and /conceal.
 type endpoint struct {
 	*Gateway
 	site     *site
 	verifier *identity.Verifier
 	sdk      http.Handler
+	reveals  bool
 
 	providerWarning rate.Sometimes
 }

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// RevealScope is the scope of a token that may be shown real values. It serves in place of the configured one, except at /mcp.
+const RevealScope = "reveal"
+
 // addressed reports whether a token was issued for Scrim. One with no audience, as
 // Cognito's have none, must have been issued to a client that the operator listed.
 func (v *Verifier) addressed(c claims) bool {
@@ -24,15 +27,14 @@ func (v *Verifier) isResource(address string) bool {
 // Entra ID is asked for api://APP/mcp and issues "scp": "mcp". It gives an application's own
 // token no scope at all, but the roles that an administrator has granted it for the audience.
 func (v *Verifier) scoped(c claims, roles []string) bool {
-	scopes := func(name string) []string { return strings.Fields(strings.Join(c.texts(name), " ")) }
 	want := v.cfg.Scope
 	switch {
-	case slices.Contains(scopes("scope"), want), slices.Contains(scopes("scp"), want):
+	case slices.Contains(c.scopes("scope"), want), slices.Contains(c.scopes("scp"), want):
 		return true
 	case c["aud"] == nil || c["scope"] != nil:
 		return false
 	case c["scp"] != nil:
-		return strings.Contains(want, "://") && slices.Contains(scopes("scp"), want[strings.LastIndex(want, "/")+1:])
+		return strings.Contains(want, "://") && slices.Contains(c.scopes("scp"), want[strings.LastIndex(want, "/")+1:])
 	}
 	return len(roles) > 0 && c.isApplication()
 }
@@ -46,3 +48,5 @@ func (c claims) isApplication() bool {
 	subject, _ := c.one("sub")
 	return object != "" && object == subject
 }
+
+func (c claims) scopes(name string) []string { return strings.Fields(strings.Join(c.texts(name), " ")) }

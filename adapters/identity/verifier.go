@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -37,6 +38,8 @@ func invalid(why string) error { return fmt.Errorf("%w: %s", ErrInvalid, why) }
 type Identity struct {
 	policy.Caller
 	Expires time.Time
+	// Reveals says that the token has RevealScope, which makes it a person's and never an agent's.
+	Reveals bool
 
 	keyID string
 }
@@ -182,10 +185,11 @@ func (v *Verifier) judge(c claims, now time.Time) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
-	if !v.scoped(c, caller.Roles) {
+	reveals := slices.Contains(c.scopes("scope"), RevealScope) || slices.Contains(c.scopes("scp"), RevealScope)
+	if !reveals && !v.scoped(c, caller.Roles) {
 		return Identity{Caller: policy.Caller{Principal: caller.Principal}}, fmt.Errorf("%w %s", ErrScope, v.cfg.Scope)
 	}
-	return Identity{Caller: caller, Expires: expires}, nil
+	return Identity{Caller: caller, Expires: expires, Reveals: reveals}, nil
 }
 
 func (v *Verifier) caller(c claims) (policy.Caller, error) {

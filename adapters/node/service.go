@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"scrim/adapters/config"
+	"scrim/adapters/console"
 	"scrim/adapters/gateway"
 	"scrim/audit/event"
 	"scrim/audit/journal"
@@ -71,8 +72,10 @@ func (n *Node) Start(ctx context.Context, cfg *config.Config, principal string, 
 		})
 	}
 	s.Shared = &pipeline.Shared{
-		Policy: cfg.Policy, Digest: digest, Scanner: scanner, Cases: n.Cases, Stores: tool.Stores{Tasks: n.Tasks, Jobs: n.Jobs},
-		Lane: pipeline.OpenLane(n.Broker, digest), Journal: s.policy, Log: n.Log, Observers: n.observers,
+		Policy: cfg.Policy, Digest: digest, Scanner: scanner, Cases: n.Cases,
+		Stores:    tool.Stores{Tasks: n.Tasks, Jobs: n.Jobs, Index: n.Cases},
+		NamesPage: console.Address(cfg.Gateway.ConfiguredURL()) + console.NamesPage,
+		Lane:      pipeline.OpenLane(n.Broker, digest), Journal: s.policy, Log: n.Log, Observers: n.observers,
 	}
 	s.Sources = new(Sources)
 	if slices.Contains(stages, event.Fetch) {

@@ -20,6 +20,7 @@ import (
 	"scrim/audit/index"
 	"scrim/audit/journal"
 	"scrim/broker"
+	"scrim/pipeline"
 	"scrim/pipeline/model/approval"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/task"
@@ -38,7 +39,13 @@ type Parts struct {
 	Policy   func() *policy.Policy // the one in force
 	// Read returns what the sources hold of each subject, or why they cannot be opened.
 	Read func(ctx context.Context, e *policy.Entity, ids []string) ([]task.Reading, error)
+	Call Call
+	// LocalCaller returns whose roles the system user takes in a call.
+	LocalCaller func() (policy.Caller, error)
 }
+
+// A Call sends a request through the five stages, or says why they cannot run.
+type Call func(context.Context, pipeline.ClientCall) (pipeline.Reply, error)
 
 // An Operator takes actions. It is safe for concurrent use, and needs no closing.
 type Operator struct {
@@ -56,10 +63,18 @@ func New(parts Parts) *Operator {
 type Actor struct {
 	Principal string
 	Roles     []string
+	// Purpose, Case and Claims matter only to reveal and conceal, which are calls.
+	Purpose, Case string
+	Claims        map[string][]string
 	// Form, if set, names the form that asks for the action. It is the same when the form is sent twice, and is no secret.
 	Form string
 
 	keyholder bool
+}
+
+// ActorOf returns the person whom a verified token names.
+func ActorOf(c policy.Caller) Actor {
+	return Actor{Principal: c.Principal, Roles: c.Roles, Purpose: c.Purpose, Case: c.Case, Claims: c.Claims}
 }
 
 // SystemUser returns the user who runs this process. They can read the keyring,

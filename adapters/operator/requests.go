@@ -68,6 +68,7 @@ type stored struct {
 type sealedQuestion struct {
 	Reason  string   `json:"reason"`
 	Handles []string `json:"handles"`
+	Text    string   `json:"text,omitempty"` // if it is short enough to keep
 }
 
 func decodeRequest(value []byte) (s stored, err error) {
@@ -132,7 +133,11 @@ func (o *Operator) file(ctx context.Context, a *act, q Question, r *Reidentifica
 	r.ID, r.Case, r.Count = "REQ-"+rand.Text()[:12], answer.Case, len(handles)
 	r.Requester, r.Created = r.History[0].By, r.History[0].Time
 	a.note("request", r.ID)
-	value, err := encodeRequest(c, *r, sealedQuestion{strings.ToValidUTF8(q.Reason, "\uFFFD"), handles})
+	question := sealedQuestion{Reason: strings.ToValidUTF8(q.Reason, "\uFFFD"), Handles: handles}
+	if r.State == approval.Open && len(q.Text) <= maxRequestText {
+		question.Text = strings.ToValidUTF8(q.Text, "\uFFFD")
+	}
+	value, err := encodeRequest(c, *r, question)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -282,9 +287,16 @@ func (o *Operator) Collect(ctx context.Context, who Actor, id string) (Answer, e
 		}
 		// Looked up first, so that a failure does not use the approval up.
 		answer, err := resolve(ctx, a, r.in, r.question.Handles)
+		resent := r.justCollectedBy(who)
+		if err == nil && !resent {
+			err = requestFlow.Check(r.State, approval.Collect, r.Requester, who.Principal)
+		}
+		if err == nil {
+			err = o.revealApproved(ctx, who, r, &answer)
+		}
 		switch {
 		case err != nil:
-		case r.justCollectedBy(who):
+		case resent:
 			a.note("resent", "the same form was sent twice")
 			err = a.record(ctx)
 		default:

@@ -33,6 +33,11 @@ type Question struct {
 type Answer struct {
 	Case       string     `json:"case"`
 	Identities []Identity `json:"identities"`
+
+	// Text is that of an approved request, with real values, and Unresolved the stand-ins left in it. NoText says why it has none.
+	Text       string   `json:"text,omitempty"`
+	Unresolved []string `json:"unresolved,omitempty"`
+	NoText     string   `json:"noText,omitempty"`
 }
 
 // An Identity is what one pseudonym or token stands for.

@@ -89,3 +89,6 @@ func factsOf(e *event.Event) any {
 	}
 	return nil
 }
+
+// InertCell returns a cell of a CSV file so that no spreadsheet runs it as a formula.
+func InertCell(cell string) string { return inert(cell) }

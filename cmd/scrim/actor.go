@@ -67,7 +67,7 @@ func bearer(ctx context.Context, n *node.Node, o *operator.Operator, token strin
 		}
 		token = string(text)
 	}
-	verifier, err := identity.NewVerifier(n.Config.Auth, n.Broker.Keys(), nil, n.Config.Gateway.Resources("")...)
+	verifier, err := identity.NewVerifier(n.Config.Auth, n.Broker.Keys(), n.Config.Policy.Claims(), n.Config.Gateway.Resources("")...)
 	if err != nil {
 		return who, err
 	}
@@ -77,7 +77,7 @@ func bearer(ctx context.Context, n *node.Node, o *operator.Operator, token strin
 	} else if err != nil {
 		return who, o.RefuseToken(ctx, err)
 	}
-	return operator.Actor{Principal: verified.Principal, Roles: verified.Roles}, nil
+	return operator.ActorOf(verified.Caller), nil
 }
 
 // family returns a command that only holds others. A slip in their names is an error.

@@ -55,13 +55,19 @@ func consoleCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&who.Principal, "principal", systemUser(), "the `name` under which the person's actions are recorded")
 	flags.StringSliceVar(&who.Roles, "role", nil, "a `role` of security-policy.roles; by default, all that open the console")
+	flags.StringVar(&who.Case, "case", "", "the `case` in which the person may reveal and conceal; by default, that of local-caller")
 	flags.StringVar(&address, "url", "", "the `address` at which Scrim is reached; by default, from public-url or listen")
 	flags.Var((*span)(&lifetime), "expires", "how long the link, and the session that it opens, last")
 	return cmd
 }
 
 func signInLink(ctx context.Context, cfg *config.Config, b *broker.Broker, address string, who operator.Actor, lifetime time.Duration) (string, error) {
-	token, err := identity.Issue(cfg.Auth, b.Keys(), policy.Caller{Principal: who.Principal, Roles: who.Roles}, lifetime)
+	auth, caller := cfg.Auth, policy.Caller{Principal: who.Principal, Roles: who.Roles, Case: who.Case}
+	auth.Scope = identity.RevealScope
+	if caller.Case == "" && cfg.LocalCaller != nil {
+		caller.Case = cfg.LocalCaller.Case
+	}
+	token, err := identity.Issue(auth, b.Keys(), caller, lifetime)
 	if err != nil {
 		return "", err
 	}

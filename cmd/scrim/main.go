@@ -24,7 +24,7 @@ var commands = []func(*app) *cobra.Command{
 	demoCommand, initCommand, checkCommand, scanCommand, schemaCommand, versionCommand,
 	serveCommand, stdioCommand, callCommand, tokenCommand, backupCommand, restoreCommand,
 	auditCommand, replayCommand, consoleCommand,
-	caseCommand, taskCommand, reidentifyCommand, pauseCommand, resumeCommand, keysCommand,
+	caseCommand, taskCommand, revealCommand, concealCommand, reidentifyCommand, pauseCommand, resumeCommand, keysCommand,
 	qualityCommand,
 }
 

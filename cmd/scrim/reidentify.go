@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -133,4 +134,11 @@ func (a *app) printAnswer(answer operator.Answer) {
 		}
 		return []string{i.Pseudonym, answer.Case, meaning}
 	})
+	if answer.Text != "" {
+		_ = a.printText("\n" + strings.TrimSuffix(answer.Text, "\n") + "\n") // like the table, it has nobody to tell
+	}
+	a.printUnresolved(answer.Unresolved)
+	if answer.NoText != "" {
+		fmt.Fprintln(a.err, "scrim: the text could not be revealed:", answer.NoText)
+	}
 }

@@ -75,7 +75,7 @@ func readText(in io.Reader, args []string) (string, error) {
 	case err != nil:
 		return "", err
 	case len(text) > detect.MaxText:
-		return "", fmt.Errorf("the text is longer than %d MiB; scan a part of it", detect.MaxText>>20)
+		return "", fmt.Errorf("the text is longer than %d MiB; give a part of it", detect.MaxText>>20)
 	case strings.ContainsAny(text, "\x00\ufffd"):
 		return "", errors.New("this is not UTF-8 text, or it has been damaged by a conversion; save it as UTF-8")
 	default:

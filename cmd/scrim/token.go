@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ func tokenCommand(a *app) *cobra.Command {
 	var (
 		caller   policy.Caller
 		claims   []string
+		scope    string
 		lifetime = 24 * time.Hour
 	)
 	cmd := &cobra.Command{
@@ -44,7 +46,9 @@ func tokenCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			token, err := identity.Issue(cfg.Auth, keys, caller, lifetime)
+			auth := cfg.Auth
+			auth.Scope = cmp.Or(scope, auth.Scope)
+			token, err := identity.Issue(auth, keys, caller, lifetime)
 			if err != nil {
 				return err
 			}
@@ -62,6 +66,7 @@ func tokenCommand(a *app) *cobra.Command {
 	flags.StringVar(&caller.Purpose, "purpose", "", "a `purpose` of security-policy.purposes; by default, a role's own")
 	flags.StringVar(&caller.Case, "case", "", "the `case`; by default, the principal's own")
 	flags.StringArrayVar(&claims, "claim", nil, "`name=value` of a claim for row rules; repeat for several")
+	flags.StringVar(&scope, "scope", "", "`reveal` for /reveal and /conceal; by default, the scope of /mcp")
 	flags.Var((*span)(&lifetime), "expires", "how long the token lasts, such as 30m or 30d")
 	cobra.CheckErr(cmd.MarkFlagRequired("principal"))
 	return cmd
@@ -86,6 +91,7 @@ func (a *app) keyring(ctx context.Context, cfg *config.Config) (*keyring.Ring, e
 func callsTools(p *policy.Policy, roles []string) bool {
 	ofPeople := []policy.Capability{
 		policy.ViewAudit, policy.ExportAudit, policy.StewardTasks, policy.RequestReidentification, policy.ApproveReidentification, policy.Operate,
+		policy.Reveal,
 	}
 	return slices.ContainsFunc(policy.Capability("").Choices(), func(c policy.Capability) bool {
 		return !slices.Contains(ofPeople, c) && p.Can(roles, c)

@@ -73,7 +73,7 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 }
 
 func (s Stage) parse(call *pipeline.Call, r *arguments.Reader) {
-	if call.Method == tool.CallTool {
+	if call.Method == tool.CallTool || call.Tool.Terms.ForPeople {
 		r.Open(call.Arguments, call.Tool.Required, call.Tool.Optional)
 	} else {
 		r.OpenName(call.Name)
@@ -101,7 +101,8 @@ func (s Stage) observeStanding(ctx context.Context, call *pipeline.Call, e *even
 		return nil, nil
 	}
 	e.Case = caller.Scope()
-	standing.Paused = s.Overseer.Paused(e.Tool, caller.Principal, e.Case)
+	name, _, _ := strings.Cut(e.Tool, ".") // a pause of reveal holds for reveal.local too
+	standing.Paused = s.Overseer.Paused(name, caller.Principal, e.Case)
 	if standing.CaseClosed = c.Info().State != cases.Open; standing.CaseClosed {
 		return nil, nil
 	}

@@ -45,7 +45,7 @@ func Authorize(p *policy.Policy, t Terms, e *event.Event) (event.Code, Defect) {
 	switch standing := facts.Standing; {
 	case len(access.Roles) == 0:
 		return event.ToolNotPermitted, ""
-	case purpose == "" || facts.UnknownPurpose:
+	case purpose == "" && !t.ForPeople || facts.UnknownPurpose:
 		return event.PurposeNotPermitted, ""
 	case standing.NotMember:
 		return event.CaseNotPermitted, ""

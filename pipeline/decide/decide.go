@@ -24,6 +24,8 @@ type Terms struct {
 	ShowsNoField bool
 	// SearchesEveryField says that each field's search grant bears on the reply.
 	SearchesEveryField bool
+	// ForPeople says that a person reads the reply. They need no purpose, and no field's action applies but removal.
+	ForPeople bool
 }
 
 // Access returns what a caller may see with the tool.
@@ -101,7 +103,7 @@ func Holders(c *event.Comparison) int {
 func Scrub(t Terms, access *policy.Access, entities []*policy.Entity) *event.Treatment {
 	treatment := &event.Treatment{Profile: access.Profile}
 	for i, e := range entities {
-		if grant := access.Grant(e); grant != nil && !t.ShowsNoField && !slices.Contains(entities[:i], e) {
+		if grant := access.Grant(e); grant != nil && !t.ShowsNoField && !t.ForPeople && !slices.Contains(entities[:i], e) {
 			treatment.Plan = append(treatment.Plan, grant.Plan...)
 		}
 	}

@@ -40,6 +40,7 @@ type Setting struct {
 	Policy       *policy.Policy
 	PolicyDigest string
 	Scanner      *detect.Scanner
+	NamesPage    string // the address at which a person can conceal a name
 	Case         Case
 	Access       *policy.Access
 	Entity       *policy.Entity // nil for a call that names none

@@ -6,12 +6,20 @@ import (
 	"scrim/audit/event"
 	"scrim/pipeline/engine"
 	"scrim/pipeline/model/task"
+	"scrim/pipeline/privacy/pseudonym"
 )
 
 // Stores are the state that operations use.
 type Stores struct {
 	Tasks Tasks
 	Jobs  Jobs
+	Index Index
+}
+
+// Index knows what was released in each case.
+type Index interface {
+	// ResolveAll returns what handles stand for in a case, leaving out those that stand for no one thing.
+	ResolveAll(ctx context.Context, caseName string, handles []string) (map[string]pseudonym.Entry, error)
 }
 
 // Tasks keeps stewardship tasks.

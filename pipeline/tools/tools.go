@@ -10,6 +10,7 @@ import (
 	"scrim/pipeline/tools/context"
 	"scrim/pipeline/tools/jobs"
 	"scrim/pipeline/tools/metadata"
+	"scrim/pipeline/tools/people"
 	"scrim/pipeline/tools/quality"
 	"scrim/pipeline/tools/records"
 	"scrim/pipeline/tools/stewardship"
@@ -24,6 +25,7 @@ var families = slices.Concat(
 	quality.Tools,
 	stewardship.Tools,
 	jobs.Tools,
+	people.Tools,
 )
 
 // An Entry is a tool with what is worked out from it once.

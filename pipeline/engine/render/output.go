@@ -42,9 +42,14 @@ func (o *output) name(name string) {
 // text writes a member, unless its text is empty.
 func (o *output) Text(name, text string) {
 	if text != "" {
-		o.name(name)
-		o.string(text)
+		o.TextOrEmpty(name, text)
 	}
+}
+
+// TextOrEmpty is Text for a member that is always there.
+func (o *output) TextOrEmpty(name, text string) {
+	o.name(name)
+	o.string(text)
 }
 
 // Texts writes a member that is a list of texts.

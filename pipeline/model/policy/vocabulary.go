@@ -121,13 +121,14 @@ const (
 	RequestReidentification Capability = "REQUEST_REIDENTIFICATION"
 	ApproveReidentification Capability = "APPROVE_REIDENTIFICATION"
 	Operate                 Capability = "OPERATE"
+	Reveal                  Capability = "REVEAL"
 )
 
 // Choices lists the capabilities.
 func (Capability) Choices() []Capability {
 	return []Capability{
 		GetEntityContext, CompareEntitySources, ReadMetadata, ReadRecords, FindRecords, ReadTasks, ProposeChanges, ExposeSourceNames,
-		ViewAudit, ExportAudit, StewardTasks, RequestReidentification, ApproveReidentification, Operate,
+		ViewAudit, ExportAudit, StewardTasks, RequestReidentification, ApproveReidentification, Operate, Reveal,
 	}
 }
 

@@ -57,32 +57,31 @@ func (c *Case) Resolve(ctx context.Context, handle string) (pseudonym.Entry, err
 	if err != nil {
 		return pseudonym.Entry{}, err
 	}
+	b, err := c.readBatch(ctx, sequence)
+	if err != nil {
+		return pseudonym.Entry{}, err
+	}
+	found := map[string]pseudonym.Entry{}
+	b.collect(found, map[string]uint32{handle: owner})
+	if len(found) == 0 {
+		return pseudonym.Entry{}, pseudonym.ErrUnknown
+	}
+	return found[handle], nil
+}
+
+func (c *Case) readBatch(ctx context.Context, sequence uint64) (indexBatch, error) {
 	var stored *jetstream.RawStreamMsg
-	err = c.store.broker.Retry(ctx, func(ctx context.Context) (err error) {
+	err := c.store.broker.Retry(ctx, func(ctx context.Context) (err error) {
 		stored, err = c.store.index.GetMsg(ctx, sequence)
 		return err
 	})
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return pseudonym.Entry{}, pseudonym.ErrUnknown // purged by an erasure that the watch has yet to report
+		return indexBatch{}, pseudonym.ErrUnknown // purged by an erasure that the watch has yet to report
 	}
 	if err != nil {
-		return pseudonym.Entry{}, fmt.Errorf("read the pseudonym index: %w", err)
+		return indexBatch{}, fmt.Errorf("read the pseudonym index: %w", err)
 	}
-	b, err := c.openBatch(stored.Data)
-	if err != nil {
-		return pseudonym.Entry{}, err
-	}
-	var found *pseudonym.Entry
-	for i := range b.entries {
-		e := &b.entries[i]
-		if e.Handle == handle && uint32(identityOf(e)) == owner && (found == nil || e.About != "") {
-			found = e
-		}
-	}
-	if found == nil {
-		return pseudonym.Entry{}, pseudonym.ErrUnknown
-	}
-	return *found, nil
+	return c.openBatch(stored.Data)
 }
 
 // locate returns the sequence of the batch that holds a handle, and the identity of its owner.

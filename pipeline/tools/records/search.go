@@ -2,6 +2,7 @@ package records
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"scrim/pipeline/decide"
@@ -45,6 +46,7 @@ type search struct {
 	Term     record.Value
 	Paging   engine.Paging
 	Coverage read.Coverage
+	Hint     string
 }
 
 func (op *search) Parse(r *arguments.Reader) {
@@ -59,7 +61,22 @@ var termHint = fmt.Sprintf("query is a text of 1 to %d bytes.", maxTermBytes)
 
 func (op *search) Fetch(s *read.Session) (err error) {
 	op.Coverage, err = s.FindTerm(op.Term.Reveal(), op.Paging)
+	op.Hint = coverageHint(s, op.Coverage)
 	return err
+}
+
+// coverageHint says what to do about the fields that were not searched, if there are any.
+func coverageHint(s *read.Session, coverage read.Coverage) string {
+	holdsNames := func(name string) bool {
+		return slices.ContainsFunc(s.Entity.Leaf(name).Fields, func(f *policy.Field) bool { return f.Namespace.Person() })
+	}
+	switch {
+	case slices.ContainsFunc(coverage.NotSearched, holdsNames):
+		return notSearchedHint + " They can turn a name into its pseudonym at " + s.NamesPage + " or with scrim conceal."
+	case len(coverage.NotSearched) > 0:
+		return notSearchedHint
+	}
+	return ""
 }
 
 func (*search) Compare(c *compare.Comparer) {
@@ -72,14 +89,12 @@ func (op *search) Write(w *render.Writer) {
 	w.Number("total", w.Set.Total)
 	w.Texts("searched", op.Coverage.Searched)
 	w.Texts("notSearched", op.Coverage.NotSearched)
-	if len(op.Coverage.NotSearched) > 0 {
-		w.Text("hint", notSearchedHint)
-	}
+	w.Text("hint", op.Hint)
 	w.Sources()
 	w.FindingList(w.Findings, render.WithRecord)
 }
 
-func (*search) Check(w *check.Walker, reply record.Value) {
-	w.Allow(notSearchedHint)
+func (op *search) Check(w *check.Walker, reply record.Value) {
+	w.Allow(op.Hint)
 	checkPage(w, reply, whole(w.Call))
 }
