@@ -172,6 +172,7 @@ sources: {shop: {type: file, path: orders.csv}}
 entities:
   ORDER: {records: {shop: {key: id, fields: {status: PUBLIC, name: {class: PII, namespace: PERSON_NAME}}}}}
   OPENED: {records: {shop: {key: id, fields: {status: {class: PUBLIC, search: any}}}}}
+  KEYED: {records: {shop: {key: status, fields: {status: PUBLIC}}}}
 `+everyRight)
 	h.Write("orders.csv", "id,status,name\n1,refund to 4539148803436467,\n2,sent,\n3,Ann Byrne called,Ann Byrne\n4,Widget (AB123456),\n")
 	c := h.Stdio()
@@ -185,6 +186,7 @@ entities:
 		{"ORDER", "CONTAINS", "card", "1"}, {"ORDER", "CONTAINS", "4539", "0"}, {"ORDER", "NOT_CONTAINS", "4539", "4"},
 		{"ORDER", "GE", "refund to 46", "2"}, {"ORDER", "EQ", called, "1"}, {"ORDER", "CONTAINS", "Byrne", "0"},
 		{"ORDER", "CONTAINS", regexp.MustCompile(`\(.*\)`).FindString(called), "1"}, {"OPENED", "CONTAINS", "4539", "1"},
+		{"KEYED", "GE", "refund to 45", "1"}, {"KEYED", "GE", "refund to 46", "1"}, {"KEYED", "GE", "refund", "2"},
 	} {
 		if got := found(test[0], test[1], test[2]); got != test[3] {
 			t.Errorf("%q finds %s", test, got)

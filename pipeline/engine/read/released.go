@@ -1,6 +1,8 @@
 package read
 
 import (
+	"slices"
+
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
@@ -15,10 +17,19 @@ func (r *tester) seen(c golden.Cell, test *query.Filter) record.Value {
 	if query.Regular(c.Value) || !r.Access.Grant(c.Field.Record.Entity).TestsReleased(c.Field) {
 		return c.Value
 	}
-	if test == nil || test.Operator.Ranges() && !isQuantity(test.Value) || r.quotes(test.Value) {
+	switch textRange := test != nil && test.Operator.Ranges() && !isQuantity(test.Value); {
+	case textRange && leadsKey(c.Field):
+		return r.public.Ranged(c, test.Value.Reveal())
+	case test == nil || textRange || r.quotes(test.Value):
 		return r.public.Released(c)
 	}
 	return r.public.Kept(c)
+}
+
+// leadsKey reports whether a field is its record's key, or the first part of it. Callers page by
+// ranges of that, which must be left to the source's index.
+func leadsKey(f *policy.Field) bool {
+	return len(f.Record.Key) > 0 && slices.Equal(f.Record.Key[0], f.Path)
 }
 
 // isQuantity reports whether an operand is a number or a time. No text with a stand-in is more or less than one.
@@ -58,7 +69,7 @@ func (r *tester) agreement(test query.Filter, f *policy.Field) agreement {
 	switch equality := operator == query.Eq || operator == query.Ne; {
 	case equality && !quotes && r.public.Fixed(e, record.StringValue(test.Value.Reveal())):
 		return agreesEntirely
-	case operator.Ranges() && !isQuantity(test.Value), operator.Negative(), quotes && !operator.Ranges():
+	case operator.Ranges() && !isQuantity(test.Value) && !leadsKey(f), operator.Negative(), quotes && !operator.Ranges():
 		return agreesNot
 	}
 	return agreesAtLeast

@@ -53,6 +53,16 @@ func (p *Public) Kept(c Cell) record.Value {
 	return p.replace(c, func(*Searcher, detect.Span) string { return blank })
 }
 
+// Ranged is Kept for a test of whether a text comes before or after an operand. It is null unless
+// the text before the first stand-in settles that, so a source's own test finds every match.
+func (p *Public) Ranged(c Cell, operand string) record.Value {
+	kept := p.Kept(c)
+	if before, _, changed := strings.Cut(kept.Reveal(), blank); changed && !kept.Equal(c.Value) && strings.HasPrefix(operand, before) {
+		return record.NullValue()
+	}
+	return kept
+}
+
 func (p *Public) replace(c Cell, standIn func(*Searcher, detect.Span) string) record.Value {
 	if p.Fixed(c.Field.Record.Entity, c.Value) {
 		return c.Value
