@@ -54,6 +54,7 @@ func Write(ctx context.Context, dir string) (string, error) {
 	for i := range all {
 		all[i] = d.customer(i + 1)
 	}
+	addDuplicates(all)
 	err = errors.Join(
 		writeCRM(filepath.Join(data, "crm.csv"), all),
 		writeOrders(filepath.Join(data, "orders.jsonl"), all),

@@ -118,6 +118,25 @@ func (d dice) customer(id int) customer {
 	return c
 }
 
+// addDuplicates makes the last three customers second entries of earlier ones: with a slip of the
+// fingers, in capitals and with no e-mail address, and after a move.
+func addDuplicates(all []customer) {
+	again := func(id, of int) *customer {
+		c, first := &all[id-1], all[of-1]
+		c.name, c.email, c.phone, c.home, c.born = first.name, first.email, first.phone, first.home, first.born
+		c.holder, c.accountsPhone = first.name, first.phone
+		if c.order != nil {
+			c.order.Name, c.order.Note = first.name, ""
+		}
+		return c
+	}
+	mistyped, capitals, moved := again(customers-2, 40), again(customers-1, 41), again(customers, 42)
+	letters := []rune(mistyped.name)
+	mistyped.name = string(letters[:len(letters)-1])
+	capitals.name, capitals.email = strings.ToUpper(capitals.name), ""
+	moved.home = "3 Strand Terrace, Sligo"
+}
+
 // respell writes a name as another system might have it.
 func (d dice) respell(given [2]string, family string) string {
 	name := given[0] + " " + family

@@ -118,7 +118,7 @@ entities:
 security-policy:
   purposes: [investigation, support]
   roles:
-    investigator: [GET_ENTITY_CONTEXT, COMPARE_ENTITY_SOURCES, READ_METADATA, READ_RECORDS, FIND_RECORDS, READ_TASKS, PROPOSE_CHANGES]
+    investigator: [GET_ENTITY_CONTEXT, COMPARE_ENTITY_SOURCES, READ_METADATA, READ_RECORDS, FIND_RECORDS, FIND_DUPLICATES, READ_TASKS, PROPOSE_CHANGES]
     support:                        # active customers and their invoices, without balances
       capabilities: [READ_METADATA, READ_RECORDS, FIND_RECORDS]
       purpose: support

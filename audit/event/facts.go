@@ -91,7 +91,8 @@ type Read struct {
 	Sources []SourceRead `json:"sources,omitempty"`
 	// Subjects counts the records, related ones included, that go on to be released.
 	Subjects int `json:"subjects"`
-	// Totalled counts the records that a total is of. Each of its groups that is released counts among the Subjects.
+	// Totalled counts the records that a total is of, or that were searched for duplicates.
+	// Each group of a total that is released counts among the Subjects.
 	Totalled int `json:"totalled,omitzero"`
 	// Withheld counts the records that a row rule kept back.
 	Withheld int `json:"withheld,omitzero"`

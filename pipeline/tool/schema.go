@@ -52,6 +52,9 @@ func Flag(description string) Schema { return typed("boolean", description, "") 
 // Integer is a whole number.
 func Integer(description string) Schema { return typed("integer", description, "") }
 
+// Number is any number.
+func Number(description string) Schema { return typed("number", description, "") }
+
 // AnyObject is an object with any members.
 func AnyObject(description string) Schema { return typed("object", description, "") }
 

@@ -8,6 +8,7 @@ import (
 	"scrim/pipeline/tool"
 	"scrim/pipeline/tools/analysis"
 	"scrim/pipeline/tools/context"
+	"scrim/pipeline/tools/duplicates"
 	"scrim/pipeline/tools/jobs"
 	"scrim/pipeline/tools/metadata"
 	"scrim/pipeline/tools/people"
@@ -23,6 +24,7 @@ var families = slices.Concat(
 	records.Tools,
 	analysis.Tools,
 	quality.Tools,
+	duplicates.Tools,
 	stewardship.Tools,
 	jobs.Tools,
 	people.Tools,

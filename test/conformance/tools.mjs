@@ -49,6 +49,7 @@ await call("findRecords", { entity, filter: { conditions: [{ field: "status", op
 await call("findDisagreements", { entity });
 await call("findRecords", { entity, fields: ["status", "invoices.total"], format: "table" });
 await call("aggregateRecords", { entity, groupBy: [{ field: "status" }], measures: [{ op: "sum", of: "invoices.total" }] });
+await call("findDuplicates", { entity, minScore: 0.9 });
 await call("search_entity_data", { entityType: entity.name, query: "active" });
 
 const inBackground = { entity, execution: { mode: "ASYNC" } };

@@ -176,6 +176,8 @@ findDisagreements {"entity": "CUSTOMER", "kinds": ["INCONSISTENT"], "pagination"
 aggregateRecords {"entity": "INVOICE", "groupBy": ["customer"], "measures": [{"op": "sum", "of": "total * 1.23", "as": "gross"}],
 	"sort": [{"field": "gross", "descending": true}], "pagination": {"limit": 2}}
 aggregateRecords {"entity": "CUSTOMER", "measures": [{"op": "sum", "of": "balance"}]}
+findDuplicates {"entity": "CUSTOMER", "pagination": {"limit": 2}}
+findDuplicates {"entity": "CUSTOMER", "minScore": 0.1}
 proposeChange {"entity": "CUSTOMER", "id": 7, "changes": []}
 findTasks {"id": 7}
 getTask {"taskId": "none"}

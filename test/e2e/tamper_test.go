@@ -109,6 +109,7 @@ func TestTheValidatorRefusesEveryForgeryOfEveryTool(t *testing.T) {
 		{"getRecordWithRelation", customer + `"id": 7, "relations": [{"path": "invoices", "fields": ["customer.phone"], "limit": 1}]}`},
 		{"aggregateRecords", customer + `"groupBy": ["id", "phone", "born", "customerName", "status", {"field": "invoices.issued", "by": "year"}],
 			"measures": [{"op": "sum", "of": "invoices.total"}], "pagination": {"limit": 2}}`},
+		{"findDuplicates", customer + `"pagination": {"limit": 2}}`},
 		{"proposeChange", customer + proposal},
 		{"findDisagreements", customer + `"kinds": ["INCONSISTENT"], "pagination": {"limit": 1}}`},
 		{"findTasks", `{"pagination": {"includeTotal": true}}`},

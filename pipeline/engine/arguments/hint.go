@@ -17,8 +17,7 @@ func (r *Reader) Hint(about decide.Defect) string {
 	case "":
 		return ""
 	case decide.BadEntity:
-		names := each(r.Access.Entities(), func(e *policy.Entity) string { return e.Name })
-		return "Entity names are case-sensitive. You may use: " + nearest(r.typedEntity, names) + "."
+		return r.entityHint(r.typedEntity)
 	case decide.BadView:
 		return "The views of this entity are: " + listed(each(r.Entity.Views, func(v *policy.View) string { return v.Name })) + "."
 	case decide.BadRelation, decide.BadField:
@@ -36,6 +35,11 @@ func (r *Reader) Hint(about decide.Defect) string {
 		return hint
 	}
 	return r.hint
+}
+
+func (r *Reader) entityHint(typed string) string {
+	names := each(r.Access.Entities(), func(e *policy.Entity) string { return e.Name })
+	return "Entity names are case-sensitive. You may use: " + nearest(typed, names) + "."
 }
 
 func signatureHint(required, optional []string) string {

@@ -67,6 +67,12 @@ func (o *output) Number(name string, n int) {
 	o.out = strconv.AppendInt(o.out, int64(n), 10)
 }
 
+// Fraction writes a member that is a number from 0 to 1.
+func (o *output) Fraction(name string, f float64) {
+	o.name(name)
+	o.out = strconv.AppendFloat(o.out, f, 'f', -1, 64)
+}
+
 // Flag writes a member that is true or false.
 func (o *output) Flag(name string, set bool) {
 	o.name(name)

@@ -107,6 +107,7 @@ const (
 	ReadMetadata         Capability = "READ_METADATA"
 	ReadRecords          Capability = "READ_RECORDS"
 	FindRecords          Capability = "FIND_RECORDS"
+	FindDuplicates       Capability = "FIND_DUPLICATES"
 	ReadTasks            Capability = "READ_TASKS"
 	ProposeChanges       Capability = "PROPOSE_CHANGES"
 	ExposeSourceNames    Capability = "EXPOSE_SOURCE_NAMES"
@@ -127,7 +128,7 @@ const (
 // Choices lists the capabilities.
 func (Capability) Choices() []Capability {
 	return []Capability{
-		GetEntityContext, CompareEntitySources, ReadMetadata, ReadRecords, FindRecords, ReadTasks, ProposeChanges, ExposeSourceNames,
+		GetEntityContext, CompareEntitySources, ReadMetadata, ReadRecords, FindRecords, FindDuplicates, ReadTasks, ProposeChanges, ExposeSourceNames,
 		ViewAudit, ExportAudit, StewardTasks, RequestReidentification, ApproveReidentification, Operate, Reveal,
 	}
 }
@@ -162,5 +163,5 @@ func (Undeclared) Choices() []Undeclared { return []Undeclared{RefuseUndeclared,
 
 // ShowsRecords reports whether an agent can be shown a record by this capability.
 func (c Capability) ShowsRecords() bool {
-	return slices.Contains([]Capability{GetEntityContext, CompareEntitySources, ReadRecords, FindRecords, ReadTasks, ProposeChanges}, c)
+	return slices.Contains([]Capability{GetEntityContext, CompareEntitySources, ReadRecords, FindRecords, FindDuplicates, ReadTasks, ProposeChanges}, c)
 }

@@ -18,7 +18,7 @@ import (
 
 var (
 	// A job's owner needs the capability of whatever the job runs.
-	terms       = decide.Terms{Needs: []policy.Capability{policy.FindRecords, policy.ReadTasks}, ReadsNoRecord: true}
+	terms       = decide.Terms{Needs: []policy.Capability{policy.FindRecords, policy.FindDuplicates, policy.ReadTasks}, ReadsNoRecord: true}
 	jobArgument = []tool.Property{tool.Text("From the ticket of an ASYNC or HYBRID search.").As("jobId")}
 )
 

@@ -36,7 +36,7 @@ entities:
 security-policy:
   purposes: [investigation]
   roles:
-    investigator: [GET_ENTITY_CONTEXT, COMPARE_ENTITY_SOURCES, READ_METADATA, READ_RECORDS, FIND_RECORDS, READ_TASKS, PROPOSE_CHANGES]
+    investigator: [GET_ENTITY_CONTEXT, COMPARE_ENTITY_SOURCES, READ_METADATA, READ_RECORDS, FIND_RECORDS, FIND_DUPLICATES, READ_TASKS, PROPOSE_CHANGES]
 
 resources:
   strategy: Search the master layer first.

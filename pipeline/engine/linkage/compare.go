@@ -1,0 +1,189 @@
+package linkage
+
+import (
+	"math/bits"
+	"strings"
+
+	"scrim/pipeline/privacy/normalise"
+)
+
+// A level is how closely two values agree.
+type level uint8
+
+const (
+	missing level = iota
+	different
+	loose   // a few typing errors apart, or one begins the other
+	swapped // found in a partner column
+	near    // one typing error apart, a nickname or an initial
+	equal
+	levels
+)
+
+// mostLetters is how much of a text is searched for typing errors.
+const mostLetters = 64
+
+type value struct {
+	text    string
+	letters uint64 // a bit for each character that it has
+	length  int32  // in characters
+	holders int32  // the groups that have it
+}
+
+func newValue(text string) value {
+	v := value{text: text}
+	for _, r := range text {
+		v.letters |= 1 << (r % 61) // which keeps digits and small letters nearly all apart
+		v.length++
+	}
+	return v
+}
+
+func compare(kind Kind, a, b *value) level {
+	if a.text == b.text {
+		return equal
+	}
+	if a.length > b.length {
+		a, b = b, a
+	}
+	allowed := 1
+	if a.length >= 5 {
+		allowed = max(2, min(int(a.length), mostLetters)/5)
+	}
+	edits := editsWithin(a, b, allowed)
+	switch {
+	case edits <= 1 && b.length >= 3, kind == Given && familiar(a, b), kind == Family && hasWord(b.text, a.text):
+		return near
+	case edits <= allowed && a.length >= 5, a.length >= 4 && strings.HasPrefix(b.text, a.text):
+		return loose
+	}
+	return different
+}
+
+// familiar reports whether a given name is the initial or a nickname of one that is no shorter, or the other way round.
+func familiar(a, b *value) bool {
+	return a.length == 1 && strings.HasPrefix(b.text, a.text) || normalise.ShortFor(a.text, b.text) || normalise.ShortFor(b.text, a.text)
+}
+
+// hasWord reports whether a name of several words ends or begins with a shorter name.
+func hasWord(name, part string) bool {
+	before, ends := strings.CutSuffix(name, part)
+	after, begins := strings.CutPrefix(name, part)
+	return ends && strings.HasSuffix(before, " ") || begins && strings.HasPrefix(after, " ")
+}
+
+// editsWithin counts the characters added, dropped, changed or swapped between a value and one that is no shorter.
+// Beyond most, it returns some greater number.
+func editsWithin(a, b *value, most int) int {
+	if int(b.length-a.length) > most || max(bits.OnesCount64(a.letters&^b.letters), bits.OnesCount64(b.letters&^a.letters)) > most {
+		return most + 1
+	}
+	x, y := []rune(a.text), []rune(b.text)
+	for len(x) > 0 && x[0] == y[0] {
+		x, y = x[1:], y[1:]
+	}
+	for len(x) > 0 && x[len(x)-1] == y[len(y)-1] {
+		x, y = x[:len(x)-1], y[:len(y)-1]
+	}
+	if len(y) > mostLetters {
+		return most + 1
+	}
+	return distance(x, y, most)
+}
+
+// distance is the optimal string alignment distance, which unlike Levenshtein's counts two swapped neighbours as one error.
+func distance(x, y []rune, most int) int {
+	var lines [3][mostLetters + 1]uint8
+	older, last, line := &lines[0], &lines[1], &lines[2]
+	for j := range len(y) + 1 {
+		last[j] = uint8(j)
+	}
+	for i := range x {
+		line[0] = uint8(i + 1)
+		least := line[0]
+		for j := range y {
+			cost := last[j]
+			if x[i] != y[j] {
+				cost = 1 + min(cost, last[j+1], line[j])
+			}
+			if i > 0 && j > 0 && x[i] == y[j-1] && x[i-1] == y[j] {
+				cost = min(cost, older[j-1]+1)
+			}
+			line[j+1], least = cost, min(least, cost)
+		}
+		if int(least) > most {
+			return most + 1
+		}
+		older, last, line = last, line, older
+	}
+	return int(last[len(y)])
+}
+
+// An agreement is how two groups compare in one column.
+type agreement struct {
+	level level
+	tries uint8   // the pairs of values of which it is the best
+	share float32 // of the other groups that have the commoner of the two values
+}
+
+func (c *column) share(v *value) float32 { return float32(max(v.holders-1, 1)) / float32(c.holders) }
+
+// closest returns the best agreement between some of the column's values and some others.
+func (c *column) closest(these, those []int32) (best agreement) {
+	for _, i := range these {
+		for _, j := range those {
+			a, b := &c.values[i], &c.values[j]
+			found := agreement{compare(c.kind, a, b), uint8(len(these) * len(those)), max(c.share(a), c.share(b))}
+			if found.level > best.level || found.level == best.level && found.share < best.share {
+				best = found
+			}
+		}
+	}
+	return best
+}
+
+// agree compares two groups in each column.
+func (g *groups) agree(dst []agreement, a, b int32) []agreement {
+	for i, c := range g.columns {
+		best := c.closest(g.values(a, i), g.values(b, i))
+		for _, partner := range c.partners {
+			if best.level <= different {
+				best = g.misplaced(best, a, b, i, partner)
+			}
+		}
+		dst = append(dst, best)
+	}
+	return dst
+}
+
+// misplaced revises how two groups compare in a column, if one of them has its values in the wrong columns.
+// Half of a swap is not enough, since a family name in the place of a given name is like that of every relative.
+func (g *groups) misplaced(known agreement, a, b int32, column, partner int) agreement {
+	there, back := g.crossed(a, column, b, partner), g.crossed(b, column, a, partner)
+	if there.level == missing {
+		a, b, there, back = b, a, back, there
+	}
+	switch {
+	case there.level == missing:
+		return known
+	case back.level == swapped, len(g.values(b, column)) == 0: // b has them swapped, or has this value in the partner column
+		return there
+	case len(g.values(a, partner)) == 0: // a has only the partner's value, in this column
+		return agreement{}
+	}
+	return known
+}
+
+// crossed looks for one group's value in a partner column of another group.
+func (g *groups) crossed(a int32, column int, b int32, partner int) agreement {
+	c, d, these, those := g.columns[column], g.columns[partner], g.values(a, column), g.values(b, partner)
+	for _, i := range these {
+		for _, j := range those {
+			x, y := &c.values[i], &d.values[j]
+			if compare(Plain, x, y) >= near {
+				return agreement{swapped, uint8(len(these) * len(those)), max(c.share(x), d.share(y))}
+			}
+		}
+	}
+	return agreement{}
+}

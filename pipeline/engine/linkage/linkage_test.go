@@ -1,0 +1,133 @@
+package linkage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+var kinds = []Kind{Given, Family, Born, Address, Shared, Plain}
+
+// town returns the rows of some households, some of whose members are entered twice with errors.
+// A row is its key, which begins with its person's number, and then its texts.
+func town(households int) (rows [][]string, duplicates int) {
+	dice := rand.New(rand.NewPCG(7, 7))
+	word := func(among int) string {
+		letters, text := rand.New(rand.NewPCG(uint64(dice.IntN(1+dice.IntN(among))), uint64(among))), ""
+		for range 3 {
+			text += string("bdfgklmnprstvz"[letters.IntN(14)]) + string("aeiou"[letters.IntN(5)])
+		}
+		return text
+	}
+	for range households {
+		family, home, phone, place := word(900), fmt.Sprint(1+dice.IntN(90), " ", word(400)), fmt.Sprint(1e8+dice.IntN(9e8)), word(12)
+		for range 1 + dice.IntN(3) {
+			born := fmt.Sprintf("%d-%02d-%02d", 1930+dice.IntN(80), 1+dice.IntN(12), 1+dice.IntN(28))
+			person := []string{fmt.Sprint(len(rows), "/a"), word(300), family, born, home, phone, place}
+			rows = append(rows, person)
+			if dice.IntN(5) > 0 {
+				continue
+			}
+			again := slices.Clone(person)
+			again[0] = strings.Replace(again[0], "/a", "/b", 1)
+			if dice.IntN(8) == 0 {
+				again[1], again[2] = again[2], again[1]
+			}
+			mistyped := 1 + dice.IntN(6)
+			again[mistyped] = again[mistyped][:2] + "x" + again[mistyped][3:]
+			again[3+dice.IntN(4)] = ""
+			rows, duplicates = append(rows, again), duplicates+1
+		}
+	}
+	return rows, duplicates
+}
+
+func tableOf(rows [][]string) *Table {
+	table := NewTable(kinds)
+	for _, r := range rows {
+		table.Add(r[0], r[1:])
+	}
+	return table
+}
+
+// grouped returns each group's keys, score and evidence.
+func grouped(t *testing.T, rows [][]string) (keys [][]string, details []string) {
+	table := tableOf(rows)
+	groups, err := table.Groups(t.Context(), DefaultScore)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, g := range groups {
+		keys, details = append(keys, g.Keys), append(details, fmt.Sprintf("%v %d %v", g.Keys, g.Score, table.Evidence(g)))
+	}
+	return keys, details
+}
+
+func TestDuplicatesAreFoundAmongRelativesInAnyOrder(t *testing.T) {
+	rows, duplicates := town(2000)
+	groups, details := grouped(t, rows)
+	right := 0
+	for _, keys := range groups {
+		if len(keys) == 2 && strings.TrimSuffix(keys[0], "a") == strings.TrimSuffix(keys[1], "b") {
+			right++
+		}
+	}
+	if right*100 < duplicates*90 || right*100 < len(groups)*99 {
+		t.Errorf("%d of %d groups are right, and there are %d duplicates", right, len(groups), duplicates)
+	}
+	slices.Reverse(rows)
+	_, reversed := grouped(t, rows)
+	if diff := cmp.Diff(details, reversed); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestSmallTables(t *testing.T) {
+	const william = "a,william,hartley,1961-04-09,4 mill ln,851234567,cork;"
+	for _, test := range []struct{ name, rows, want string }{
+		{"nickname", "b,bill,hartley,1961-04-09,4 mill ln,,cork", "[[a b]]"},
+		{"swapped names", "b,hartley,william,1961-04-09,4 mill ln,,cork", "[[a b]]"},
+		{"typing errors", "b,willaim,hartly,1961-04-09,4 mill ln,851234576,cork", "[[a b]]"},
+		{"moved house", "b,william,hartley,1961-04-09,9 quay st,851234567,sligo", "[[a b]]"},
+		{"wife", "b,susan,hartley,1964-11-23,4 mill ln,851234567,cork", "[]"},
+		{"twin", "b,susan,hartley,1961-04-09,4 mill ln,851234567,cork", "[]"},
+		{"son of the same name", "b,william,hartley,1990-12-30,4 mill ln,851234567,cork", "[]"},
+		{"namesake", "b,william,hartley,1983-12-30,9 quay st,869990001,cork", "[]"},
+		{"a row like two people", "b,william,hartley,,4 mill ln,851234567,cork;c,william,hartley,1990-12-30,4 mill ln,851234567,cork", "[[a b]]"},
+	} {
+		rows, _ := town(30)
+		rows = slices.DeleteFunc(rows, func(r []string) bool { return strings.HasSuffix(r[0], "/b") })
+		for line := range strings.SplitSeq(william+test.rows, ";") {
+			rows = append(rows, strings.Split(line, ","))
+		}
+		if groups, details := grouped(t, rows); fmt.Sprint(groups) != test.want {
+			t.Errorf("%s: got %v, want %s", test.name, details, test.want)
+		}
+	}
+}
+
+func TestACancelledMatchFails(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	rows, _ := town(10)
+	if _, err := tableOf(rows).Groups(ctx, DefaultScore); !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+}
+
+func BenchmarkAMillionRows(b *testing.B) {
+	rows, _ := town(417_000)
+	for b.Loop() {
+		table := tableOf(rows)
+		if _, err := table.Groups(b.Context(), DefaultScore); err != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(float64(table.Size()>>20), "MiB")
+	}
+}

@@ -1,0 +1,94 @@
+// Package linkage finds the rows of a table that are about the same person or thing. It needs no labels and no settings.
+//
+// Rows that share a rare value, or two common ones, are candidates. From these it learns how often duplicates
+// agree in each column (the Fellegi-Sunter model, fitted by expectation-maximisation), and it weighs each agreement
+// by how rare the value is. A pair must be likelier to be one person than strangers or relatives at one address.
+// Groups are then joined, the surest first, each time on all that the two groups hold.
+//
+// The result depends on the rows alone, and not on the order in which they were added.
+package linkage
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Kind says what a column holds.
+type Kind uint8
+
+// The kinds.
+const (
+	Plain      Kind = iota // anything else, such as a town or an order number
+	Given                  // a person's given name
+	Family                 // the rest of the name
+	Born                   // a date of birth
+	Email                  // an e-mail address
+	Identifier             // a number that belongs to one person, such as a tax number
+	Address                // a postal address, or a part of one
+	Shared                 // a phone number or a company's name, which duplicates seldom differ in
+)
+
+// A Table holds the rows to be matched, with each distinct value once.
+type Table struct {
+	columns []*column
+	rows    []row
+	bytes   int
+}
+
+type row struct {
+	key   string
+	cells []int32 // places in each column's values; 0 where the row has none
+}
+
+type column struct {
+	kind     Kind
+	partners []int // the columns that a value may have been typed into by mistake
+	places   map[string]int32
+	values   []value
+	holders  int // the groups that have any value
+}
+
+// NewTable returns an empty table with columns of some kinds.
+func NewTable(kinds []Kind) *Table {
+	t := new(Table)
+	for i, kind := range kinds {
+		c := &column{kind: kind, places: map[string]int32{"": 0}, values: make([]value, 1)}
+		for j, other := range kinds {
+			names := kind == Given && other == Family || kind == Family && other == Given
+			if names || kind == Address && other == Address && (j == i-1 || j == i+1) {
+				c.partners = append(c.partners, j)
+			}
+		}
+		t.columns = append(t.columns, c)
+	}
+	return t
+}
+
+// Add adds a row under a key that no other has. Its texts are in normal form, one for each column, and empty where it has none.
+func (t *Table) Add(key string, texts []string) {
+	const bytesPerRow, bytesPerValue = 112, 80 // with what matching will need
+	r := row{strings.Clone(key), make([]int32, len(texts))}
+	for i, text := range texts {
+		c := t.columns[i]
+		place, known := c.places[text]
+		if !known {
+			place, text = int32(len(c.values)), strings.Clone(text)
+			c.places[text], c.values = place, append(c.values, newValue(text))
+			t.bytes += bytesPerValue + len(text)
+		}
+		r.cells[i] = place
+	}
+	t.rows = append(t.rows, r)
+	t.bytes += bytesPerRow + len(key) + 4*len(texts)
+}
+
+// Size estimates the bytes that the table holds.
+func (t *Table) Size() int { return t.bytes }
+
+// seal puts the rows in the order of their keys, after which none can be added.
+func (t *Table) seal() {
+	slices.SortFunc(t.rows, func(a, b row) int { return strings.Compare(a.key, b.key) })
+	for _, c := range t.columns {
+		c.places = nil
+	}
+}
