@@ -41,8 +41,9 @@ func buildDictionary() []byte {
 		}
 	}
 	for name, as := range map[string]struct{ small, capital listing }{
-		"american-english": {englishWord, 0}, "american-english-huge": {obscureWord, englishName}, "ngerman": {otherWord, germanNoun},
-		"french": {otherWord, 0}, "spanish": {otherWord, 0}, "portuguese": {otherWord, 0}, "danish": {otherWord, 0}, "swedish": {otherWord, 0},
+		"american-english": {englishWord, 0}, "british-english": {englishWord | obscureWord, 0}, "american-english-huge": {obscureWord, englishName},
+		"ngerman": {otherWord, germanNoun}, "french": {otherWord, 0},
+		"spanish": {otherWord, 0}, "portuguese": {otherWord, 0}, "danish": {otherWord, 0}, "swedish": {otherWord, 0},
 	} {
 		text := must.Get(os.ReadFile(filepath.Join(*wordLists, name)))
 		if name == "swedish" {

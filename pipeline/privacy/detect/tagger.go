@@ -20,7 +20,7 @@ var taggerWeights string
 // The log-odds at which the tagger adds a name that the rules missed, and below which it strikes one that they found.
 const (
 	addAbove    = -0.6
-	strikeBelow = -3.5
+	strikeBelow = -3.8
 )
 
 type traits [26]uint16
@@ -39,11 +39,21 @@ func (s *scan) vote() {
 		}
 	}
 	for i := pad; i < s.end; i++ {
-		t := &s.tokens[i]
-		if isWord := s.style.foreign && !s.style.uncased && t.shape == lower && t.listing&otherWord != 0; s.mayBeName(i) && !isWord && s.isName(i) {
-			t.claim |= voted
+		if s.mayBeName(i) && !s.isDictionaryWord(i) && s.isName(i) {
+			s.tokens[i].claim |= voted
 		}
 	}
+}
+
+// isDictionaryWord recognises the plain words that the rules' short lists lack: one in small letters
+// outside English, and one that opens a sentence with grammar after it, as in "Summarise the calls".
+func (s *scan) isDictionaryWord(i int) bool {
+	t := &s.tokens[i]
+	if t.shape == lower {
+		return s.style.foreign && !s.style.uncased && t.listing&otherWord != 0
+	}
+	return t.listing&(englishWord|englishName|forename|surname) == englishWord && !s.is(i, given|family) &&
+		s.startsSentence(i) && s.spaced(i+1) && s.is(i+1, determiner)
 }
 
 // isTagged reports whether the tagger has a say on token i. It has seen only Latin letters, no German,
