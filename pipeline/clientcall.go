@@ -27,8 +27,8 @@ type Reply struct {
 	// Body is a compact JSON object, which must reach the client byte for byte
 	// for its receipt to hold.
 	Body []byte
-	// Subjects lists the pseudonyms in Body, for the call of a job.
-	Subjects []string
+	// Contents says what Body is made of, for the call of a job.
+	Contents *event.Release
 }
 
 func (r *Reply) carry(c *wire.Codec) { wire.Fields(c, r) }

@@ -59,6 +59,9 @@ func (r *Replayer) derive(c *call, e *event.Event) {
 		})
 	case e.Stage == event.Validate && e.Release != nil:
 		compare("", recorded(e), verdict(decide.Validate(e.Release)))
+		for _, field := range c.unpermitted(e.Release) {
+			compare(field.String(), "released", string(policy.Hide))
+		}
 	case e.Outcome == event.OK:
 		compare("", recorded(e), "no facts to decide by")
 	default:

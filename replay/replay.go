@@ -38,6 +38,7 @@ type call struct {
 	request  *event.Event // authorize's
 	policy   *stored
 	subjects int
+	plan     *event.Treatment // scrub's, if a what-if is to go by it
 	counted  map[Group]bool
 }
 

@@ -25,7 +25,9 @@ func (r *Replayer) suppose(c *call, e *event.Event) {
 		r.supposeRequest(c, e)
 	case e.Treatment != nil && c.request.Request != nil && authorize(r.proposed, c.request) == "":
 		r.tally.Decisions++
-		r.supposeTreatment(c, e)
+		c.plan = e.Treatment
+	case e.Release != nil && e.Outcome == event.OK && c.plan != nil:
+		r.supposeTreatment(c, e.Release)
 	}
 }
 
@@ -118,6 +120,8 @@ func rowRules(g *policy.Grant) (alternatives [][]policy.RowSpec) {
 
 // A showing is what a policy does with one declared field in one call.
 type showing struct {
+	entity, leaf string
+
 	action policy.Action // Hide for one outside the call's view or choice of fields
 	search policy.Search
 	spec   policy.FieldSpec // without what has no part in the reply, or is in action and search
@@ -134,7 +138,7 @@ func (c *call) showings(p *policy.Policy, recorded *event.Treatment) (names []st
 			view = e.Layer(asked.Source, asked.View).Select(e, asked.Fields)
 		}
 		for _, f := range e.Fields {
-			s := showing{action: policy.Hide, spec: f.FieldSpec}
+			s := showing{entity: e.Name, leaf: f.Leaf.Name, action: policy.Hide, spec: f.FieldSpec}
 			s.spec.Class, s.spec.Action, s.spec.Search, s.spec.Label, s.spec.Description, s.spec.Region = "", "", "", "", "", f.Form.Region
 			if choice := view.Choices[f.Leaf.Attribute.Index]; grant != nil && choice != nil && slices.Contains(choice.Records, f.Record) {
 				s.action, s.search = grant.Action(f), grant.Search(f.Leaf)
@@ -147,25 +151,30 @@ func (c *call) showings(p *policy.Policy, recorded *event.Treatment) (names []st
 }
 
 // supposeTreatment works out the changes once for all calls that are alike.
-func (r *Replayer) supposeTreatment(c *call, e *event.Event) {
+func (r *Replayer) supposeTreatment(counted *call, release *event.Release) {
+	c, plan := counted.handingOver(release.Result), counted.plan
+	if release.Result != nil {
+		plan = planOf(release)
+	}
 	asked := c.request.Request
 	key := fmt.Sprint(c.request.Policy, c.request.Roles, c.request.Purpose, asked.DefaultPurpose, c.request.Tool, c.request.Entity,
-		[]string{asked.Source, asked.View}, asked.Fields, asked.Relations, len(asked.Uses) > 0, c.released(c.policy.Policy, e.Treatment))
+		[]string{asked.Source, asked.View}, asked.Fields, asked.Relations, len(asked.Uses) > 0, c.released(c.policy.Policy, plan),
+		release.Fields == nil, release.Fields, release.Result != nil, len(asked.Groups)+len(asked.Measures) > 0)
 	groups, ok := r.supposed[key]
 	if !ok {
 		const mostKinds = 4096
-		if groups = r.changes(c, e.Treatment); len(r.supposed) == mostKinds {
+		if groups = r.changes(c, plan, release); len(r.supposed) == mostKinds {
 			clear(r.supposed)
 		}
 		r.supposed[key] = groups
 	}
 	for _, g := range groups {
-		g.Stage = e.Stage
-		r.tally.count(c, g)
+		g.Stage = event.Scrub
+		r.tally.count(counted, g)
 	}
 }
 
-func (r *Replayer) changes(c *call, recorded *event.Treatment) (groups []Group) {
+func (r *Replayer) changes(c *call, recorded *event.Treatment, release *event.Release) (groups []Group) {
 	unknown := func(why string) { groups = append(groups, Group{Change: Unknown, Derived: why}) }
 	names, before := c.showings(c.policy.Policy, recorded)
 	more, after := c.showings(r.proposed.Policy, recorded)
@@ -173,6 +182,9 @@ func (r *Replayer) changes(c *call, recorded *event.Treatment) (groups []Group) 
 	for _, name := range append(names, more...) { // the tally counts a repeat once
 		was, now := before[name], after[name]
 		was.action, now.action = cmp.Or(was.action, policy.Hide), cmp.Or(now.action, policy.Hide)
+		if !c.concerns(release, was) {
+			continue
+		}
 		readable = readable || was.action.Readable()
 		switch {
 		case !was.action.Shown() && !now.action.Shown():

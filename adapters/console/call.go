@@ -22,9 +22,9 @@ var errNoCall = &problem{http.StatusNotFound, "There is no such call", sentence(
 
 type callPage struct {
 	index.Call
-	Steps  []step
-	Fields []treated
-	Lines  []string
+	Steps []step
+	Reply replyFields
+	Lines []string
 
 	Evidence *receipt.Evidence
 	Unproven error
@@ -42,9 +42,6 @@ type step struct {
 	Took  time.Duration // since the event before
 }
 
-// treated is what scrub did to one field.
-type treated struct{ Entity, Source, Path, Class, Action string }
-
 func (v *visit) call() error {
 	ctx, id := v.r.Context(), strings.ToUpper(v.r.PathValue("id"))
 	var page callPage
@@ -57,6 +54,7 @@ func (v *visit) call() error {
 	}
 	first := entries[0].Event
 	page.describe(entries)
+	page.Reply = v.replyFields(entries)
 	if first.Stage == event.Authorize {
 		page.Replay, page.Unreplayed = v.replay(ctx, entries, "")
 		if page.Unreplayed == nil && first.Policy != v.Digest {
@@ -104,9 +102,6 @@ func (p *callPage) describe(entries []index.Entry) {
 		line := jsontext.Value(slices.Clone(entry.Line))
 		_ = line.Indent(jsontext.WithIndent("  ")) // it was decoded before
 		p.Lines = append(p.Lines, string(line))
-		if e.Treatment != nil {
-			p.Fields = treatments(e.Treatment.Plan)
-		}
 	}
 	if p.Steps[0].Stage != event.Authorize {
 		return
@@ -116,16 +111,6 @@ func (p *callPage) describe(entries []index.Entry) {
 			p.Steps = append(p.Steps, step{Stage: stage})
 		}
 	}
-}
-
-func treatments(plan []event.Rule) (fields []treated) {
-	for _, rule := range plan {
-		for _, field := range rule.Fields {
-			source, path, _ := strings.Cut(field, ":")
-			fields = append(fields, treated{rule.Entity, source, path, rule.Class, rule.Action})
-		}
-	}
-	return fields
 }
 
 // replay derives a call's decisions again, under its own policy or the one with that digest.

@@ -29,7 +29,7 @@ func (v *visit) list(title string, actions bool) error {
 		v.objection = badInput(err)
 		return v.render("calls", title, page)
 	}
-	search.Actions, page.Filtered = actions, search.Filter != index.Filter{}
+	search.Actions, page.Filtered = actions, search.Filter != index.Filter{} || search.Job != ""
 	if search.Tool != "" && !slices.Contains(page.Tools, search.Tool) {
 		page.Tools = append(page.Tools, search.Tool) // reading a resource, say
 	}
@@ -44,6 +44,7 @@ func (v *visit) search() (s index.Search, err error) {
 		Call: strings.ToUpper(v.field("call")), Principal: v.field("principal"), Case: v.field("case"), Tool: v.field("tool"),
 		Code: event.Code(strings.ToUpper(strings.ReplaceAll(v.field("code"), " ", "_"))),
 	}
+	s.Job = v.field("job")
 	if before := v.field("before"); before != "" {
 		if s.Before, err = strconv.ParseInt(before, 10, 64); err != nil {
 			return s, errors.New("that page of the list does not exist; search again")

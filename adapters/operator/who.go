@@ -35,11 +35,22 @@ type Sighting struct {
 	Purpose   string    `json:"purpose"`
 	Case      string    `json:"case"`
 	Tool      string    `json:"tool"`
-	Job       string    `json:"job,omitempty"` // set for a page that a background job read
+	Job       string    `json:"job,omitempty"` // set if the call collected that job's result
+	// Fields are those of the subject's entity that the reply held, unless the event is too old to say.
+	Fields        []string `json:"fields"`
+	FieldsUnknown bool     `json:"fieldsUnknown,omitzero"`
 	// Uncertain says that version 1 showed the same pseudonym for another subject in that case.
 	Uncertain bool `json:"uncertain,omitzero"`
 
 	pseudonym string
+}
+
+// What words the fields that were shown.
+func (s Sighting) What() string {
+	if s.FieldsUnknown {
+		return "not recorded"
+	}
+	return cmp.Or(strings.Join(s.Fields, ", "), "only the pseudonym")
 }
 
 // Who lists every call that released a subject, in any case that is not erased.
@@ -57,7 +68,7 @@ func (o *Operator) Who(ctx context.Context, who Actor, entity, id string) (Sight
 		if err := a.record(ctx); err != nil {
 			return found, err
 		}
-		search := search{cases: map[string][]string{}, reported: map[string]bool{}, open: map[string][]byte{}}
+		search := search{entity: person.Entity, cases: map[string][]string{}, reported: map[string]bool{}, open: map[string][]byte{}}
 		found.ErasedCases, err = o.eachLiveCase(ctx, func(c *cases.Case) error {
 			minter := pseudonym.New(c.Key())
 			for _, lengthened := range [][]pseudonym.Person{nil, {person}} {
@@ -138,6 +149,7 @@ const maxUnreleased = 1 << 16
 
 // A search reads the log once, and decodes only the events of calls that match.
 type search struct {
+	entity      string
 	cases       map[string][]string // by the subject's pseudonym in them
 	open, older map[string][]byte   // authorize events, by call
 	reported    map[string]bool     // a stage can record one call twice
@@ -211,7 +223,11 @@ func (s *search) report(line []byte) error {
 			}
 		}
 	}
-	for _, name := range released.Release.Subjects {
+	release := released.Release
+	if release.Kept || asked.Request != nil && asked.Request.Job != "" {
+		return nil // a job's result is shown by the call that collects it
+	}
+	for _, name := range release.Subjects {
 		in := s.cases[name]
 		if in == nil || asked.Case != "" && !slices.Contains(in, asked.Case) {
 			continue
@@ -219,9 +235,7 @@ func (s *search) report(line []byte) error {
 		sighting := Sighting{
 			Time: released.Time, Call: released.Call, Case: cmp.Or(asked.Case, in[0]), pseudonym: name,
 			Principal: asked.Principal, Roles: asked.Roles, Purpose: asked.Purpose, Tool: asked.Tool,
-		}
-		if asked.Request != nil {
-			sighting.Job = asked.Request.Job
+			Job: release.Job, Fields: release.Fields[s.entity], FieldsUnknown: release.Fields == nil,
 		}
 		s.found = append(s.found, sighting)
 	}

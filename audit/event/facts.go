@@ -1,8 +1,10 @@
 package event
 
+import "slices"
+
 // RequestFacts is what authorize knew when it decided.
 type RequestFacts struct {
-	// Job names the background job that this call runs or collects.
+	// Job names the background job that this call runs.
 	Job string `json:"job,omitzero"`
 	// Reserved lists the reserved argument names that were sent, and ignored.
 	Reserved []string `json:"reserved,omitempty"`
@@ -191,4 +193,38 @@ type Release struct {
 	TooLarge   bool           `json:"tooLarge,omitzero"`  // the JSONPath selected more than a reply can hold
 	Subjects   []string       `json:"subjects,omitempty"` // their pseudonyms, "SUBJ-…"
 	Digest     string         `json:"digest,omitzero"`    // see ReplyDigest
+	// Records counts the records whose id or values the reply holds, each once.
+	Records int `json:"records,omitzero"`
+	// Fields has, for each entity, the sorted names of the fields that the reply was made of.
+	// It is empty for a reply with none, and nil in an event from before fields were recorded.
+	Fields map[string][]string `json:"fields,omitzero"`
+
+	// Job names the background job that the call started, ran, asked after or cancelled.
+	Job string `json:"job,omitzero"`
+	// Kept says that the reply was stored as that job's result, and went to nobody.
+	Kept bool `json:"kept,omitzero"`
+	// Result is set if the reply hands that result over.
+	Result *JobResult `json:"result,omitzero"`
+}
+
+// A JobResult names the call that made a job's result.
+type JobResult struct {
+	Call string `json:"call"`
+	Tool string `json:"tool"`
+}
+
+// Holds reports whether the reply has a field, or may have had it if fields were not recorded.
+func (r *Release) Holds(entity, field string) bool {
+	return r.Fields == nil || slices.Contains(r.Fields[entity], field)
+}
+
+// FieldNames lists the Fields in order, each as "ENTITY.name".
+func (r *Release) FieldNames() (names []string) {
+	for entity, fields := range r.Fields {
+		for _, field := range fields {
+			names = append(names, entity+"."+field)
+		}
+	}
+	slices.Sort(names)
+	return names
 }

@@ -16,7 +16,7 @@ import (
 
 var csvColumns = []string{
 	"index", "time", "call", "stage", "outcome", "code", "principal", "roles", "purpose", "case", "tool", "entity",
-	"policy", "action", "subjects", "count", "writer", "n", "facts",
+	"policy", "action", "subjects", "count", "writer", "n", "facts", "fields",
 }
 
 // formula matches where a spreadsheet would start one: at the start of a cell,
@@ -50,12 +50,12 @@ func writeCSV(text *bytes.Buffer, entries []index.Entry) error {
 
 func writeRow(rows *csv.Writer, entry index.Entry) error {
 	e, o := entry.Event, entry.Origin
-	var action, subjects string
+	var action, subjects, fields string
 	if e.Action != nil {
 		action = string(e.Action.Name)
 	}
 	if e.Release != nil {
-		subjects = strconv.Itoa(len(e.Release.Subjects))
+		subjects, fields = strconv.Itoa(len(e.Release.Subjects)), strings.Join(e.Release.FieldNames(), " ")
 	}
 	var text []byte
 	if facts := factsOf(e); facts != nil {
@@ -68,6 +68,7 @@ func writeRow(rows *csv.Writer, entry index.Entry) error {
 		strconv.FormatInt(entry.Index, 10), string(event.Stamp(e.Time)), inert(e.Call), string(e.Stage), string(e.Outcome), inert(string(e.Code)),
 		inert(o.Principal), inert(strings.Join(o.Roles, " ")), inert(o.Purpose), inert(o.Case), inert(o.Tool), inert(o.Entity),
 		inert(o.Policy), inert(action), subjects, strconv.Itoa(max(e.Count, 1)), inert(e.Writer), strconv.FormatUint(e.N, 10), inert(string(text)),
+		inert(fields),
 	})
 }
 

@@ -131,11 +131,21 @@ func newActivity(entry index.Entry) *activity {
 	if o.Entity != "" {
 		a.Resources = append(a.Resources, named{Name: o.Entity, Type: "entity"})
 	}
-	if e.Release != nil {
-		for _, pseudonym := range e.Release.Subjects {
-			a.Resources = append(a.Resources, named{UID: pseudonym, Type: "subject"})
-		}
-	}
+	a.Resources = append(a.Resources, released(e.Release)...)
 	a.Unmapped.Stage, a.Unmapped.Purpose, a.Unmapped.Case, a.Unmapped.Facts = e.Stage, o.Purpose, o.Case, factsOf(e)
 	return a
+}
+
+// released lists the subjects and fields of a reply that went to its caller.
+func released(r *event.Release) (resources []named) {
+	if r == nil || r.Kept {
+		return nil
+	}
+	for _, pseudonym := range r.Subjects {
+		resources = append(resources, named{UID: pseudonym, Type: "subject"})
+	}
+	for _, field := range r.FieldNames() {
+		resources = append(resources, named{Name: field, Type: "field"})
+	}
+	return resources
 }

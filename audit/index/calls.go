@@ -45,9 +45,11 @@ type Call struct {
 	Code    event.Code    `json:"code,omitzero"`
 	Micros  int64         `json:"micros,omitzero"` // from its first event to that one
 
-	Subjects int `json:"subjects,omitzero"` // released
-	Records  int `json:"records,omitzero"`  // that fetch passed on, which left Scrim only if the outcome is OK
-	Count    int `json:"count,omitzero"`    // how many requests it stands for, when more than one
+	Job string `json:"job,omitzero"` // that it started, ran, asked after or cancelled
+
+	Shown   int `json:"shown,omitzero"`   // the records in the reply that its caller got
+	Records int `json:"records,omitzero"` // that fetch passed on, which left Scrim only if the outcome is OK
+	Count   int `json:"count,omitzero"`   // how many requests it stands for, when more than one
 }
 
 // Latency returns the time from the call's first event to its last.
@@ -65,9 +67,22 @@ func (c *Call) observe(e *event.Event, index int64) {
 	if e.Read != nil {
 		c.Records = e.Read.Subjects
 	}
-	if e.Release != nil && e.Outcome == event.OK {
-		c.Subjects = len(e.Release.Subjects)
+	if e.Request != nil {
+		c.Job = e.Request.Job
 	}
+	if e.Release != nil && e.Outcome == event.OK {
+		c.Shown, c.Job = c.shown(e.Release), cmp.Or(c.Job, e.Release.Job)
+	}
+}
+
+func (c *Call) shown(r *event.Release) int {
+	switch {
+	case r.Kept:
+		return 0
+	case r.Fields == nil: // the event is from before validate counted records
+		return c.Records
+	}
+	return r.Records
 }
 
 // A Search asks for a page of calls.
@@ -75,9 +90,12 @@ type Search struct {
 	Filter
 	// Actions asks for operators' actions in place of calls.
 	Actions bool
-	Before  int64 // a Page's Next; 0 for the newest
-	Limit   int   // 50 when 0
+	Job     string // asks for the calls of one background job
+	Before  int64  // a Page's Next; 0 for the newest
+	Limit   int    // 50 when 0
 }
+
+func (s *Search) selects(c *Call) bool { return s.Filter.selects(c) && is(s.Job, c.Job) }
 
 // A Page is calls from newest to oldest, by their Index.
 type Page struct {

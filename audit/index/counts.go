@@ -13,7 +13,7 @@ import (
 // Counts are what happened in some time. A map with nothing in it is nil.
 type Counts struct {
 	Outcomes
-	Subjects int64 // released, counted once a call
+	Shown    int64 // records in replies, counted once a call
 	Refusals map[event.Code]int64
 	Latency  Histogram // of released calls
 
@@ -119,8 +119,8 @@ func (c *Counts) add(k key, n int64) {
 	case byLatency:
 		bucket, _ := strconv.Atoi(k[1])
 		count(&c.Latency, bucket, n)
-	case ofSubjects:
-		c.Subjects += n
+	case ofShown:
+		c.Shown += n
 	}
 }
 

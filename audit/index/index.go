@@ -22,7 +22,7 @@ import (
 
 const (
 	// formatVersion is part of the folder's name, so another version starts afresh.
-	formatVersion = 2
+	formatVersion = 3
 	blockSize     = 16384
 )
 

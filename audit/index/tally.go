@@ -32,7 +32,7 @@ const (
 	byTreatment  = "treatment"
 	byReplaced   = "replaced"
 	byLatency    = "latency"
-	ofSubjects   = "subjects"
+	ofShown      = "shown"
 	ofComparison = "compared"
 )
 
@@ -129,7 +129,7 @@ func (t *tallies) call(c *Call, at time.Time) {
 	case event.Refused:
 		t.add(at, key{byCode, string(c.Code)}, n)
 	case event.OK:
-		t.add(at, key{ofSubjects}, c.Subjects)
+		t.add(at, key{ofShown}, c.Shown)
 		t.add(at, key{byCase, c.Case}, c.Records)
 		t.add(at, key{byLatency, strconv.Itoa(bucketOf(c.Micros))}, 1)
 	}

@@ -23,14 +23,14 @@ func whoCommand(a *app) *cobra.Command {
 
 func (a *app) printSightings(found operator.Sightings) {
 	printList(a, found.Calls, "No call that could be searched released this "+found.Entity+".",
-		table.Row{"time", "principal", "purpose", "case", "tool", "call", ""}, func(s operator.Sighting) []string {
+		table.Row{"time", "principal", "purpose", "case", "tool", "call", "fields", ""}, func(s operator.Sighting) []string {
 			note := ""
 			if s.Uncertain {
 				note = "or another subject with the same pseudonym"
 			} else if s.Job != "" {
-				note = "read by a background job"
+				note = "the result of a background job"
 			}
-			return []string{moment(s.Time), s.Principal, s.Purpose, s.Case, s.Tool, s.Call, note}
+			return []string{moment(s.Time), s.Principal, s.Purpose, s.Case, s.Tool, s.Call, s.What(), note}
 		})
 	fmt.Fprintf(a.out, "\nCalls: %d. Cases searched: %d. Erased cases that could not be searched: %d.\n", len(found.Calls), found.Cases, found.ErasedCases)
 	if found.PrunedEvents > 0 {

@@ -58,7 +58,7 @@ type Ticket struct {
 	Code  event.Code
 	// Stale says that the policy or the caller's credentials have changed since it began. It then has no Result.
 	Stale bool
-	// Result is a reply that has been validated, and Subjects its pseudonyms.
+	// Result is a reply that has been validated, and Contents what it is made of.
 	Result   string
-	Subjects []string
+	Contents event.Release
 }

@@ -42,8 +42,10 @@ type Committer interface {
 
 // A Narrower is an Operation that can release a part of its checked reply in place of the whole.
 type Narrower interface {
-	// Narrow returns the part, or nil for the whole. It may fail with engine.ErrTooLarge.
-	Narrow(ctx context.Context, reply record.Value) ([]byte, error)
+	// Narrows reports whether this call releases a part.
+	Narrows() bool
+	// Narrow builds the part out of the reply's own values. It may fail with engine.ErrTooLarge.
+	Narrow(ctx context.Context, reply record.Value) (record.Value, error)
 }
 
 // Method is the MCP method that a call came by.

@@ -27,12 +27,13 @@ func (Stage) Name() event.Stage { return event.Validate }
 func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
 	w := check.New(&call.Call, call.Tool.Words)
 	reply, err := record.Parse(call.Reply.Body)
-	w.Reply(reply, err, call.Operation.Check)
 	var part []byte
 	var narrowing error
-	if op, ok := call.Operation.(tool.Narrower); ok && w.Violations == nil {
-		part, narrowing = op.Narrow(ctx, reply)
+	if op, ok := call.Operation.(tool.Narrower); ok && op.Narrows() {
+		reply = reply.WithPlaces()
+		part, narrowing = narrow(ctx, op, reply, w)
 	}
+	w.Reply(reply, err, call.Operation.Check)
 	facts := &event.Release{Violations: w.Violations, TooLarge: errors.Is(narrowing, engine.ErrTooLarge)}
 	if narrowing != nil && !facts.TooLarge {
 		return narrowing
@@ -50,6 +51,13 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 	return pipeline.Refuse(code)
 }
 
+// narrow returns the part of a reply that is to be released, and tells the walker of it.
+func narrow(ctx context.Context, op tool.Narrower, reply record.Value, w *check.Walker) ([]byte, error) {
+	part, err := op.Narrow(ctx, reply)
+	w.Only(part)
+	return record.AppendJSON(nil, part), err
+}
+
 func (s Stage) release(call *pipeline.Call, w *check.Walker, facts *event.Release) error {
 	// The index is written while the event is, and the reply waits for both.
 	indexed, err := call.Case.BeginRemembering(w.Entries)
@@ -57,9 +65,12 @@ func (s Stage) release(call *pipeline.Call, w *check.Walker, facts *event.Releas
 		return err
 	}
 	call.Reply.Receipt.Salt = rand.Text()
-	facts.Subjects, facts.Digest = w.Subjects, event.ReplyDigest(call.Reply.Receipt.Salt, call.Reply.Body)
+	*facts = w.Contents()
+	facts.Job, facts.Digest = w.Job, event.ReplyDigest(call.Reply.Receipt.Salt, call.Reply.Body)
 	if call.Job != "" {
-		call.Reply.Subjects = w.Subjects
+		facts.Job, facts.Kept = call.Job, true
+		call.Reply.Contents = new(w.Contents())
+		call.Reply.Contents.Result = &event.JobResult{Call: call.ID, Tool: call.Name}
 	}
 	effect := s.effect(call)
 	call.Commit = func(ctx context.Context) error {

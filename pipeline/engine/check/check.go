@@ -4,6 +4,7 @@
 package check
 
 import (
+	"scrim/audit/event"
 	"scrim/pipeline/engine"
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/record"
@@ -28,7 +29,10 @@ type Walker struct {
 	Violations map[string]int
 	Subjects   []string
 	Entries    []pseudonym.Entry
+	// Job names the job whose ticket the reply is.
+	Job string
 
+	contents
 	minter    *pseudonym.Minter
 	names     *engine.Names
 	searcher  *golden.Searcher
@@ -45,6 +49,7 @@ func New(call *engine.Call, schema map[string]bool) *Walker {
 	return &Walker{
 		Call: call, minter: call.Minter(), names: call.Names(), searcher: call.Searcher(), schema: schema, public: protected{streets: true},
 		Subjects: make([]string, 0, len(call.Set.Subjects)), Entries: make([]pseudonym.Entry, 0, len(call.Set.Subjects)),
+		contents: contents{leaves: make([][]bool, len(call.Policy.Entities)), records: make([]bool, len(call.Set.Subjects))},
 	}
 }
 
@@ -112,8 +117,11 @@ func (w *Walker) Each(array record.Value, n int, check func(i int, item record.V
 	}
 }
 
-// Validated checks that v is a reply which has passed before, and has these pseudonyms.
-func (w *Walker) Validated(v record.Value, reply string, subjects []string) {
+// Validated checks that v is a reply which has passed before, with these contents.
+func (w *Walker) Validated(v record.Value, reply string, held event.Release) {
 	w.Account(string(record.AppendJSON(nil, v)) == reply)
-	w.Subjects = subjects
+	if held.Fields == nil && held.Result != nil { // an empty map is carried as none
+		held.Fields = map[string][]string{}
+	}
+	w.earlier = &held
 }

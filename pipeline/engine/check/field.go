@@ -52,8 +52,11 @@ func (w *Walker) value(o golden.Owner, released record.Value, raw golden.Cell, s
 	switch {
 	case !w.expect(o.Grant.ShowsShape(shape), withheldField):
 	case raw.Value.Scalar():
+		w.note(o, released, raw.Field.Leaf)
 		w.scalar(o, released, raw)
 	case !w.expect(released.Kind() == kind, malformed):
+	case len(raw.Value.Items())+len(released.Items()) == 0:
+		w.noteEmpty(o, released, shape)
 	case kind == record.Array && w.expect(len(released.Items()) == len(raw.Value.Items()), malformed):
 		for i, item := range released.Items() {
 			element, elementShape := raw.Child(shape, i)
@@ -113,6 +116,9 @@ func (w *Walker) identity(p pseudonym.Person) pseudonym.Identity {
 	identity := w.minter.Identity(p)
 	if w.remember(identity.Entry(p)) && p.About == "" {
 		w.Subjects = append(w.Subjects, identity.ID())
+	}
+	if w.part != nil && w.part.current {
+		w.part.subjects[identity.ID()] = true
 	}
 	return identity
 }

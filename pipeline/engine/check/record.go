@@ -11,6 +11,7 @@ import (
 
 // ID checks that v is a subject's pseudonym.
 func (w *Walker) ID(o golden.Owner, v record.Value) {
+	w.note(o, v, nil)
 	w.expect(v.Reveal() == w.identity(o.Person()).ID(), wrongSubject)
 }
 

@@ -1,9 +1,11 @@
 package check
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
+	"scrim/pipeline/engine"
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
@@ -37,11 +39,15 @@ func (w *Walker) column(v record.Value, node golden.Node, layout *golden.Layout,
 			w.ID(o, v)
 			return
 		}
+		w.note(o, v, nil)
 		w.identity(o.Person())
 		if h := o.Pick(o.Model, layout.ViewAt(node, o, column.Attribute), column.Attribute); o.Shows(h) {
 			w.Holding(o, v, h)
 		} else {
 			w.expect(v.Kind() == record.Null, withheldField)
+			if leaf := cmp.Or(o.Model.Leaf(column.Attribute.Name), o.Model.Leaf(column.Attribute.Name+policy.Each)); o.Grant.Sees(leaf) {
+				w.note(o, v, leaf)
+			}
 		}
 	}
 	switch {
@@ -70,7 +76,11 @@ func (w *Walker) pathsApart(fields record.Value, node golden.Node, layout *golde
 }
 
 // FigureTable checks the reply's totals.
-func (w *Walker) FigureTable(table record.Value, columns []string) {
+func (w *Walker) FigureTable(table record.Value, t *engine.Total) {
+	if len(w.Set.Figures) > 0 {
+		w.noteTotal(t)
+	}
+	columns := t.Columns()
 	w.table(table, columns, len(w.Set.Figures), func(i int, cells record.Value) {
 		w.Each(cells, len(columns), func(j int, v record.Value) { w.figure(v, w.Set.Figures[i][j]) })
 	})

@@ -72,10 +72,10 @@ type node struct {
 	plain any
 }
 
-// AppendMatches appends the JSON array of what path selects in a scrubbed
+// Select returns what path selects in a scrubbed
 // document. The library chooses nodes one level at a time; they are copied from
 // the document itself, so that digits and the order of members are kept.
-func AppendMatches(ctx context.Context, dst []byte, path Path, document record.Value) ([]byte, error) {
+func Select(ctx context.Context, path Path, document record.Value) ([]record.Value, error) {
 	var numbers scale
 	if strings.ContainsAny(path.text, "<=>") {
 		numbers = newScale(path.text, document)
@@ -99,17 +99,15 @@ func AppendMatches(ctx context.Context, dst []byte, path Path, document record.V
 		}
 		nodes = next
 	}
-	dst = append(dst, '[')
-	start := len(dst)
+	matches, size := make([]record.Value, len(nodes)), len(nodes)-1 // the commas between them
+	var text []byte
 	for i, n := range nodes {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		if dst = record.AppendJSON(dst, n.exact); len(dst)-start > maxPathResults {
+		matches[i], text = n.exact, record.AppendJSON(text[:0], n.exact)
+		if size += len(text); size > maxPathResults {
 			return nil, engine.ErrTooLarge
 		}
 	}
-	return append(dst, ']'), nil
+	return matches, nil
 }
 
 func (n node) step(dst []node, segment *spec.Segment, root any) []node {

@@ -20,7 +20,7 @@ func TestJSONPathKeepsDigitsAndOrder(t *testing.T) {
 		if !ok {
 			t.Fatalf("%s is refused", text)
 		}
-		if got, err := AppendMatches(t.Context(), nil, path, document); string(got) != want {
+		if got, err := selected(t, path, document); string(got) != want {
 			t.Errorf("%s gives %s, %v", text, got, err)
 		}
 	}
@@ -53,7 +53,7 @@ func TestJSONPathComparesNumbersExactly(t *testing.T) {
 	} {
 		if path, ok := Parse(text); !ok {
 			t.Errorf("%s is refused", text)
-		} else if got, err := AppendMatches(t.Context(), nil, path, document); string(got) != want {
+		} else if got, err := selected(t, path, document); string(got) != want {
 			t.Errorf("%s gives %s, %v", text, got, err)
 		}
 	}
@@ -72,7 +72,7 @@ func TestAJSONPathCannotBlowUp(t *testing.T) {
 	}
 	document, _ := record.Parse([]byte(strings.Repeat("[", 30) + strings.Repeat("]", 30)))
 	path, _ := Parse("$" + strings.Repeat("[0,0,0,0]", 29))
-	if _, err := AppendMatches(t.Context(), nil, path, document); !errors.Is(err, engine.ErrTooLarge) {
+	if _, err := selected(t, path, document); !errors.Is(err, engine.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -98,7 +98,7 @@ func TestJSONPathResultsAtTheLimitsAndOneOver(t *testing.T) {
 			"300,000 nodes": slices.Repeat([]record.Value{record.NullValue()}, 300_000+over),
 		} {
 			path, _ := Parse("$[*]")
-			if _, err := AppendMatches(t.Context(), []byte(`{"matches":`), path, record.ArrayValue(items)); !errors.Is(err, want) {
+			if _, err := selected(t, path, record.ArrayValue(items)); !errors.Is(err, want) {
 				t.Errorf("%s and %d: %v", name, over, err)
 			}
 		}
@@ -116,7 +116,7 @@ func FuzzJSONPath(f *testing.F) {
 		if !ok {
 			return
 		}
-		matches, err := AppendMatches(t.Context(), nil, path, document)
+		matches, err := selected(t, path, document)
 		if err == nil {
 			_, err = record.Parse(matches)
 		}
@@ -124,4 +124,10 @@ func FuzzJSONPath(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+// selected returns a path's matches as JSON.
+func selected(t testing.TB, path Path, document record.Value) ([]byte, error) {
+	matches, err := Select(t.Context(), path, document)
+	return record.AppendJSON(nil, record.ArrayValue(matches)), err
 }

@@ -32,6 +32,7 @@ type Value struct {
 	text   string
 	nested *nested
 	kind   Kind
+	place  Place
 }
 
 type nested struct {

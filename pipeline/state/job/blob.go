@@ -23,8 +23,8 @@ type storedCall struct {
 }
 
 type result struct {
-	Reply    string   `json:"reply"`
-	Subjects []string `json:"subjects"`
+	Reply    string        `json:"reply"`
+	Contents event.Release `json:",embed"`
 }
 
 // A blob is a value sealed under a case's key, in as many chunks as it needs.

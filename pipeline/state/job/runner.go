@@ -127,6 +127,6 @@ func (r Runner) call(ctx context.Context, j *Job) (event.Code, blob, error) {
 	if reply.Code != "" {
 		return reply.Code, blob{}, nil
 	}
-	stored, err := r.Store.blobs.put(ctx, c, result{string(reply.Body), reply.Subjects})
+	stored, err := r.Store.blobs.put(ctx, c, result{string(reply.Body), *reply.Contents})
 	return "", stored, err
 }

@@ -238,6 +238,6 @@ func (s *Store) Ticket(ctx context.Context, call *engine.Call, id string, withRe
 	if withResult && !t.Stale && j.State == tool.JobDone {
 		err = s.blobs.get(ctx, call.Case, j.Result, &stored)
 	}
-	t.Result, t.Subjects = stored.Reply, stored.Subjects
+	t.Result, t.Contents = stored.Reply, stored.Contents
 	return t, err
 }

@@ -63,5 +63,5 @@ func (op *aggregate) Write(w *render.Writer) {
 }
 
 func (op *aggregate) Check(w *check.Walker, reply record.Value) {
-	w.Member(reply, "table", func(v record.Value) { w.FigureTable(v, op.Total.Columns()) })
+	w.Member(reply, "table", func(v record.Value) { w.FigureTable(v, &op.Total) })
 }

@@ -71,8 +71,9 @@ func (op *collect) Write(w *render.Writer) {
 }
 
 func (op *collect) Check(w *check.Walker, reply record.Value) {
+	w.Job = op.Ticket.ID
 	w.Allow(op.Ticket.ID, string(op.Ticket.Code))
-	w.Member(reply, "result", func(v record.Value) { w.Validated(v, op.Ticket.Result, op.Ticket.Subjects) })
+	w.Member(reply, "result", func(v record.Value) { w.Validated(v, op.Ticket.Result, op.Ticket.Contents) })
 }
 
 // cancel is cancelJob.

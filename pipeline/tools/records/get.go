@@ -101,23 +101,23 @@ func (*get) Check(w *check.Walker, reply record.Value) {
 	w.Record(reply, w.Set.Roots[0], whole(w.Call))
 }
 
+func (op *get) Narrows() bool { return op.JSONPath.Held() }
+
 // Narrow keeps of the record only what the JSONPath selects.
-func (op *get) Narrow(ctx context.Context, reply record.Value) ([]byte, error) {
-	if !op.JSONPath.Held() {
-		return nil, nil
-	}
+func (op *get) Narrow(ctx context.Context, reply record.Value) (record.Value, error) {
 	var keys []string
 	var items []record.Value
-	var rest []byte
+	partKeys, partItems := []string{"matches"}, make([]record.Value, 1)
 	for i, name := range reply.Keys() {
 		switch item := reply.Items()[i]; name {
 		case "sources", "findings", "truncated", "shortened", "partial":
-			rest = record.AppendJSON(append(record.AppendString(append(rest, ','), name), ':'), item)
+			partKeys, partItems = append(partKeys, name), append(partItems, item)
 		default:
 			keys, items = append(keys, name), append(items, item)
 		}
 	}
 	path, _ := jsonpath.Parse(op.JSONPath.Reveal()) // as Parse did
-	body, err := jsonpath.AppendMatches(ctx, []byte(`{"matches":`), path, record.ObjectValue(keys, items))
-	return append(append(body, rest...), '}'), err
+	matches, err := jsonpath.Select(ctx, path, record.ObjectValue(keys, items))
+	partItems[0] = record.ArrayValue(matches)
+	return record.ObjectValue(partKeys, partItems), err
 }
