@@ -60,6 +60,9 @@ func (v *visit) sendExport() (err error) {
 		return badInput(err)
 	}
 	f := formats[slices.IndexFunc(formats, func(f format) bool { return f.Format == request.Format })]
+	if v.archived() > 0 {
+		f.suffix = "-without-archived-calls" + f.suffix
+	}
 	if v.index.Gaps() != nil {
 		f.suffix = "-with-gaps" + f.suffix
 	}

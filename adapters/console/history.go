@@ -16,6 +16,7 @@ import (
 
 type historyPage struct {
 	Versions []index.PolicyUse // newest first
+	Terms    []index.Term      // newest first; the first has no time if the log has yet to show it
 	Current  string
 	// From and To are the digests of the versions compared. From is empty if there is only one.
 	From, To         string
@@ -31,17 +32,31 @@ func (v *visit) history() (err error) {
 		return err
 	}
 	slices.Reverse(page.Versions)
-	if page.From == "" && len(page.Versions) > 1 {
-		// The oldest version is in force again after a change was undone, and then follows the newest.
-		i := slices.IndexFunc(page.Versions, func(use index.PolicyUse) bool { return use.Digest == page.To })
-		page.From = page.Versions[(i+1)%len(page.Versions)].Digest
+	if page.Terms, err = v.index.Terms(v.r.Context()); err != nil {
+		return err
 	}
+	if n := len(page.Terms); n == 0 || page.Terms[n-1].Digest != v.Digest {
+		page.Terms = append(page.Terms, index.Term{Digest: v.Digest})
+	}
+	slices.Reverse(page.Terms)
+	page.From = cmp.Or(page.From, page.predecessor())
 	if page.From != "" {
 		if err := v.compare(&page); err != nil {
 			v.objection = v.explain(err)
 		}
 	}
 	return v.render("history", "Policy history", page)
+}
+
+// predecessor returns the version that To last replaced or, if the log does not say, the newest other one.
+func (p *historyPage) predecessor() string {
+	if i := slices.IndexFunc(p.Terms, func(t index.Term) bool { return t.Digest == p.To }); i >= 0 && i+1 < len(p.Terms) {
+		return p.Terms[i+1].Digest
+	}
+	if i := slices.IndexFunc(p.Versions, func(use index.PolicyUse) bool { return use.Digest != p.To }); i >= 0 {
+		return p.Versions[i].Digest
+	}
+	return ""
 }
 
 func (v *visit) compare(page *historyPage) error {

@@ -133,6 +133,14 @@ func (w view) Damage() journal.Gaps {
 	return w.visit.index.Gaps()
 }
 
+// Archived counts the events that a prune has taken out of the log.
+func (w view) Archived() int64 { return w.visit.archived() }
+
+func (v *visit) archived() int64 {
+	extent, _ := v.journal.Extent(v.r.Context()) // a log that cannot be read is reported by the page itself
+	return extent.First
+}
+
 // Can reports whether the person holds a capability.
 func (w view) Can(c policy.Capability) bool { return w.visit.holds(need{c}) }
 

@@ -101,6 +101,8 @@ type Result struct {
 	// Unrecorded says why the export could not be recorded. It goes ahead, since
 	// a log that cannot be written is when a copy is needed most.
 	Unrecorded string `json:"unrecorded,omitzero"`
+	// Archived counts the events that a prune had taken out of the log. An export that resumes leaves it at 0.
+	Archived int64 `json:"archived,omitzero"`
 	// Gaps are the damaged events that the export met. It leaves them out, and a bundle ends before the first.
 	Gaps journal.Gaps `json:"gaps,omitzero"`
 }
@@ -130,6 +132,9 @@ func (x Exporter) begin(ctx context.Context, r *Spec) (Result, error) {
 	result := Result{Format: r.Format}
 	if err := r.validate(); err != nil {
 		return result, err
+	}
+	if extent, err := x.log.Extent(ctx); err == nil && r.Cursor == "" { // the export itself reports a log that cannot be read
+		result.Archived = extent.First
 	}
 	e := event.NewAction(r.Principal, event.Exported, map[string]string{"format": string(r.Format)})
 	if r.Case != "" {

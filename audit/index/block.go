@@ -39,6 +39,7 @@ type head struct {
 	// No event of the block, and no start of a call that ended in it, is outside these.
 	Earliest, Latest time.Time
 	Policies         policies
+	Terms            terms
 }
 
 // A block describes a run of events. It never changes.

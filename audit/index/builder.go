@@ -86,6 +86,7 @@ func (b *builder) add(e *event.Event) {
 	}
 	b.span(e.Time)
 	b.Policies.observe(e)
+	b.Terms.observe(e)
 	c := cmp.Or(b.open[e.Call], b.ended[e.Call], b.endedBefore[e.Call])
 	if !b.named[e.Call] {
 		b.named[e.Call] = true
@@ -142,7 +143,7 @@ func (b *builder) block() (*block, error) {
 		return b.built, nil
 	}
 	built := &block{head: b.head, parts: map[string][]byte{rowsPart: b.rows, printsPart: b.prints, idsPart: b.ids, eventsPart: b.events}}
-	built.Policies = slices.Clone(b.Policies)
+	built.Policies, built.Terms = slices.Clone(b.Policies), slices.Clone(b.Terms)
 	err := b.tallies.encode(built.parts)
 	for name, part := range map[string]any{headPart: b.head, begunPart: b.begun, openPart: b.underWay()} {
 		if err == nil {

@@ -240,3 +240,27 @@ func TestConsoleAndWhatIfGoByTheFieldsOfEachReply(t *testing.T) {
 	report := product.Answer{Text: h.Run("replay", "--policy", "new.yaml", "--json").Stdout}
 	report.Want(t, "groups.*.tool", `["findRecords","getJob"]`, "groups.*.field", `["CUSTOMER crm:status","CUSTOMER crm:status"]`)
 }
+
+func TestConsoleFollowsPoliciesThatComeBackAndSaysWhatIsArchived(t *testing.T) {
+	t.Parallel()
+	h, was := product.Demo(t), "FREE_TEXT"
+	for _, class := range []string{"FREE_TEXT", "CONFIDENTIAL", "FINANCIAL", "CONFIDENTIAL"} {
+		h.Edit("note: "+was, "note: "+class)
+		h.Must("call", "listEntityIds")
+		was = class
+	}
+	c := serveConsole(h)
+	dana := c.signedIn("dana")
+	history := dana.get("policy/history").want(t, http.StatusOK, "<del>FINANCIAL</del>", "<ins>CONFIDENTIAL</ins>").body
+	if terms := strings.Count(history, `data-label="Until"`); terms != 4 {
+		t.Errorf("the history has %d terms, want 4", terms)
+	}
+	const leftOut = "rchived calls are left out"
+	product.Absent(t, "a whole log's overview", dana.get("overview").body, leftOut)
+	h.Must("audit", "prune", "--before", "0s", "--archive", "archive")
+	for _, page := range []string{"calls", "overview", "exports"} {
+		dana.get(page).want(t, http.StatusOK, leftOut)
+	}
+	wantShown(t, dana.post("exports", "format", "csv").header.Get("Content-Disposition"), "without-archived-calls.csv")
+	wantShown(t, h.Run("audit", "export", "--format", "csv").Stderr, leftOut)
+}
