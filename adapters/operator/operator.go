@@ -180,11 +180,13 @@ func (a *act) fail(ctx context.Context, err error) error {
 	return err
 }
 
+const bySystemUser = "system user"
+
 // do runs an action for an actor who holds one of the capabilities.
 func do[T any](ctx context.Context, o *Operator, who Actor, name event.Action, needs []policy.Capability, run func(*act) (T, error)) (result T, err error) {
 	a := &act{Event: event.NewAction(who.Principal, name, map[string]string{"by": "token"}), journal: o.parts.Journal}
 	if a.Roles = who.Roles; who.keyholder {
-		a.note("by", "system user")
+		a.note("by", bySystemUser)
 	}
 	var names []string
 	for _, c := range needs {

@@ -254,6 +254,9 @@ type Notice struct {
 func (o *Operator) Changes(ctx context.Context, who Actor, after uint64, follow bool, visit func(Notice) error) error {
 	_, err := do(ctx, o, who, "task.changes", stewards, func(a *act) (struct{}, error) {
 		a.note("after", strconv.FormatUint(after, 10))
+		if follow {
+			a.note("follow", "true")
+		}
 		return struct{}{}, a.record(ctx)
 	})
 	for err == nil {

@@ -26,7 +26,7 @@ type Sightings struct {
 	PrunedEvents int64 `json:"prunedEvents"`
 }
 
-// A Sighting is one call that released the subject.
+// A Sighting is one call that released the subject, or one action that showed a person their real values.
 type Sighting struct {
 	Time      time.Time `json:"time"`
 	Call      string    `json:"call"`
@@ -39,6 +39,8 @@ type Sighting struct {
 	// Fields are those of the subject's entity that the reply held, unless the event is too old to say.
 	Fields        []string `json:"fields"`
 	FieldsUnknown bool     `json:"fieldsUnknown,omitzero"`
+	// RealValues says that a person saw them as they are. For an action, Tool is its name.
+	RealValues bool `json:"realValues,omitzero"`
 	// Uncertain says that version 1 showed the same pseudonym for another subject in that case.
 	Uncertain bool `json:"uncertain,omitzero"`
 
@@ -53,7 +55,7 @@ func (s Sighting) What() string {
 	return cmp.Or(strings.Join(s.Fields, ", "), "only the pseudonym")
 }
 
-// Who lists every call that released a subject, in any case that is not erased.
+// Who lists every call that released a subject, in any case that is not erased, and everyone who saw their real values.
 // Its answer leads from an id to pseudonyms, so reading the log is not enough to ask.
 func (o *Operator) Who(ctx context.Context, who Actor, entity, id string) (Sightings, error) {
 	return do(ctx, o, who, "audit.who", auditors, func(a *act) (found Sightings, err error) {
@@ -80,6 +82,9 @@ func (o *Operator) Who(ctx context.Context, who Actor, entity, id string) (Sight
 			return nil
 		})
 		if err != nil {
+			return found, err
+		}
+		if search.proposals, err = o.proposalsAbout(ctx, person); err != nil {
 			return found, err
 		}
 		if found.PrunedEvents, err = search.run(ctx, o.parts.Journal); err != nil {
@@ -124,7 +129,7 @@ func (o *Operator) confirm(ctx context.Context, person pseudonym.Person, sightin
 	verdicts := map[string]verdict{}
 	for _, s := range sightings {
 		v, known := verdicts[s.pseudonym+s.Case]
-		if !known {
+		if !known && s.pseudonym != "" {
 			c, err := o.parts.Cases.Lookup(ctx, s.Case)
 			if err != nil {
 				return nil, err
@@ -153,6 +158,7 @@ type search struct {
 	cases       map[string][]string // by the subject's pseudonym in them
 	open, older map[string][]byte   // authorize events, by call
 	reported    map[string]bool     // a stage can record one call twice
+	proposals   proposals
 	found       []Sighting
 }
 
@@ -177,6 +183,9 @@ func (s *search) run(ctx context.Context, log event.Log) (pruned int64, err erro
 
 func (s *search) read(line []byte) error {
 	head, err := event.ParseHead(line)
+	if err == nil && head.Stage == event.Operator {
+		return s.action(line)
+	}
 	if err != nil || head.Outcome != event.OK {
 		return err
 	}

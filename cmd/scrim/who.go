@@ -13,7 +13,8 @@ import (
 func whoCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "who ENTITY ID", Short: "List everyone who was shown a subject, when, and for what purpose", Args: cobra.ExactArgs(2),
-		Long:    "Lists every call that released a subject, by any tool and in any case that is not erased. The id is not recorded.",
+		Long: "Lists every call that released a subject, by any tool and in any case that is not erased,\n" +
+			"and everyone who saw their real values. The id is not recorded.",
 		Example: "  scrim audit who CUSTOMER 123",
 	}
 	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Sightings, error) {
@@ -25,9 +26,12 @@ func (a *app) printSightings(found operator.Sightings) {
 	printList(a, found.Calls, "No call that could be searched released this "+found.Entity+".",
 		table.Row{"time", "principal", "purpose", "case", "tool", "call", "fields", ""}, func(s operator.Sighting) []string {
 			note := ""
-			if s.Uncertain {
+			switch {
+			case s.Uncertain:
 				note = "or another subject with the same pseudonym"
-			} else if s.Job != "" {
+			case s.RealValues:
+				note = "saw real values"
+			case s.Job != "":
 				note = "the result of a background job"
 			}
 			return []string{moment(s.Time), s.Principal, s.Purpose, s.Case, s.Tool, s.Call, s.What(), note}

@@ -61,7 +61,7 @@ func TestTwoSubjectsNeverShowOneID(t *testing.T) {
 		agent.Must("getRecord", byID, "CUSTOMER", shown).Want(t, "fields.status", want[1])
 		overseerReport(h, "reidentify", shown).Want(t, "identities.*.id", `["`+want[0]+`"]`)
 	}
-	overseerReport(h, "audit", "who", "CUSTOMER", first).Want(t, "calls.#", "3")
-	overseerReport(h, "audit", "who", "CUSTOMER", later).Want(t, "calls.#", "4")
+	overseerReport(h, "audit", "who", "CUSTOMER", first).Want(t, "calls.#", "4")
+	overseerReport(h, "audit", "who", "CUSTOMER", later).Want(t, "calls.#", "6")
 	h.Audit()
 }

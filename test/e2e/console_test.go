@@ -248,7 +248,7 @@ func TestConsoleReidentifiesWithTwoPeople(t *testing.T) {
 	if again := sam.post(request+"/answer").want(t, http.StatusConflict); strings.Contains(again.body, "<b>123</b>") {
 		t.Error("the answer was shown twice")
 	}
-	dana.post("subject", "entity", "CUSTOMER", "id", "123").want(t, http.StatusOK, "Released by 2 calls<", answer.Call)
+	dana.post("subject", "entity", "CUSTOMER", "id", "123").want(t, http.StatusOK, "Shown 3 times<", answer.Call, "reidentify.collect", "Real values")
 }
 
 func TestConsoleOperatesCasesAndPauses(t *testing.T) {

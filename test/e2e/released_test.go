@@ -264,3 +264,17 @@ func TestConsoleFollowsPoliciesThatComeBackAndSaysWhatIsArchived(t *testing.T) {
 	wantShown(t, dana.post("exports", "format", "csv").header.Get("Content-Disposition"), "without-archived-calls.csv")
 	wantShown(t, h.Run("audit", "export", "--format", "csv").Stderr, leftOut)
 }
+
+func TestWhoListsThePeopleWhoSawRealValues(t *testing.T) {
+	t.Parallel()
+	h := product.Demo(t)
+	proposed := h.Stdio().Must("proposeChange", `{"entity": "CUSTOMER", "id": 123, "changes": [{"field": "status", "value": "CLOSED"}]}`)
+	sam, task := h.Token("sam", "steward", "support", "CASE-1"), proposed.Get("taskId")
+	h.Must("task", "show", task, "--token", sam)
+	h.Must("task", "approve", task, "--token", sam) // which shows no value
+	h.Must("task", "changes", "--token", sam)
+	h.Must("reidentify", proposed.Get("record"))
+	overseerReport(h, "audit", "who", "CUSTOMER", "123").Want(t, "calls.*.tool", `["proposeChange","task.show","task.changes","reidentify.alone"]`,
+		"calls.0.realValues", "", "calls.1.realValues", "true", "calls.1.principal", "sam", "calls.1.fields", `["id","status"]`)
+	overseerReport(h, "audit", "who", "CUSTOMER", "7").Want(t, "calls.#", "0")
+}
