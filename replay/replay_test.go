@@ -75,6 +75,7 @@ func TestEachStagesWrongDecisionIsFound(t *testing.T) {
 		{`"pseudonymise"`, `"pass"`, "wrong decision: scrub ORDER shop:customer REF pass > REF pseudonymise"},
 		{plan, ``, "wrong decision: scrub ORDER shop:customer > REF pseudonymise"},
 		{`"release":{`, `"release":{"violations":{"wrongText":1},`, "wrong decision: validate ok > VALIDATION_FAILED"},
+		{`"release":{`, `"release":{"fields":{"ORDER":["total","cost"]},`, "wrong decision: validate ORDER cost released > hide"},
 		{`,"release":{"subjects":["SUBJ-1"]}`, ``, "wrong decision: validate ok > no facts to decide by"},
 		{`"rules":1,"release":{`, `"rules":99,"release":{"tooLarge":true,`, "other version of the rules: validate ok > RESULT_TOO_LARGE"},
 	} {
