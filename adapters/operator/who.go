@@ -36,7 +36,7 @@ type Sighting struct {
 	Case      string    `json:"case"`
 	Tool      string    `json:"tool"`
 	Job       string    `json:"job,omitempty"` // set if the call collected that job's result
-	// Fields are those of the subject's entity that the reply held, unless the event is too old to say.
+	// Fields are those of the subject's entity that the reply held, unless the event does not say.
 	Fields        []string `json:"fields"`
 	FieldsUnknown bool     `json:"fieldsUnknown,omitzero"`
 	// RealValues says that a person saw them as they are. For an action, Tool is its name.
@@ -245,6 +245,7 @@ func (s *search) report(line []byte) error {
 			Time: released.Time, Call: released.Call, Case: cmp.Or(asked.Case, in[0]), pseudonym: name,
 			Principal: asked.Principal, Roles: asked.Roles, Purpose: asked.Purpose, Tool: asked.Tool,
 			Job: release.Job, Fields: release.Fields[s.entity], FieldsUnknown: release.Fields == nil,
+			RealValues: strings.HasPrefix(asked.Tool, "reveal"),
 		}
 		s.found = append(s.found, sighting)
 	}
