@@ -102,9 +102,9 @@ func TestAPersonAsksAndReadsInRealNames(t *testing.T) {
 	if hint := call("search_entity_data", `{"entityType": "MEMBER", "query": "x"}`).Get("hint"); !strings.Contains(hint, "/console/names") {
 		t.Errorf("a search that passed over the names says %q", hint)
 	}
-	real := []string{"Smith", "KOWALSKA", "Quay Lane", "555 0101", "john@mail"}
-	product.Absent(t, "the agent's transcript", transcript.String(), real...)
-	h.NoLeaks(real...)
+	planted := []string{"Smith", "KOWALSKA", "Quay Lane", "555 0101", "john@mail"}
+	product.Absent(t, "the agent's transcript", transcript.String(), planted...)
+	h.NoLeaks(planted...)
 	h.Audit()
 }
 
@@ -228,7 +228,8 @@ func TestTheManualsLoopOfRealNamesRuns(t *testing.T) {
 	root := strings.TrimSuffix(h.Serve().URL, "/mcp")
 	for language, want := range map[string]string{"sh": "123,Patrick Murphy,patrick.murphy@example.com", "bash": "Dear **Patrick Murphy**,"} {
 		cmd := exec.Command("sh", "-ec", blocks(t, "docs/real-names.md", language)[0])
-		cmd.Dir, cmd.Env = h.Dir, append(h.Command().Env, "SCRIM="+root, "PATH="+filepath.Dir(product.Binary(t))+":"+os.Getenv("PATH"))
+		cmd.Dir, cmd.Env = h.Dir, h.Command().Env
+		cmd.Env = append(cmd.Env, "SCRIM="+root, "PATH="+filepath.Dir(product.Binary(t))+":"+os.Getenv("PATH"))
 		if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), want) {
 			t.Errorf("the %s example: %v\n%s", language, err, output)
 		}

@@ -290,3 +290,19 @@ entities:
 		c.Must("findRecords", total, filter).Want(t, "total", "2", "findings.*.kind", `["SHARED_KEY"]`)
 	}
 }
+
+func TestOneSourcesRecordHidesANameThatAnotherHolds(t *testing.T) {
+	t.Parallel()
+	h := product.NewHome(t, `
+sources: {crm: {type: file, path: crm.csv}, shop: {type: file, path: shop.csv}}
+entities:
+  E: {records: {crm: {key: id, fields: {name: {class: PII, namespace: PERSON_NAME}}}, shop: {key: id, fields: {status: PUBLIC}}}}
+`+everyRight)
+	h.Write("crm.csv", "id,name\n1,Ann Byrne\n")
+	h.Write("shop.csv", "id,status\n1,held for Ann Byrne\n")
+	c := h.Stdio()
+	const instance = `{"entity": {"name": "E", "source": "shop"}, %s}`
+	c.Must("getRecord", instance, `"id": 1`).Want(t, "fields.status", c.Must("getRecord", byID, "E", "1").Get("fields.status"))
+	c.Must("findRecords", instance, `"filter": {"field": "status", "operator": "CONTAINS", "value": "Byrne"}`).Want(t, "records", "[]")
+	product.Absent(t, "the total", c.Must("aggregateRecords", instance, `"groupBy": ["status"]`).Text, "Byrne")
+}

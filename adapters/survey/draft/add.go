@@ -168,7 +168,7 @@ func replace(path, text string) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(f.Name()) //nolint:errcheck // it is gone once it has been renamed
+	defer os.Remove(f.Name()) // it is gone once it has been renamed
 	_, err = f.WriteString(text)
 	if err := errors.Join(err, f.Chmod(info.Mode()), f.Sync(), f.Close()); err != nil {
 		return err

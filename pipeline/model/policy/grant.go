@@ -116,9 +116,12 @@ func (g *Grant) ShowsShape(s *Shape) bool {
 	return slices.ContainsFunc(s.Members, func(m *Member) bool { return g.ShowsShape(m.Shape) })
 }
 
-// Scans reports whether a record has free text for the caller.
+// Scans reports whether a record has text for the caller in which the subject's protected values, from any source, are replaced.
 func (g *Grant) Scans(r *Record) bool {
-	return slices.ContainsFunc(r.Fields, func(f *Field) bool { return g.Action(f) == Scan })
+	return slices.ContainsFunc(r.Fields, func(f *Field) bool {
+		mayBeText := f.Type == "" || f.Type == query.TypeString
+		return g.Action(f) == Scan || f.Class == Public && g.Action(f) == Pass && mayBeText && g.Secrets != Secrets{}
+	})
 }
 
 // KeepsSecrets reports whether a record has protected values that no detector would recognise in text, so that they must be
