@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
@@ -20,25 +19,27 @@ const (
 )
 
 // StoreAll stores messages in a stream, in any order, with as few syncs as it can.
-// After an error, some may be stored; and any may be stored twice.
-func (b *Broker) StoreAll(ctx context.Context, stream jetstream.Stream, messages []*nats.Msg) error {
+// It returns each one's sequence. After an error, some may be stored; and any may be stored twice.
+func (b *Broker) StoreAll(ctx context.Context, stream jetstream.Stream, messages []*nats.Msg) ([]uint64, error) {
+	sequences := make([]uint64, len(messages))
 	config := stream.CachedInfo().Config
 	size := 1
 	if len(messages) >= leastBatch && config.AllowAtomicPublish && config.Replicas <= 1 {
 		size = mostBatch
 	}
 	if len(messages) <= size {
-		return b.storeBatch(ctx, messages)
+		return sequences, b.storeBatch(ctx, messages, sequences)
 	}
 	var storing errgroup.Group
 	storing.SetLimit(mostAtOnce)
-	for batch := range slices.Chunk(messages, size) {
-		storing.Go(func() error { return b.storeBatch(ctx, batch) })
+	for from := 0; from < len(messages); from += size {
+		to := min(from+size, len(messages))
+		storing.Go(func() error { return b.storeBatch(ctx, messages[from:to], sequences[from:to]) })
 	}
-	return storing.Wait()
+	return sequences, storing.Wait()
 }
 
-func (b *Broker) storeBatch(ctx context.Context, batch []*nats.Msg) error {
+func (b *Broker) storeBatch(ctx context.Context, batch []*nats.Msg, sequences []uint64) error {
 	if len(batch) == 0 {
 		return nil
 	}
@@ -56,7 +57,13 @@ func (b *Broker) storeBatch(ctx context.Context, batch []*nats.Msg) error {
 				return err
 			}
 		}
-		_, err := b.js.PublishMsg(ctx, batch[last], jetstream.WithRetryAttempts(0))
-		return err
+		ack, err := b.js.PublishMsg(ctx, batch[last], jetstream.WithRetryAttempts(0))
+		if err != nil {
+			return err
+		}
+		for i := range sequences { // an atomic batch is stored without gaps
+			sequences[i] = ack.Sequence - uint64(last-i)
+		}
+		return nil
 	})
 }

@@ -16,7 +16,7 @@ var errLost = errors.New("the pseudonym index has lost entries that this process
 // for two things belongs to neither.
 //
 // It costs no round trip for handles that this process has read before. For others it
-// writes, and then reads what is new in the case's index: all of it, the first time.
+// writes and, unless it is the only writer, reads what is new in the case's index: all of it, the first time.
 func (c *Case) Claim(ctx context.Context, entries []pseudonym.Entry) (lost []pseudonym.Entry, err error) {
 	if len(entries) == 0 {
 		return nil, nil
@@ -33,10 +33,13 @@ func (c *Case) Claim(ctx context.Context, entries []pseudonym.Entry) (lost []pse
 	if err := stored(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.refresh(ctx, t); err != nil {
-		return nil, err
+	if lost, unknown = t.judge(lost, unknown); unknown != nil {
+		if err := c.refresh(ctx, t); err != nil {
+			return nil, err
+		}
+		lost, unknown = t.judge(lost, unknown)
 	}
-	switch lost, unknown = t.judge(lost, unknown); {
+	switch {
 	case c.erased():
 		return nil, ErrErased
 	case unknown != nil:

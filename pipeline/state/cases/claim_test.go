@@ -109,3 +109,22 @@ func BenchmarkClaim(b *testing.B) {
 		_, _ = c.Claim(b.Context(), entries[i:i+1])
 	}
 }
+
+func TestALoneWriterReadsNothingBackUntilAnotherWrites(t *testing.T) {
+	t.Parallel()
+	host := brokertest.Open(t)
+	c, other := openIn(t, host), openIn(t, host)
+	claim(t, c, pseudonym.Entry{Handle: "first", Value: "1"})
+	before := c.store.broker.Conn().Stats().OutMsgs
+	for n := range 100 {
+		claim(t, c, pseudonym.Entry{Handle: fmt.Sprint("H", n), Value: "1"})
+	}
+	if sent := c.store.broker.Conn().Stats().OutMsgs - before; sent > 250 { // each is a write, and a request to copy it
+		t.Errorf("100 new claims sent %d messages", sent)
+	}
+	claim(t, other, pseudonym.Entry{Handle: "shared", Value: "theirs"})
+	claim(t, c, pseudonym.Entry{Handle: "between", Value: "1"})
+	if lost := claim(t, c, pseudonym.Entry{Handle: "shared", Value: "ours"}); len(lost) != 1 {
+		t.Error("a handle that another process had stored was given out again")
+	}
+}

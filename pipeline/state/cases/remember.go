@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ const (
 // write go out together when it returns.
 type writer struct {
 	queue batch.Queue[group]
+	// This process wrote all of the index from the sequence aloneFrom up to last. Only the running batch uses them.
+	aloneFrom, last uint64
 
 	mu       sync.Mutex
 	expected group                          // goes out with the next batch
@@ -146,19 +149,54 @@ func (s *Store) write(g group) (err error) {
 	for _, e := range g {
 		byCase[e.of] = append(byCase[e.of], e.entry)
 	}
-	var messages []*nats.Msg
+	var batches []written
 	for c, entries := range byCase {
-		if messages, err = c.appendBatches(messages, entries); err != nil && !errors.Is(err, ErrErased) {
+		if batches, err = c.appendBatches(batches, entries); err != nil && !errors.Is(err, ErrErased) {
 			return err
 		}
 	}
-	if err := s.broker.StoreAll(context.Background(), s.index, messages); err != nil {
+	messages := make([]*nats.Msg, len(batches))
+	for i, b := range batches {
+		messages[i] = &nats.Msg{Subject: indexPrefix + b.of.id, Data: b.sealed}
+	}
+	sequences, err := s.broker.StoreAll(context.Background(), s.index, messages)
+	if err != nil {
 		return fmt.Errorf("write the pseudonym index: %w", err)
 	}
+	for i := range batches {
+		batches[i].sequence = sequences[i]
+	}
+	s.noteWritten(batches)
 	return nil
 }
 
-func (c *Case) appendBatches(messages []*nats.Msg, entries []pseudonym.Entry) ([]*nats.Msg, error) {
+// A written is one message of the index, as its writer knows it.
+type written struct {
+	of       *Case
+	entries  []pseudonym.Entry
+	sealed   []byte
+	sequence uint64
+}
+
+// noteWritten adds this process's batches to their tables, so that a claim need not read them back. It may do so only if a table
+// ends with the case's previous batch from this process, and no other process has written to the index since that.
+func (s *Store) noteWritten(batches []written) {
+	slices.SortFunc(batches, func(a, b written) int { return cmp.Compare(a.sequence, b.sequence) })
+	w := &s.writer
+	for _, b := range batches {
+		if b.sequence != w.last+1 || w.last == 0 {
+			w.aloneFrom = b.sequence
+		}
+		w.last = b.sequence
+		t := s.tables.get(b.of.id)
+		if t.written >= w.aloneFrom && t.written == t.end() {
+			s.tables.add(t, b.sequence, indexBatch{batchVersion, b.entries})
+		}
+		t.written = b.sequence
+	}
+}
+
+func (c *Case) appendBatches(batches []written, entries []pseudonym.Entry) ([]written, error) {
 	for len(entries) > 0 {
 		n, size := 1, sizeOf(&entries[0])
 		for ; n < len(entries) && size+sizeOf(&entries[n]) <= batchBytes; n++ {
@@ -166,9 +204,9 @@ func (c *Case) appendBatches(messages []*nats.Msg, entries []pseudonym.Entry) ([
 		}
 		sealed, err := c.sealBatch(entries[:n])
 		if err != nil {
-			return messages, err
+			return batches, err
 		}
-		messages, entries = append(messages, &nats.Msg{Subject: indexPrefix + c.id, Data: sealed}), entries[n:]
+		batches, entries = append(batches, written{of: c, entries: entries[:n], sealed: sealed}), entries[n:]
 	}
-	return messages, nil
+	return batches, nil
 }

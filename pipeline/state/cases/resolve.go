@@ -31,13 +31,14 @@ const (
 type table struct {
 	turn chan struct{} // holds a token during a catch-up; a waiter can give up
 
-	mu        sync.RWMutex    // guards slots and sequences, which only a catch-up changes
+	mu        sync.RWMutex    // guards slots and sequences
 	slots     map[uint64]slot // by the hash of the handle
 	sequences []uint64        // of the batches read, in order
 	caughtUp  uint64          // the number of the last catch-up that succeeded
 
 	started atomic.Uint64 // the number of the last catch-up begun
 	size    atomic.Int64  // of slots
+	written uint64        // the sequence of this process's last batch; only the writer uses it
 }
 
 type slot struct {
@@ -121,30 +122,36 @@ func (c *Case) refresh(ctx context.Context, t *table) error {
 // catchUp fails at a batch that does not open: it might hold a collision.
 func (c *Case) catchUp(ctx context.Context, t *table) error {
 	number := t.started.Add(1)
-	var after uint64
-	if n := len(t.sequences); n > 0 {
-		after = t.sequences[n-1]
-	}
-	err := c.store.broker.Scan(ctx, c.store.index, indexPrefix+c.id, after, func(m broker.Message) error {
+	err := c.store.broker.Scan(ctx, c.store.index, indexPrefix+c.id, t.end(), func(m broker.Message) error {
 		b, err := c.openBatch(m.Data)
 		if err == nil {
-			t.add(m.Sequence, b)
+			c.store.tables.add(t, m.Sequence, b)
 		}
 		return err
 	})
-	const step = 1024 // trimming looks at every table, so it is not done for each new handle
-	if size := int64(len(t.slots)); t.size.Swap(size)/step != size/step {
-		c.store.tables.trim()
-	}
 	if err == nil {
 		t.caughtUp = number
 	}
 	return err
 }
 
-func (t *table) add(sequence uint64, b indexBatch) {
+// end returns the sequence of the last batch in the table, or 0.
+func (t *table) end() uint64 {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if len(t.sequences) == 0 {
+		return 0
+	}
+	return t.sequences[len(t.sequences)-1]
+}
+
+// add takes in the case's next batch, unless the table has it, and returns the number of handles.
+func (t *table) add(sequence uint64, b indexBatch) int64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if n := len(t.sequences); n > 0 && sequence <= t.sequences[n-1] {
+		return int64(len(t.slots))
+	}
 	place := uint32(len(t.sequences))
 	t.sequences = append(t.sequences, sequence)
 	for i := range b.entries {
@@ -159,6 +166,7 @@ func (t *table) add(sequence uint64, b indexBatch) {
 			t.slots[key] = next
 		}
 	}
+	return int64(len(t.slots))
 }
 
 // tables keeps the tables of the cases last used.
@@ -181,6 +189,13 @@ func (ts *tables) get(id string) *table {
 		ts.byCase.Add(id, t)
 	}
 	return t
+}
+
+func (ts *tables) add(t *table, sequence uint64, b indexBatch) {
+	const step = 1024 // trimming looks at every table, so it is not done for each new handle
+	if size := t.add(sequence, b); t.size.Swap(size)/step != size/step {
+		ts.trim()
+	}
 }
 
 func (ts *tables) drop(id string) {
