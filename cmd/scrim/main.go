@@ -25,7 +25,7 @@ var commands = []func(*app) *cobra.Command{
 	serveCommand, stdioCommand, callCommand, tokenCommand, backupCommand, restoreCommand,
 	auditCommand, replayCommand, consoleCommand,
 	caseCommand, taskCommand, revealCommand, concealCommand, reidentifyCommand, pauseCommand, resumeCommand, keysCommand,
-	qualityCommand,
+	qualityCommand, duplicatesCommand,
 }
 
 func main() { os.Exit(run()) }

@@ -75,3 +75,11 @@ entities: {E: {records: {a: `+fields+`, b: `+fields+`, c: `+fields+`}}}
 		t.Errorf("without the right to compare: %+v", result)
 	}
 }
+
+func TestTheDuplicatesCommandPrintsTheSurestGroups(t *testing.T) {
+	t.Parallel()
+	printed := product.Demo(t).Must("duplicates", "CUSTOMER", "--limit", "2")
+	if strings.Count(printed, "SUBJ-") != 4 || !strings.Contains(printed, "customerName") || !strings.Contains(printed, "Groups: 2 of 3.") {
+		t.Errorf("scrim duplicates prints:\n%s", printed)
+	}
+}

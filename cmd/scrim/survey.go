@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"scrim/adapters/node"
+	"scrim/pipeline"
+	"scrim/pipeline/model/policy"
+	"scrim/pipeline/tool"
+)
+
+// A survey is the part of findDisagreements's reply that the command prints.
+type survey struct {
+	Total   int `json:"total"`
+	Summary []struct {
+		Fields   []string `json:"fields"`
+		Kind     string   `json:"kind"`
+		Subjects int      `json:"subjects"`
+		Between  []struct {
+			Sources  []string `json:"sources"`
+			Subjects int      `json:"subjects"`
+		} `json:"between"`
+	} `json:"summary"`
+}
+
+func qualityCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "quality ENTITY", Short: "Count where an entity's sources disagree, as local-caller", Args: cobra.ExactArgs(1)}
+	return asLocalCaller(a, cmd, func(ctx context.Context, s *node.Service, caller policy.Caller, args []string) error {
+		var found survey
+		arguments := map[string]any{"entity": args[0], "pagination": map[string]int{"limit": 0}}
+		if err := a.ask(ctx, s, caller, "findDisagreements", arguments, &found); err != nil {
+			return err
+		}
+		var rows []table.Row
+		for _, count := range found.Summary {
+			var pairs []string
+			for _, pair := range count.Between {
+				pairs = append(pairs, fmt.Sprintf("%s: %d", strings.Join(pair.Sources, " and "), pair.Subjects))
+			}
+			rows = append(rows, table.Row{commas(count.Fields), count.Kind, count.Subjects, strings.Join(pairs, "\n")})
+		}
+		if len(rows) > 0 {
+			a.printTable(table.Row{"Fields", "Kind", "Subjects", "Between"}, rows)
+		}
+		_, err := fmt.Fprintf(a.out, "Subjects with a finding: %d. The tool findDisagreements lists them.\n", found.Total)
+		return err
+	})
+}
+
+// duplicates is findDuplicates's reply.
+type duplicates struct {
+	Total  int `json:"total"`
+	Groups []struct {
+		IDs      []string          `json:"ids"`
+		Score    float64           `json:"score"`
+		Evidence map[string]string `json:"evidence"`
+	} `json:"groups"`
+}
+
+func duplicatesCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "duplicates ENTITY", Short: "List the records that are probably the same, as local-caller", Args: cobra.ExactArgs(1)}
+	limit := cmd.Flags().Int("limit", 30, "print this `many` groups, the surest first")
+	return asLocalCaller(a, cmd, func(ctx context.Context, s *node.Service, caller policy.Caller, args []string) error {
+		var found duplicates
+		arguments := map[string]any{"entity": args[0], "pagination": map[string]int{"limit": *limit}}
+		if err := a.ask(ctx, s, caller, "findDuplicates", arguments, &found); err != nil {
+			return err
+		}
+		var rows []table.Row
+		for _, group := range found.Groups {
+			fields := map[string][]string{}
+			for _, name := range slices.Sorted(maps.Keys(group.Evidence)) {
+				fields[group.Evidence[name]] = append(fields[group.Evidence[name]], name)
+			}
+			rows = append(rows, table.Row{commas(group.IDs), group.Score, commas(fields["EQUAL"]), commas(fields["SIMILAR"]), commas(fields["DIFFERENT"])})
+		}
+		if len(rows) > 0 {
+			a.printTable(table.Row{"Records", "Score", "Equal", "Similar", "Different"}, rows)
+		}
+		_, err := fmt.Fprintf(a.out, "Groups: %d of %d.\n", len(rows), found.Total)
+		return err
+	})
+}
+
+// ask calls a tool and decodes its reply, or prints its refusal.
+func (a *app) ask(ctx context.Context, s *node.Service, caller policy.Caller, name string, arguments map[string]any, into any) error {
+	encoded, err := json.Marshal(arguments)
+	if err != nil {
+		return err
+	}
+	reply := s.Call(ctx, pipeline.ClientCall{Caller: caller, Method: tool.CallTool, Name: name, Arguments: encoded})
+	if reply.Code != "" {
+		fmt.Fprintln(a.err, reply.Code, reply.Hint)
+		return errFailed
+	}
+	return json.Unmarshal(reply.Body, into)
+}
