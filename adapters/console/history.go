@@ -27,7 +27,7 @@ type historyPage struct {
 type change struct{ What, Before, After string }
 
 func (v *visit) history() (err error) {
-	page := historyPage{Current: v.Digest, From: v.field("from"), To: cmp.Or(v.field("to"), v.Digest)}
+	page := historyPage{Current: v.Digest, From: v.field("from"), To: v.Digest}
 	if page.Versions, err = v.index.Policies(v.r.Context()); err != nil {
 		return err
 	}
@@ -39,6 +39,11 @@ func (v *visit) history() (err error) {
 		page.Terms = append(page.Terms, index.Term{Digest: v.Digest})
 	}
 	slices.Reverse(page.Terms)
+	// A log that cannot be written may lack the policy in force.
+	if len(page.Versions) > 0 && !slices.ContainsFunc(page.Versions, func(use index.PolicyUse) bool { return use.Digest == v.Digest }) {
+		page.To = page.Versions[0].Digest
+	}
+	page.To = cmp.Or(v.field("to"), page.To)
 	page.From = cmp.Or(page.From, page.predecessor())
 	if page.From != "" {
 		if err := v.compare(&page); err != nil {

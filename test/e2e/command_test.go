@@ -10,7 +10,7 @@ import (
 func TestDemoLeavesAWorkingConfiguration(t *testing.T) {
 	t.Parallel()
 	h := product.NewHome(t, "")
-	for _, verified := range []string{"20 decisions of 4 calls", "40 decisions of 8 calls"} {
+	for _, verified := range []string{"35 decisions of 7 calls", "70 decisions of 14 calls"} {
 		story := h.Must("demo", "--dir", ".")
 		for _, want := range []string{"Pat Murphy", "SUBJ-", "ABBREVIATION", "SUSPECTED_INSTRUCTION_CONTENT",
 			"validate", "Verified", verified + ", with 0 differences"} {
