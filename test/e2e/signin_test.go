@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
@@ -76,4 +77,18 @@ func TestConsoleSignsInOverHTTPSBehindNginx(t *testing.T) {
 	if strings.Contains(tab.Text("body"), "maria") {
 		t.Error("the session outlasts signing out")
 	}
+}
+
+func TestAProviderWithOnlyOAuthMetadataAndATrailingSlash(t *testing.T) {
+	t.Parallel()
+	signer, mux := testbed.StartOIDC(t), http.NewServeMux()
+	provider := httptest.NewServer(mux)
+	t.Cleanup(provider.Close)
+	mux.HandleFunc("/.well-known/oauth-authorization-server", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"issuer": "%s/", "jwks_uri": "%s/keys"}`, provider.URL, signer.Issuer)
+	})
+	h := product.Demo(t)
+	h.Write("scrim.yaml", h.Read("scrim.yaml")+fmt.Sprintf("auth: {issuer: %q}\n", provider.URL))
+	token := signer.Token("ann", map[string]any{"iss": provider.URL + "/", "roles": []string{"investigator"}, "purpose": "investigation"})
+	h.Serve().Client(token).Must("listEntityIds", `{}`)
 }

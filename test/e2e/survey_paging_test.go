@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"scrim/test/testbed/product"
 )
 
 const pagedOpenAPI = `
@@ -99,5 +101,28 @@ func TestSurveyDraftsEachWayOfPaging(t *testing.T) {
 	h.Edit("paging: after, page-parameter: starting_after, size-parameter: limit, next: id", "paging: none")
 	if result := h.Run("check"); result.Exit != 1 || !strings.Contains(result.Stdout, "more pages follow") {
 		t.Errorf("check passes a list that is cut short: %+v", result)
+	}
+}
+
+func TestAnErrorPastTheLastPageEndsAList(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{http.StatusBadRequest, http.StatusNotFound} {
+		api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			page, _ := strconv.Atoi(r.URL.Query().Get("page"))
+			if page > 3 {
+				w.WriteHeader(status)
+				return
+			}
+			var rows []string
+			for id := 10*page - 9; id <= min(10*page, 25); id++ {
+				rows = append(rows, fmt.Sprintf(`{"id": %d, "n": 1}`, id))
+			}
+			fmt.Fprintf(w, "[%s]", strings.Join(rows, ","))
+		}))
+		t.Cleanup(api.Close)
+		product.NewHome(t, fmt.Sprintf(`
+sources: {api: {type: rest, timeout: 1m, url: %q}}
+entities: {E: {records: {api: {key: id, fields: {n: PUBLIC}, search: {path: /e, paging: page, first-page: 1, complete: true}}}}}
+`, api.URL)+everyRight).Stdio().Must("findRecords", `{"entity": "E", "pagination": {"limit": 0}}`).Want(t, "total", "25")
 	}
 }
