@@ -77,9 +77,11 @@ func TestTwoReplicasUseOneApprovalOnce(t *testing.T) {
 	}
 	standing := 0
 	for _, e := range d.log() {
-		if e.Action.Name == "reidentify.collect" && e.Outcome == event.OK {
+		switch {
+		case e.Action == nil: // a stage of the reveal
+		case e.Action.Name == "reidentify.collect" && e.Outcome == event.OK:
 			standing++
-		} else if e.Action.Details["corrects"] != "" {
+		case e.Action.Details["corrects"] != "":
 			standing--
 		}
 	}
