@@ -164,7 +164,7 @@ func TestPaging(t *testing.T) {
 	c := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		from, _ := strconv.Atoi(r.FormValue("offset") + r.FormValue("after"))
 		if page, err := strconv.Atoi(r.FormValue("page")); err == nil {
-			from = 2 * (page - 1)
+			from = 2 * max(page-1, 0)
 		}
 		to, cursor, link := min(from+2, len(rows)), "", "" // two rows, whatever size is asked for
 		if to < len(rows) {
