@@ -69,6 +69,7 @@ entities: {E: {records: {a: `+fields+`, b: `+fields+`, c: `+fields+`}}}
 		t.Errorf("scrim quality prints:\n%s", printed)
 	}
 	h.Audit()
+	h.NoLeaks("Sligo", "Cork")
 
 	h.Edit("COMPARE_ENTITY_SOURCES, ", "")
 	if result := h.Run("quality", "E"); !strings.Contains(result.Stderr, string(event.ToolNotPermitted)) {

@@ -144,3 +144,18 @@ func TestCallsWorkTheFirstTime(t *testing.T) {
 		}
 	}
 }
+
+func TestATotalLeavesNoValueBehind(t *testing.T) {
+	t.Parallel()
+	h := product.NewHome(t, `
+sources: {file: {type: file, path: t.csv}}
+entities: {E: {records: {file: {key: id, fields: {name: {class: PII, namespace: PERSON_NAME}, town: PUBLIC, due: PUBLIC, up: {ref: E}}}}}}
+`+everyRight)
+	h.Write("t.csv", "id,name,town,due,up\nkey-7731,Orla Quigley,Ballyvaughan,918273.25,key-7731\n")
+	total := h.Stdio().Must("aggregateRecords", `{"entity": "E", "filter": {"field": "up.town", "operator": "IN", "value": ["Ballyvaughan"]},
+		"groupBy": ["name", "up.town"], "measures": [{"op": "sum", "of": "due + 546372.5", "as": "Kilfenora"}]}`)
+	total.Want(t, "table.rows.0.1", "Ballyvaughan", "table.rows.0.2", "1464645.75")
+	product.Absent(t, "the total", total.Text, "Quigley", "key-7731")
+	h.Audit()
+	h.NoLeaks("Quigley", "key-7731", "Ballyvaughan", "918273.25", "546372.5", "1464645.75", "Kilfenora")
+}
