@@ -18,6 +18,7 @@ import (
 	"scrim/broker"
 	"scrim/broker/brokertest"
 	"scrim/broker/mend"
+	"scrim/test/testbed/must"
 )
 
 const streamName = "SCRIM_TEST"
@@ -27,13 +28,6 @@ func check(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 // A store is a real server with one stream, which keeps the last message of each subject.
@@ -46,7 +40,7 @@ type store struct {
 func newStore(t *testing.T, config broker.Config) *store {
 	s := &store{t: t, options: broker.Options{State: t.TempDir(), Config: config, Log: zerolog.Nop()}}
 	s.start()
-	must(s.stream())
+	must.Get(s.stream())
 	return s
 }
 
@@ -57,7 +51,7 @@ func (s *store) stream() (jetstream.Stream, error) {
 }
 
 func (s *store) put(key string, value []byte) {
-	must(s.JetStream().Publish(s.t.Context(), "test."+key, value))
+	must.Get(s.JetStream().Publish(s.t.Context(), "test."+key, value))
 }
 
 // fill stores the keys 0, 1, and so on.
@@ -68,7 +62,7 @@ func (s *store) fill(keys, size int) {
 }
 
 func (s *store) contents() (all []string) {
-	check(s.t, s.Scan(s.t.Context(), must(s.stream()), ">", 0, func(m broker.Message) error {
+	check(s.t, s.Scan(s.t.Context(), must.Get(s.stream()), ">", 0, func(m broker.Message) error {
 		all = append(all, fmt.Sprint(m.Sequence, m.Subject, len(m.Data), m.Data[0]))
 		return nil
 	}))
@@ -80,7 +74,7 @@ func (s *store) want(contents []string, repairs int) {
 	if got := s.contents(); fmt.Sprint(got) != fmt.Sprint(contents) {
 		s.t.Errorf("the stream has %v, want %v", got, contents)
 	}
-	if notices := must(mend.Unrecorded(s.options.State)); len(notices) != repairs {
+	if notices := must.Get(mend.Unrecorded(s.options.State)); len(notices) != repairs {
 		s.t.Errorf("got notices %+v, want %d", notices, repairs)
 	}
 }
@@ -93,7 +87,7 @@ func (s *store) remove(name string) { check(s.t, os.RemoveAll(filepath.Join(s.op
 
 // rot flips a bit and, like a failing disk, leaves the file's time.
 func rot(t *testing.T, path string, at int) {
-	data, info := must(os.ReadFile(path)), must(os.Stat(path))
+	data, info := must.Get(os.ReadFile(path)), must.Get(os.Stat(path))
 	data[(at+len(data))%len(data)] ^= 1
 	check(t, errors.Join(os.WriteFile(path, data, 0o600), os.Chtimes(path, info.ModTime(), info.ModTime())))
 }
@@ -107,10 +101,10 @@ func (s *store) reopen() error {
 func TestAFlipOrCutInAnyPartOfARecordIsMended(t *testing.T) {
 	s := newStore(t, broker.Config{})
 	s.put("a", []byte("1"))
-	must(s.JetStream().Publish(t.Context(), "test.b", []byte("2"), jetstream.WithMsgID("x")))
+	must.Get(s.JetStream().Publish(t.Context(), "test.b", []byte("2"), jetstream.WithMsgID("x")))
 	s.Close()
 	block := s.path("msgs/1.blk")
-	whole := must(os.ReadFile(block))
+	whole := must.Get(os.ReadFile(block))
 	const second = 37 // where that record starts
 	// In turn: its length, the flag of its header, its sequence, the lengths of its subject and header, and its checksum.
 	for _, at := range []int{0, second, second + 3, second + 4, second + 20, second + 28, len(whole) - 1} {
@@ -118,11 +112,11 @@ func TestAFlipOrCutInAnyPartOfARecordIsMended(t *testing.T) {
 		flipped[at] ^= 0x80
 		for _, damaged := range [][]byte{flipped, whole[:at]} {
 			check(t, errors.Join(os.WriteFile(block, damaged, 0o600), s.reopen()))
-			notices := must(mend.Unrecorded(s.options.State))
-			if !bytes.Equal(must(os.ReadFile(block)), whole) || len(notices) != 1 || notices[0].Lost != 0 {
+			notices := must.Get(mend.Unrecorded(s.options.State))
+			if !bytes.Equal(must.Get(os.ReadFile(block)), whole) || len(notices) != 1 || notices[0].Lost != 0 {
 				t.Fatalf("%d bytes, damaged at %d: got %+v", len(damaged), at, notices)
 			}
-			if !bytes.Equal(must(os.ReadFile(filepath.Join(s.options.State, mend.DamagedDir, notices[0].ID))), damaged) {
+			if !bytes.Equal(must.Get(os.ReadFile(filepath.Join(s.options.State, mend.DamagedDir, notices[0].ID))), damaged) {
 				t.Fatal("other bytes were set aside")
 			}
 			s.remove(mend.DamagedDir)
@@ -139,8 +133,8 @@ func TestWhatTheServerRemovesIsNoDamage(t *testing.T) {
 	s.put("purged", []byte("goes"))
 	check(t, s.Purge(t.Context(), streamName, jetstream.WithPurgeSubject("test.purged")))
 	check(t, s.CheckStore(t.Context()))
-	blocks, copies := must(filepath.Glob(s.path("msgs/*.blk"))), must(filepath.Glob(filepath.Join(s.options.State, "copy", streamName, "*.copy")))
-	if first := must(os.Stat(s.path("msgs/1.blk"))); first.Size() > 4<<20 || slices.Contains(blocks, s.path("msgs/2.blk")) || len(copies) != len(blocks) {
+	blocks, copies := must.Get(filepath.Glob(s.path("msgs/*.blk"))), must.Get(filepath.Glob(filepath.Join(s.options.State, "copy", streamName, "*.copy")))
+	if first := must.Get(os.Stat(s.path("msgs/1.blk"))); first.Size() > 4<<20 || slices.Contains(blocks, s.path("msgs/2.blk")) || len(copies) != len(blocks) {
 		t.Errorf("the first block has %d bytes; blocks %v, copies %v", first.Size(), blocks, copies)
 	}
 	contents := s.contents()
@@ -178,14 +172,14 @@ func TestDamageUnderARunningServer(t *testing.T) {
 
 func TestAWriteIntoADeletedFileIsNotAcknowledged(t *testing.T) {
 	s := newStore(t, broker.Config{})
-	k := must(s.Bucket(t.Context(), broker.BucketConfig{Name: "SCRIM_KEYS"}))
-	must(k.Create(t.Context(), "a", []byte("1")))
+	k := must.Get(s.Bucket(t.Context(), broker.BucketConfig{Name: "SCRIM_KEYS"}))
+	must.Get(k.Create(t.Context(), "a", []byte("1")))
 	check(t, os.Remove(s.path("../KV_SCRIM_KEYS/msgs/1.blk")))
-	must(k.Create(t.Context(), "b", []byte("2")))
+	must.Get(k.Create(t.Context(), "b", []byte("2")))
 	s.Close()
 	s.start()
-	k = must(s.Bucket(t.Context(), broker.BucketConfig{Name: "SCRIM_KEYS"}))
-	if a, b := must(k.Get(t.Context(), "a")), must(k.Get(t.Context(), "b")); string(a.Value)+string(b.Value) != "12" {
+	k = must.Get(s.Bucket(t.Context(), broker.BucketConfig{Name: "SCRIM_KEYS"}))
+	if a, b := must.Get(k.Get(t.Context(), "a")), must.Get(k.Get(t.Context(), "b")); string(a.Value)+string(b.Value) != "12" {
 		t.Errorf("got %q and %q", a.Value, b.Value)
 	}
 }
@@ -234,7 +228,7 @@ func TestAnInterruptedWriteIsNoDamage(t *testing.T) {
 	s.fill(2, 100)
 	contents := s.contents()
 	s.Close()
-	whole := must(os.ReadFile(s.path("msgs/1.blk")))
+	whole := must.Get(os.ReadFile(s.path("msgs/1.blk")))
 	for _, rest := range [][]byte{whole[:9], whole[:90], make([]byte, 300)} {
 		check(t, os.WriteFile(s.path("msgs/1.blk"), append(bytes.Clone(whole), rest...), 0o600))
 		s.start()
@@ -297,19 +291,19 @@ func TestTheBackgroundPassFindsOldDamage(t *testing.T) {
 func TestDamageIsSetAsideBeforeTheServerCutsIt(t *testing.T) {
 	s := newStore(t, broker.Config{})
 	config := jetstream.StreamConfig{Name: mend.LogStream, Subjects: []string{"log"}}
-	must(s.EnsureStream(t.Context(), config))
+	must.Get(s.EnsureStream(t.Context(), config))
 	for range 10 {
-		must(s.JetStream().Publish(t.Context(), "log", make([]byte, 900<<10)))
+		must.Get(s.JetStream().Publish(t.Context(), "log", make([]byte, 900<<10)))
 	}
 	s.Close()
 	block := s.path("../" + mend.LogStream + "/msgs/1.blk")
 	rot(t, block, 3)
-	damaged := must(os.ReadFile(block))
+	damaged := must.Get(os.ReadFile(block))
 	s.start()
 	read := 0
-	check(t, s.Scan(t.Context(), must(s.EnsureStream(t.Context(), config)), "log", 0, func(broker.Message) error { read++; return nil }))
-	aside := must(filepath.Glob(filepath.Join(s.options.State, mend.DamagedDir, "*.blk")))
-	if read != 10 || len(aside) == 0 || !bytes.Equal(must(os.ReadFile(aside[0])), damaged) {
+	check(t, s.Scan(t.Context(), must.Get(s.EnsureStream(t.Context(), config)), "log", 0, func(broker.Message) error { read++; return nil }))
+	aside := must.Get(filepath.Glob(filepath.Join(s.options.State, mend.DamagedDir, "*.blk")))
+	if read != 10 || len(aside) == 0 || !bytes.Equal(must.Get(os.ReadFile(aside[0])), damaged) {
 		t.Errorf("read %d messages, and set aside %v", read, aside)
 	}
 }

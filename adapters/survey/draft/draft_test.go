@@ -13,24 +13,18 @@ import (
 	"scrim/adapters/source/sourcetest"
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/record"
+	"scrim/test/testbed/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func drafted(t *testing.T, arguments ...string) (*config.Config, string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "scrim.yaml")
 	_, err := Write(t.Context(), arguments, Options{Path: path})
-	must(t, err)
+	must.OK(t, err)
 	cfg, err := config.Load(path)
-	must(t, err)
+	must.OK(t, err)
 	text, err := os.ReadFile(path)
-	must(t, err)
+	must.OK(t, err)
 	return cfg, string(text)
 }
 
@@ -72,8 +66,8 @@ func TestAnyDocumentsGiveAWorkingDraft(t *testing.T) {
 				lines[name] = append(lines[name], fmt.Sprintf(`{"id":%d,"mail":"u%d@example.com",%s}`, id, id, strings.Join(members, ",")))
 			}
 			path := filepath.Join(dir, name+".jsonl")
-			must(t, os.WriteFile(path, []byte(strings.Join(lines[name], "\n")), 0o600))
-			must(t, os.Chtimes(path, time.Time{}, time.Unix(1, 0)))
+			must.OK(t, os.WriteFile(path, []byte(strings.Join(lines[name], "\n")), 0o600))
+			must.OK(t, os.Chtimes(path, time.Time{}, time.Unix(1, 0)))
 			paths = append(paths, path)
 		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"scrim/adapters/config"
 	"scrim/adapters/source/sourcetest"
 	"scrim/pipeline/model/policy"
+	"scrim/test/testbed/must"
 )
 
 // An expectation is a model-labelled comment at the end of a schema:
@@ -25,16 +26,16 @@ func draftOf(t *testing.T, options Options, statements ...string) *config.Config
 	settings, _ := sourcetest.Database(t, sourcetest.SQLite, statements...)
 	options.Path = filepath.Join(t.TempDir(), "scrim.yaml")
 	_, err := Write(t.Context(), []string{settings.Path}, options)
-	must(t, err)
+	must.OK(t, err)
 	cfg, err := config.Load(options.Path)
-	must(t, err)
+	must.OK(t, err)
 	return cfg
 }
 
 func schema(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join("testdata", name+".sql"))
-	must(t, err)
+	must.OK(t, err)
 	return string(text)
 }
 
@@ -156,12 +157,12 @@ func TestAddColumnsChangesNothingElse(t *testing.T) {
 				"}}\nentities:\n CUSTOMER:\n  records:\n   db:" + record
 			marked = strings.ReplaceAll(marked, "\n", newline)
 			path := filepath.Join(t.TempDir(), "scrim.yaml")
-			must(t, os.WriteFile(path, regexp.MustCompile(`(?s)«.*»`).ReplaceAll([]byte(marked), nil), 0o600))
+			must.OK(t, os.WriteFile(path, regexp.MustCompile(`(?s)«.*»`).ReplaceAll([]byte(marked), nil), 0o600))
 			for _, want := range []int{2, 0} {
 				cfg, err := config.Load(path)
-				must(t, err)
+				must.OK(t, err)
 				added, err := AddColumns(t.Context(), cfg)
-				must(t, err)
+				must.OK(t, err)
 				text, err := os.ReadFile(path)
 				if err != nil || len(added) != want || string(text) != strings.NewReplacer("«", "", "»", "").Replace(marked) {
 					t.Errorf("%s: added %v (%v), leaving\n%s", name, added, err, text)
