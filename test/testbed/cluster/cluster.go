@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -38,8 +37,9 @@ func Start(t testing.TB) *Cluster {
 		t.Skip("the cluster's certificates need openssl")
 	}
 	c := &Cluster{Dir: t.TempDir(), t: t}
-	_, self, _, _ := runtime.Caller(0)
-	c.check(os.CopyFS(c.Dir, os.DirFS(filepath.Join(self, "../../../../docs/deploy/cluster"))))
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	c.check(err)
+	c.check(os.CopyFS(c.Dir, os.DirFS(filepath.Join(filepath.Dir(string(module)), "docs/deploy/cluster"))))
 	secrets := exec.Command("sh", "make-secrets", "127.0.0.1")
 	secrets.Dir = c.Dir
 	if output, err := secrets.CombinedOutput(); err != nil {
