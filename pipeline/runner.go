@@ -63,6 +63,7 @@ type Stage interface {
 // Serve runs a stage on the lane until its worker is stopped.
 func (s *Shared) Serve(stage Stage) (*broker.Worker, error) {
 	r := &runner{Shared: s, stage: stage, position: slices.Index(event.Stages[:], stage.Name())}
+	r.calls.New, r.buffers.New = func() any { return new(Call) }, func() any { return new([]byte) }
 	r.sampled = s.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Second})
 	return s.Lane.Serve(string(stage.Name()), r.handle)
 }
@@ -72,10 +73,9 @@ type runner struct {
 	stage    Stage
 	position int
 	sampled  zerolog.Logger // writes few lines a second, for failures that an outage gives every call
+	// The memory that calls are decoded into, and encoded into again. Each stage needs another amount.
+	calls, buffers sync.Pool
 }
-
-// calls keeps the memory that large calls are decoded into.
-var calls = sync.Pool{New: func() any { return new(Call) }}
 
 func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	step := Step{Began: time.Now()}
@@ -90,7 +90,9 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	if e.Stage == event.Fetch { // the only stage that waits for sources
 		work, release = d.WhileWanted(ctx)
 	}
-	onward, commit, err := r.run(work, d.Body, e)
+	onward := r.buffers.Get().(*[]byte)
+	defer r.buffers.Put(onward)
+	commit, err := r.run(work, d.Body, onward, e)
 	d.Body = nil
 	refusal := r.refusal(work, d.Call, err)
 	release()
@@ -110,7 +112,7 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	r.observe(step)
 
 	if refusal == nil {
-		if refusal = r.refusal(ctx, d.Call, r.passOn(ctx, d, commit, onward)); refusal == nil {
+		if refusal = r.refusal(ctx, d.Call, r.passOn(ctx, d, commit, *onward)); refusal == nil {
 			return
 		}
 		refusal = r.close(ctx, &event.Event{Call: d.Call, Outcome: event.Abandoned}, refusal)
@@ -121,41 +123,42 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	}
 }
 
-// run returns, encoded, what the next stage or the client gets. The decoded call is far larger,
+// run encodes into onward what the next stage or the client gets. The decoded call is far larger,
 // so it is not held while its event is stored.
-func (r *runner) run(ctx context.Context, body []byte, e *event.Event) (onward []byte, commit func(context.Context) error, err error) {
+func (r *runner) run(ctx context.Context, body []byte, onward *[]byte, e *event.Event) (commit func(context.Context) error, err error) {
 	defer func() {
 		// The value of a panic may quote data, so only its type and the stack are logged.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic (%T) at %s", cause, debug.Stack())
 		}
 	}()
-	call := calls.Get().(*Call)
+	call := r.calls.Get().(*Call)
 	defer func() {
 		call.Reset()
 		*call = Call{Call: call.Call, Buffer: call.Buffer[:0]}
-		calls.Put(call)
+		r.calls.Put(call)
 	}()
 	call.ID, call.Again = e.Call, e.Attempt > 1
 	call.Policy, call.PolicyDigest, call.Scanner, call.NamesPage = r.Policy, r.Digest, r.Scanner, r.NamesPage
 	layout := call.carry(r.Stores)
 	if err := wire.Decode(body, layout); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if e.Stage != event.Authorize {
 		c, err := r.Cases.Open(ctx, call.Caller.Scope())
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		call.Enter(c, call.Caller.Purpose)
 	}
 	if err := r.stage.Run(ctx, call, e); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if e.Stage == event.Validate {
 		layout = call.Reply.carry
 	}
-	return wire.Encode(make([]byte, 0, len(body)+len(call.Reply.Body)), layout), call.Commit, nil
+	*onward = wire.Encode((*onward)[:0], layout)
+	return call.Commit, nil
 }
 
 func (r *runner) passOn(ctx context.Context, d *broker.Delivery, commit func(context.Context) error, onward []byte) error {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -139,11 +140,14 @@ func (e *endpoint) serveDirect(ctx context.Context, w http.ResponseWriter, calle
 	reply := e.pipeline.Call(ctx, pipeline.ClientCall{
 		Caller: caller, Method: tool.CallTool, Name: call.Params.Name, Arguments: call.Params.Arguments,
 	})
-	out := make([]byte, 0, len(reply.Body)*5/2+512) // the body twice, once with its quotes escaped
-	out = openResponse(out, call.ID, "result")
-	out = appendToolResult(out, reply, e.signature(call.Params.Meta.Version))
-	writeJSON(w, http.StatusOK, append(out, '}'))
+	out := responses.Get().(*[]byte)
+	defer responses.Put(out)
+	*out = openResponse((*out)[:0], call.ID, "result")
+	*out = append(appendToolResult(*out, reply, e.signature(call.Params.Meta.Version)), '}')
+	writeJSON(w, http.StatusOK, *out)
 }
+
+var responses = sync.Pool{New: func() any { return new([]byte) }}
 
 // refuse records a refusal, and then sends it.
 func (e *endpoint) refuse(w http.ResponseWriter, principal string, why *refusal) {

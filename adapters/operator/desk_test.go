@@ -77,9 +77,7 @@ func (d *desk) release(caseName, entity, id string) pseudonym.Identity {
 }
 
 func (d *desk) remember(c *cases.Case, entries ...pseudonym.Entry) {
-	stored, err := c.BeginRemembering(entries)
-	must.OK(d.t, err)
-	must.OK(d.t, stored(d.t.Context()))
+	must.Get(c.Claim(d.t.Context(), entries))
 }
 
 // propose opens a task to change a field of CUSTOMER c-secret, and returns its id.

@@ -23,6 +23,7 @@ type Call struct {
 	ID string
 	Carried
 	Setting
+	minter *pseudonym.Minter
 }
 
 // Carried is the part of a Call that passes from stage to stage.
@@ -85,7 +86,7 @@ type SourcePair struct{ First, Second int }
 // Reset empties the Call for another, and keeps its memory.
 func (call *Call) Reset() {
 	call.Set.Reset()
-	*call = Call{Carried: Carried{Set: call.Set}}
+	*call = Call{Carried: Carried{Set: call.Set}, minter: call.minter}
 }
 
 // Aim sets the Entity and View that the Target names.
@@ -108,11 +109,13 @@ func (call *Call) Searcher() *golden.Searcher {
 	return &golden.Searcher{Set: &call.Set, Access: call.Access, Scanner: call.Scanner}
 }
 
-// Minter returns a new minter of the call's case.
+// Minter returns the call's one minter, which is not safe for concurrent use.
 func (call *Call) Minter() *pseudonym.Minter {
-	m := pseudonym.New(call.Case.Key())
-	m.Lengthen(call.Lengthened)
-	return m
+	if key := call.Case.Key(); call.minter == nil || !call.minter.Has(key) {
+		call.minter = pseudonym.New(key)
+	}
+	call.minter.Lengthen(call.Lengthened)
+	return call.minter
 }
 
 // Names returns what the caller calls each source.

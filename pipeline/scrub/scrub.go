@@ -1,5 +1,5 @@
-// Package scrub is the fourth stage: it has the operation write the reply, and makes sure that
-// no pseudonym in it is also someone else's in the case.
+// Package scrub is the fourth stage: it has the operation write the reply, and stores its
+// pseudonyms in the case's index, where each stands for one person.
 package scrub
 
 import (
@@ -25,17 +25,14 @@ func (Stage) Name() event.Stage { return event.Scrub }
 // Run implements pipeline.Stage.
 func (Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
 	w := fit(call)
-	lost, err := call.Case.Claim(ctx, w.Shown)
-	if err != nil {
+	if err := claim(ctx, call, w.Shown); err != nil {
 		return err
-	}
-	for _, entry := range lost {
-		if entry.Kind == pseudonym.KindSubject {
-			call.Lengthened = append(call.Lengthened, pseudonym.Person{Entity: entry.Scope, ID: entry.Value, About: entry.About})
-		}
 	}
 	if len(call.Lengthened) > 0 {
 		w = write(call)
+		if _, err := call.Case.Claim(ctx, w.Shown); err != nil {
+			return err
+		}
 	}
 
 	var entities []*policy.Entity
@@ -45,6 +42,17 @@ func (Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error
 	e.Rules, e.Treatment = decide.Rules, decide.Scrub(call.Tool.Terms, call.Access, entities)
 	e.Treatment.Replaced = w.Replaced
 	return nil
+}
+
+// claim makes pseudonyms resolvable, and lengthens those that are someone else's.
+func claim(ctx context.Context, call *pipeline.Call, shown []pseudonym.Entry) error {
+	lost, err := call.Case.Claim(ctx, shown)
+	for _, entry := range lost {
+		if entry.Kind == pseudonym.KindSubject {
+			call.Lengthened = append(call.Lengthened, entry.Person())
+		}
+	}
+	return err
 }
 
 // fit writes the reply, and cuts the lists that the caller gave no limit until a model can take it.

@@ -1,5 +1,5 @@
 // Package validate is the last stage. It lets a reply out only if the operation's check accounts
-// for all of it. It then makes the reply's pseudonyms resolvable, and commits the call's effect.
+// for all of it. It then commits the call's effect.
 package validate
 
 import (
@@ -13,6 +13,7 @@ import (
 	"scrim/pipeline/engine"
 	"scrim/pipeline/engine/check"
 	"scrim/pipeline/model/record"
+	"scrim/pipeline/state/cases"
 	"scrim/pipeline/state/job"
 	"scrim/pipeline/tool"
 )
@@ -25,8 +26,9 @@ func (Stage) Name() event.Stage { return event.Validate }
 
 // Run implements pipeline.Stage.
 func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) error {
+	reply, done, err := record.Borrow(call.Reply.Body)
+	defer done()
 	w := check.New(&call.Call, call.Tool.Words)
-	reply, err := record.Parse(call.Reply.Body)
 	var part []byte
 	var narrowing error
 	if op, ok := call.Operation.(tool.Narrower); ok && op.Narrows() {
@@ -34,6 +36,9 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 		part, narrowing = narrow(ctx, op, reply, w)
 	}
 	w.Reply(reply, err, call.Operation.Check)
+	if call.Case.Info().Erased() {
+		return cases.ErrErased
+	}
 	facts := &event.Release{Violations: w.Violations, TooLarge: errors.Is(narrowing, engine.ErrTooLarge)}
 	if narrowing != nil && !facts.TooLarge {
 		return narrowing
@@ -43,9 +48,7 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 		if part != nil {
 			call.Reply.Body = part
 		}
-		if err := s.release(call, w, facts); err != nil {
-			return err
-		}
+		s.release(call, w, facts)
 	}
 	e.Rules, e.Release = decide.Rules, facts
 	return pipeline.Refuse(code)
@@ -58,12 +61,7 @@ func narrow(ctx context.Context, op tool.Narrower, reply record.Value, w *check.
 	return record.AppendJSON(nil, part), err
 }
 
-func (s Stage) release(call *pipeline.Call, w *check.Walker, facts *event.Release) error {
-	// The index is written while the event is, and the reply waits for both.
-	indexed, err := call.Case.BeginRemembering(w.Entries)
-	if err != nil {
-		return err
-	}
+func (s Stage) release(call *pipeline.Call, w *check.Walker, facts *event.Release) {
 	call.Reply.Receipt.Salt = rand.Text()
 	*facts = w.Contents()
 	facts.Job, facts.Digest = w.Job, event.ReplyDigest(call.Reply.Receipt.Salt, call.Reply.Body)
@@ -75,14 +73,7 @@ func (s Stage) release(call *pipeline.Call, w *check.Walker, facts *event.Releas
 		call.Reply.Contents = new(w.Contents())
 		call.Reply.Contents.Result = &event.JobResult{Call: call.ID, Tool: call.Name}
 	}
-	effect := s.effect(call)
-	call.Commit = func(ctx context.Context) error {
-		if err := indexed(ctx); err != nil || effect == nil {
-			return err
-		}
-		return effect(ctx)
-	}
-	return nil
+	call.Commit = s.effect(call)
 }
 
 // effect returns what the call changes once it is recorded, if anything.

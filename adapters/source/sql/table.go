@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -152,9 +153,12 @@ type span struct {
 }
 
 func (db *Database) read(ctx context.Context, p *plan, text string, args []any, keep int) (r result, err error) {
-	var rendered []byte
-	var spans []span
-	count := 0
+	work := scratches.Get().(*scratch)
+	rendered, spans, count := work.rendered[:0], work.spans[:0], 0
+	defer func() {
+		work.rendered, work.spans = rendered, spans
+		scratches.Put(work)
+	}()
 	err = db.engine.run(ctx, text, args, func(cells []cell) (err error) {
 		if count == keep {
 			r.next = cloneCells(cells)
@@ -190,6 +194,14 @@ func (db *Database) read(ctx context.Context, p *plan, text string, args []any, 
 	}
 	return r, nil
 }
+
+// A scratch holds a result while its length is unknown.
+type scratch struct {
+	rendered []byte
+	spans    []span
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // each visits the rows of a result of any size. Unlike those of read, one that is kept holds on to no other.
 func (db *Database) each(ctx context.Context, p *plan, text string, args []any, visit func(row record.Value)) error {

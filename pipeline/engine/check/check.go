@@ -24,11 +24,9 @@ const (
 // A Walker checks one reply.
 type Walker struct {
 	*engine.Call
-	// Violations counts the reply's faults by kind. Subjects lists the pseudonyms
-	// that it holds, and Entries all that the case's index must know of it.
+	// Violations counts the reply's faults by kind. Subjects lists the pseudonyms that it holds.
 	Violations map[string]int
 	Subjects   []string
-	Entries    []pseudonym.Entry
 	// Job names the job whose ticket the reply is.
 	Job string
 
@@ -38,8 +36,8 @@ type Walker struct {
 	searcher  *golden.Searcher
 	schema    map[string]bool
 	allowed   map[string]bool // by the operation
-	words     map[string]bool // of the policy; made when first needed
-	handles   map[string]int  // places in Entries; filled once there are many
+	words     map[string]bool // of the call; made when first needed
+	listed    map[string]bool // in Subjects
 	protected protected       // for free text
 	public    protected
 }
@@ -48,7 +46,7 @@ type Walker struct {
 func New(call *engine.Call, schema map[string]bool) *Walker {
 	return &Walker{
 		Call: call, minter: call.Minter(), names: call.Names(), searcher: call.Searcher(), schema: schema, public: protected{streets: true},
-		Subjects: make([]string, 0, len(call.Set.Subjects)), Entries: make([]pseudonym.Entry, 0, len(call.Set.Subjects)),
+		Subjects: make([]string, 0, len(call.Set.Subjects)), listed: make(map[string]bool, len(call.Set.Subjects)),
 		contents: contents{leaves: make([][]bool, len(call.Policy.Entities)), records: make([]bool, len(call.Set.Subjects))},
 	}
 }

@@ -1,7 +1,6 @@
 package check_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -54,13 +53,8 @@ func walk(reply string, policyChanges ...string) *check.Walker {
 
 func TestARightReplyPassesAndItsStandInsAreListedOnce(t *testing.T) {
 	w := walk(right)
-	var values []string
-	for _, entry := range w.Entries {
-		values = append(values, entry.Value)
-	}
-	if w.Violations != nil || strings.Join(w.Subjects, " ") != standIns.Replace("$ID $ORDER") ||
-		!slices.Equal(values, []string{"C1", "pat@example.com", "7"}) {
-		t.Errorf("violations %v, subjects %v, entries for %v", w.Violations, w.Subjects, values)
+	if w.Violations != nil || strings.Join(w.Subjects, " ") != standIns.Replace("$ID $ORDER") {
+		t.Errorf("violations %v, subjects %v", w.Violations, w.Subjects)
 	}
 }
 

@@ -88,7 +88,7 @@ func (w *Walker) scalar(o golden.Owner, released record.Value, raw golden.Cell) 
 	w.expect(released.Kind() == record.String && released.Reveal() == want, wrongStandIn)
 }
 
-// standIn returns what must replace a protected value, and notes the entry for the case's index.
+// standIn returns what must replace a protected value.
 // It does not call the code that scrub uses, so that a fault there is not repeated here.
 func (w *Walker) standIn(s golden.Secret) string {
 	if s.Action == "" {
@@ -102,10 +102,7 @@ func (w *Walker) standIn(s golden.Secret) string {
 		}
 		return identity.As(s.Namespace)
 	case policy.Tokenise:
-		entry := pseudonym.Entry{Kind: pseudonym.KindToken, Scope: s.Field.TokenScope(), Value: s.Key()}
-		entry.Handle = w.minter.Token(entry.Scope, entry.Value)
-		w.remember(entry)
-		return entry.Handle
+		return w.minter.Token(s.Field.TokenScope(), s.Key())
 	case policy.Generalise:
 		return pseudonym.Generalise(s.Value.Reveal(), s.Form(), s.Field.Bands)
 	}
@@ -114,26 +111,13 @@ func (w *Walker) standIn(s golden.Secret) string {
 
 func (w *Walker) identity(p pseudonym.Person) pseudonym.Identity {
 	identity := w.minter.Identity(p)
-	if w.remember(identity.Entry(p)) && p.About == "" {
-		w.Subjects = append(w.Subjects, identity.ID())
+	if id := identity.ID(); p.About == "" && !w.listed[id] {
+		w.Subjects, w.listed[id] = append(w.Subjects, id), true
 	}
 	if w.part != nil && w.part.current {
 		w.part.subjects[identity.ID()] = true
 	}
 	return identity
-}
-
-// remember adds an entry for the index, and reports whether it is new to the call.
-func (w *Walker) remember(entry pseudonym.Entry) bool {
-	if i, known := w.handles[entry.Handle]; known && w.Entries[i] == entry {
-		return false
-	}
-	if w.handles == nil {
-		w.handles = make(map[string]int, cap(w.Entries))
-	}
-	w.handles[entry.Handle] = len(w.Entries)
-	w.Entries = append(w.Entries, entry)
-	return true
 }
 
 // readable reports whether released is the raw value with all that the detectors

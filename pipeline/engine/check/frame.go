@@ -7,6 +7,7 @@ import (
 	"scrim/audit/event"
 	"scrim/pipeline/engine"
 	"scrim/pipeline/model/golden"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
 )
 
@@ -62,44 +63,29 @@ func (w *Walker) word(text string) {
 		return
 	}
 	if w.words == nil {
-		w.words = w.vocabulary()
+		w.words = w.wordsOfCall()
 	}
-	w.expect(w.words[text], unaccounted)
+	w.expect(w.words[text] || w.Access.Names(text) || w.namesSource(text), unaccounted)
 }
 
-// vocabulary gathers all else that a reply may say outside its fields.
-func (w *Walker) vocabulary() map[string]bool {
-	words := map[string]bool{}
-	add := func(texts ...string) {
-		for _, text := range texts {
-			words[text] = true
-		}
-	}
-	add(golden.Steward, engine.ShortenedHint, w.Target.Entity)
+// wordsOfCall gathers what this reply in particular may say outside its fields.
+func (w *Walker) wordsOfCall() map[string]bool {
+	words := map[string]bool{golden.Steward: true, engine.ShortenedHint: true, w.Target.Entity: true}
 	for _, s := range w.Set.Sources {
-		add(w.names.Of(s.Index))
+		words[w.names.Of(s.Index)] = true
 	}
 	for _, f := range w.Findings {
-		add(f.Field, f.Namespace, f.Detail)
-		add(f.Fields...)
+		words[f.Field], words[f.Namespace], words[f.Detail] = true, true, true
+		for _, field := range f.Fields {
+			words[field] = true
+		}
 		if f.Subject >= 0 {
-			add(w.minter.Identity(w.Owner(f.Subject).Person()).ID())
-		}
-	}
-	for _, e := range w.Access.Entities() {
-		grant := w.Access.Grant(e)
-		add(e.Name)
-		for _, r := range e.Records {
-			add(w.names.Of(r.SourceIndex))
-		}
-		for _, l := range e.Leaves {
-			if !grant.Sees(l) {
-				continue
-			}
-			if add(l.Name); l.Attribute != nil {
-				add(l.Attribute.Name)
-			}
+			words[w.minter.Identity(w.Owner(f.Subject).Person()).ID()] = true
 		}
 	}
 	return words
+}
+
+func (w *Walker) namesSource(text string) bool {
+	return slices.ContainsFunc(w.Access.Entities(), func(e *policy.Entity) bool { return w.names.Record(e, text) != nil })
 }

@@ -9,6 +9,7 @@ import (
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
+	"scrim/pipeline/privacy/pseudonym"
 )
 
 func (w *Walker) table(table record.Value, columns []string, n int, row func(i int, cells record.Value)) {
@@ -91,7 +92,9 @@ var period = regexp.MustCompile(`^(\d{4}(-Q\d|-W\d\d|-\d\d(-\d\d)?)?|\d\d|[MTWFS
 
 func (w *Walker) figure(v record.Value, f golden.Figure) {
 	for _, entry := range f.Mentions {
-		w.remember(entry)
+		if entry.Kind == pseudonym.KindSubject {
+			w.identity(entry.Person())
+		}
 	}
 	if f.Field == 0 && f.Person.Entity != "" {
 		w.expect(v.Equal(record.StringValue(w.identity(f.Person).ID())), wrongSubject)

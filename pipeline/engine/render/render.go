@@ -25,7 +25,10 @@ type Writer struct {
 
 // New returns a Writer that appends to buffer.
 func New(call *engine.Call, buffer []byte) *Writer {
-	return &Writer{output: output{buffer}, Call: call, Names: call.Names(), minter: call.Minter(), searcher: call.Searcher()}
+	return &Writer{
+		output: output{buffer}, Call: call, Names: call.Names(), minter: call.Minter(), searcher: call.Searcher(),
+		Shown: make([]pseudonym.Entry, 0, len(call.Set.Subjects)),
+	}
 }
 
 // Reply returns the object whose members write gives. If it was cut, or a source did not answer, it says so.

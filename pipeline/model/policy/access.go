@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // An Access is all that some roles may see, for one purpose, by one capability.
@@ -19,6 +20,26 @@ type Access struct {
 
 	grants []*Grant // by entity
 	keys   []KeyUse
+	names  func() map[string]bool // made when first needed
+}
+
+// Names reports whether text is the name of an entity or a field that the caller may see.
+func (a *Access) Names(text string) bool { return a.names()[text] }
+
+func (a *Access) gatherNames() map[string]bool {
+	names := map[string]bool{}
+	for _, e := range a.Entities() {
+		names[e.Name] = true
+		for _, l := range e.Leaves {
+			if !a.Grant(e).Sees(l) {
+				continue
+			}
+			if names[l.Name] = true; l.Attribute != nil {
+				names[l.Attribute.Name] = true
+			}
+		}
+	}
+	return names
 }
 
 // Grant returns the access to an entity, or nil if there is none.
@@ -115,6 +136,7 @@ func (p *Policy) Access(roles []string, purpose string, c Capability) *Access {
 
 func (p *Policy) newAccess(roles []string, purposeProfile string, c Capability) *Access {
 	a := &Access{SourceNames: p.Can(roles, ExposeSourceNames), grants: make([]*Grant, len(p.Entities))}
+	a.names = sync.OnceValue(a.gatherNames)
 	var able []RoleSpec
 	for _, role := range p.Spec.Security.Roles {
 		if slices.Contains(roles, role.Name) && slices.Contains(role.Value.Capabilities, c) {

@@ -31,7 +31,7 @@ type parser struct {
 	document
 }
 
-// A document is what one parse allocates. Its values keep it, so the parser must not use it again.
+// A document is the memory of one parsed value.
 type document struct {
 	text       string // the input, which strings without escapes are slices of
 	keySlab    wire.Slab[string]
@@ -41,34 +41,59 @@ type document struct {
 
 var loneSurrogates = jsontext.AllowInvalidUTF8(true)
 
-var parsers = sync.Pool{New: func() any { return new(parser) }}
+// A parser in lenders keeps the memory of its last document. One in parsers has given that away.
+var (
+	parsers = sync.Pool{New: func() any { return new(parser) }}
+	lenders = sync.Pool{New: parsers.New}
+)
 
 // Parse reads one JSON value, keeping the order of members and the digits of
 // numbers. An escape of half a surrogate pair, which JavaScript writes when it
 // cuts an emoji, reads as U+FFFD. It does not keep data.
 func Parse(data []byte) (Value, error) {
+	p := parsers.Get().(*parser)
+	defer parsers.Put(p)
+	v, err := p.parse(data)
+	p.document = document{}
+	return v, err
+}
+
+// Borrow is Parse for a value whose arrays and objects are used only until done is called, and whose memory is then used again.
+func Borrow(data []byte) (v Value, done func(), err error) {
+	p := lenders.Get().(*parser)
+	v, err = p.parse(data)
+	return v, func() {
+		p.text = ""
+		p.keySlab.Reset()
+		p.itemSlab.Reset()
+		p.nestedSlab.Reset()
+		lenders.Put(p)
+	}, err
+}
+
+func (p *parser) parse(data []byte) (Value, error) {
 	if !utf8.Valid(data) {
 		return Value{}, ErrSyntax
 	}
-	p := parsers.Get().(*parser)
-	p.input, p.document = *bytes.NewBuffer(data), document{text: string(data)}
+	p.input, p.text = *bytes.NewBuffer(data), string(data)
 	p.decoder.Reset(&p.input, loneSurrogates)
 	v, err := p.value()
-	if err == nil {
-		if _, err = p.decoder.ReadToken(); errors.Is(err, io.EOF) {
-			p.input, p.document = bytes.Buffer{}, document{}
-			p.decoder.Reset(&p.input)
-			parsers.Put(p)
-			return v, nil
-		}
+	if err != nil {
+		p.keys, p.items = nil, nil
+	} else if _, more := p.decoder.ReadToken(); !errors.Is(more, io.EOF) {
+		err = ErrSyntax
 	}
+	p.input = bytes.Buffer{}
+	p.decoder.Reset(&p.input)
 	switch {
 	case errors.Is(err, jsontext.ErrDuplicateName):
 		return Value{}, ErrDuplicateKey
 	case errors.Is(err, ErrTooDeep):
 		return Value{}, ErrTooDeep
+	case err != nil:
+		return Value{}, ErrSyntax
 	}
-	return Value{}, ErrSyntax
+	return v, nil
 }
 
 func (p *parser) value() (Value, error) {

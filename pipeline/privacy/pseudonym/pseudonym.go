@@ -46,6 +46,7 @@ var crockford = base32.NewEncoding(alphabet).WithPadding(base32.NoPadding)
 
 // A Minter derives the stand-ins of one case. It is not safe for concurrent use.
 type Minter struct {
+	key []byte
 	mac hash.Hash
 	buf []byte
 	// A record's id and names are asked for one after another.
@@ -57,8 +58,11 @@ type Minter struct {
 
 // New returns the Minter of the case that has this key.
 func New(key []byte) *Minter {
-	return &Minter{mac: hmac.New(sha256.New, key), buf: make([]byte, 0, 128)}
+	return &Minter{key: key, mac: hmac.New(sha256.New, key), buf: make([]byte, 0, 128)}
 }
+
+// Has reports whether this is the Minter's key.
+func (m *Minter) Has(key []byte) bool { return hmac.Equal(m.key, key) }
 
 // Lengthen gives these people, and no others, their long discriminators.
 func (m *Minter) Lengthen(people []Person) { m.lengthened, m.identity = people, Identity{} }

@@ -48,7 +48,7 @@ func (c *Case) Info() Info { return c.record.Load().info() }
 
 // Key returns the key of the case's pseudonyms, which no rotation changes and
 // the caller must not. For an erased case it is random, so that a call overtaken
-// by the erasure derives nothing linkable; BeginRemembering then refuses that call.
+// by the erasure derives nothing linkable; Claim then refuses that call.
 func (c *Case) Key() []byte { return c.secret.Load().key }
 
 // Seal encrypts state that must die with the case. Only the same bound opens it.

@@ -30,11 +30,8 @@ func wantErr(t *testing.T, err, want error) {
 
 // remember stores entries in a case's index, and waits until they are durable.
 func remember(ctx context.Context, c *cases.Case, entries []pseudonym.Entry) error {
-	stored, err := c.BeginRemembering(entries)
-	if err != nil {
-		return err
-	}
-	return stored(ctx)
+	_, err := c.Claim(ctx, entries)
+	return err
 }
 
 // A process is a store with a connection and a view of the keyring of its own.

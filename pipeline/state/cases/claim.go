@@ -18,19 +18,15 @@ var errLost = errors.New("the pseudonym index has lost entries that this process
 // It costs no round trip for handles that this process has read before. For others it
 // writes and, unless it is the only writer, reads what is new in the case's index: all of it, the first time.
 func (c *Case) Claim(ctx context.Context, entries []pseudonym.Entry) (lost []pseudonym.Entry, err error) {
-	if len(entries) == 0 {
-		return nil, nil
+	if c.erased() {
+		return nil, ErrErased
 	}
 	t := c.store.tables.get(c.id)
 	lost, unknown := t.judge(nil, entries)
 	if unknown == nil {
 		return lost, nil
 	}
-	stored, err := c.BeginRemembering(unknown)
-	if err != nil {
-		return nil, err
-	}
-	if err := stored(ctx); err != nil {
+	if err := c.remember(ctx, unknown); err != nil {
 		return nil, err
 	}
 	if lost, unknown = t.judge(lost, unknown); unknown != nil {

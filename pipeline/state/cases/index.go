@@ -32,7 +32,7 @@ var seed = maphash.MakeSeed()
 
 // identityOf hashes the thing that an entry stands for.
 func identityOf(e *pseudonym.Entry) uint64 {
-	return maphash.Comparable(seed, [3]string{e.Kind, e.Scope, e.Value})
+	return maphash.Comparable(seed, [4]string{e.Kind, e.Scope, e.Value, e.About})
 }
 
 type indexBatch struct {

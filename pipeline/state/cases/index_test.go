@@ -116,6 +116,7 @@ func TestAHandleStaysWithTheFirstThingStored(t *testing.T) {
 		"value":    {Kind: "k", Scope: "ab", Value: "d"},
 		"scope":    {Kind: "k", Scope: "x", Value: "c"},
 		"kind":     {Kind: "x", Scope: "ab", Value: "c"},
+		"about":    {Kind: "k", Scope: "ab", Value: "c", About: "spouse"},
 		"boundary": {Kind: "k", Scope: "a", Value: "bc"},
 	} {
 		first := pseudonym.Entry{Handle: handle, Kind: "k", Scope: "ab", Value: "c"}
@@ -125,18 +126,6 @@ func TestAHandleStaysWithTheFirstThingStored(t *testing.T) {
 		wantErr(t, remember(ctx, there, []pseudonym.Entry{other, first}), nil)
 		wantEntry(t, here, first)
 	}
-}
-
-func TestRepeatsAndLabelsAreNoCollision(t *testing.T) {
-	t.Parallel()
-	ctx, state := t.Context(), t.TempDir()
-	plain := subjects(0, 1)[0]
-	labelled := plain
-	labelled.About = "label"
-	for _, batch := range [][]pseudonym.Entry{{plain}, {labelled, plain}, {plain}} {
-		wantErr(t, remember(ctx, must.Get(start(t, state).Open(ctx, "C")), batch), nil)
-	}
-	wantEntry(t, must.Get(start(t, state).Open(ctx, "C")), labelled)
 }
 
 func TestDamagedIndexAndOversizedEntryAreRefused(t *testing.T) {

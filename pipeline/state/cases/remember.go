@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -44,67 +45,55 @@ type caseEntry struct {
 	entry pseudonym.Entry
 }
 
-// BeginRemembering starts to store entries in the case's index; they are durable
-// when stored returns nil. It costs no round trip when this process has stored
-// them lately, and never reads the index. It gives ErrErased for an erased case,
-// even with no entries.
-func (c *Case) BeginRemembering(entries []pseudonym.Entry) (stored func(context.Context) error, err error) {
-	if c.erased() {
-		return nil, ErrErased
+// remember stores entries in the case's index, along with those of other calls.
+func (c *Case) remember(ctx context.Context, entries []pseudonym.Entry) error {
+	if !c.fit(entries) {
+		return broker.ErrTooLarge // refused here, so that it fails no other call
 	}
-	missing := c.store.stored.lacking(c.id, entries)
-	if len(missing) == 0 {
-		return func(context.Context) error { return nil }, nil
-	}
-	if !c.fit(missing) {
-		return nil, broker.ErrTooLarge // refused here, so that it fails no other call
-	}
-	batches := c.store.writer.join(c, missing)
-	return func(ctx context.Context) error {
-		for _, b := range batches {
-			if err := b.Wait(ctx); err != nil {
-				return err
-			}
+	for _, b := range c.store.writer.join(c, entries) {
+		if err := b.Wait(ctx); err != nil {
+			return err
 		}
-		if c.erased() {
-			return ErrErased // so its entries may have been left out
-		}
-		return nil
-	}, nil
+	}
+	return nil
 }
 
-// Expect says that a call is likely to remember these entries soon. They go out
+// Expect says that a call is likely to claim these entries soon. They go out
 // with the next write that any call needs, and never cause one. So on a busy server
 // most calls find theirs stored.
 func (c *Case) Expect(entries []pseudonym.Entry) {
-	missing := c.store.stored.lacking(c.id, entries)
+	_, missing := c.store.tables.get(c.id).judge(nil, entries)
 	if len(missing) == 0 || !c.fit(missing) {
 		return
 	}
 	w := &c.store.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, m := range missing {
-		if len(w.expected) < maxExpected && w.pending[m.hash] == nil {
-			w.expected[m.hash] = caseEntry{c, *m.entry}
+	for _, entry := range missing {
+		if hash := c.hashOf(&entry); len(w.expected) < maxExpected && w.pending[hash] == nil {
+			w.expected[hash] = caseEntry{c, entry}
 		}
 	}
 }
 
-func (c *Case) fit(entries []hashed) bool {
+func (c *Case) hashOf(e *pseudonym.Entry) uint64 {
+	return maphash.Comparable(seed, [6]string{c.id, e.Handle, e.Kind, e.Scope, e.Value, e.About})
+}
+
+func (c *Case) fit(entries []pseudonym.Entry) bool {
 	room := c.store.broker.MaxMessage() - envelope.Overhead - 16
-	return !slices.ContainsFunc(entries, func(m hashed) bool { return sizeOf(m.entry) > room })
+	return !slices.ContainsFunc(entries, func(e pseudonym.Entry) bool { return sizeOf(&e) > room })
 }
 
 // join returns the batches that hold the entries.
-func (w *writer) join(c *Case, missing []hashed) (batches []*batch.Batch[group]) {
+func (w *writer) join(c *Case, missing []pseudonym.Entry) (batches []*batch.Batch[group]) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	fresh := false
-	for _, m := range missing {
-		b := w.pending[m.hash]
-		if b == nil {
-			w.expected[m.hash], fresh = caseEntry{c, *m.entry}, true
+	for _, entry := range missing {
+		hash := c.hashOf(&entry)
+		if b := w.pending[hash]; b == nil {
+			w.expected[hash], fresh = caseEntry{c, entry}, true
 		} else if !slices.Contains(batches, b) {
 			batches = append(batches, b)
 		}
@@ -132,9 +121,6 @@ func (s *Store) commit(g *group) error {
 	s.writer.mu.Lock()
 	defer s.writer.mu.Unlock()
 	for hash := range *g {
-		if err == nil {
-			s.stored.add(hash)
-		}
 		delete(s.writer.pending, hash)
 	}
 	return err

@@ -162,7 +162,7 @@ func (t *table) add(sequence uint64, b indexBatch) int64 {
 			if b.version == 1 {
 				t.slots[key] = slot{batch: ambiguous}
 			}
-		case !taken || e.About != "":
+		case !taken:
 			t.slots[key] = next
 		}
 	}

@@ -53,8 +53,7 @@ func (t *table) batchesOf(handles []string) map[uint64]map[string]uint32 {
 func (b *indexBatch) collect(found map[string]pseudonym.Entry, owners map[string]uint32) {
 	for i := range b.entries {
 		e := &b.entries[i]
-		owner, wanted := owners[e.Handle]
-		if _, has := found[e.Handle]; wanted && uint32(identityOf(e)) == owner && (!has || e.About != "") {
+		if owner, wanted := owners[e.Handle]; wanted && uint32(identityOf(e)) == owner {
 			found[e.Handle] = *e
 		}
 	}

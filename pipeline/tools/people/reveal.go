@@ -101,10 +101,6 @@ func (op *reveal) replace(r *revealer, m pseudonym.Mention) {
 	}
 }
 
-func personOf(entry pseudonym.Entry) pseudonym.Person {
-	return pseudonym.Person{Entity: entry.Scope, ID: entry.Value, About: entry.About}
-}
-
 // readSubjects releases the subjects whom the text names, as far as the caller may see them.
 func (r *revealer) readSubjects() {
 	handles, ids := map[string][]string{}, map[string][]string{} // by entity
@@ -141,7 +137,7 @@ func (r *revealer) findOwners(mentions []pseudonym.Mention) {
 	}
 	for _, m := range mentions {
 		if entry, known := r.entries[m.Handle]; known && entry.Kind == pseudonym.KindSubject {
-			identity := r.Minter().Identity(personOf(entry))
+			identity := r.Minter().Identity(entry.Person())
 			for _, namespace := range invented {
 				add(identity.Words(namespace), m.Handle)
 			}
@@ -167,7 +163,7 @@ func (r *revealer) edit(m pseudonym.Mention) edit {
 	if !ok {
 		return e
 	}
-	e.Subject, e.Person = at, personOf(r.entries[e.Handle])
+	e.Subject, e.Person = at, r.entries[e.Handle].Person()
 	switch o := r.Owner(at); {
 	case m.Namespace == "" && e.Person.About == "" && showsID(r.Access, o.Model):
 		e.With = o.ID
