@@ -63,7 +63,6 @@ func Start(t testing.TB) *Cluster {
 		s.configure()
 		s.Start()
 	}
-	var err error
 	c.operator, err = jetstream.New(c.Connect("operator"))
 	c.check(err)
 	c.system = c.Connect("system")
