@@ -26,6 +26,9 @@ func Refuse(code event.Code) error {
 
 func (r *Refusal) reply() Reply { return Reply{Code: r.Code, Hint: cmp.Or(r.Hint, hints[r.Code])} }
 
+// Hint returns what is usually said with a code.
+func Hint(code event.Code) string { return hints[code] }
+
 var hints = map[event.Code]string{
 	event.ToolNotPermitted:    "There is no such tool, or none of your roles grants it. An operator can grant it in security-policy.roles.",
 	event.PurposeNotPermitted: "Your credentials name no purpose that the policy lists. Ask an operator for a token that does.",

@@ -96,6 +96,8 @@ type Read struct {
 	// Totalled counts the records that a total is of, or that were searched for duplicates.
 	// Each group of a total that is released counts among the Subjects.
 	Totalled int `json:"totalled,omitzero"`
+	// Continues is the earlier call that searched the whole entity, if this one gives a later page of what that found.
+	Continues string `json:"continues,omitzero"`
 	// Withheld counts the records that a row rule kept back.
 	Withheld int `json:"withheld,omitzero"`
 	// Guesses counts the typed values to be tested against protected fields, and WrongGuesses those that matched nothing.

@@ -129,7 +129,9 @@ func (a *app) progress(doing string) (update func(done, total int64), finish fun
 	bar := progressbar.NewOptions64(1, progressbar.OptionSetWriter(a.err), progressbar.OptionSetDescription(doing),
 		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	return func(done, total int64) {
-		if total = max(total, done, 1); total != bar.GetMax64() {
+		if total == 0 { // it is not known, and only the count is shown
+			bar.ChangeMax64(-1)
+		} else if total = max(total, done); total != bar.GetMax64() {
 			bar.ChangeMax64(total)
 		}
 		_ = bar.Set64(done) // a bar that cannot be drawn stops nothing

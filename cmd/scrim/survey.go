@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,11 +9,14 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
 	"scrim/adapters/node"
+	"scrim/audit/event"
 	"scrim/pipeline"
+	"scrim/pipeline/engine"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
 )
@@ -90,16 +94,64 @@ func duplicatesCommand(a *app) *cobra.Command {
 	})
 }
 
-// ask calls a tool and decodes its reply, or prints its refusal.
+// ask has a tool run as a job, which has time for a large entity, and decodes its result or prints why there is none.
 func (a *app) ask(ctx context.Context, s *node.Service, caller policy.Caller, name string, arguments map[string]any, into any) error {
-	encoded, err := json.Marshal(arguments)
+	call := func(ctx context.Context, name string, arguments map[string]any) (j ticket, err error) {
+		encoded, err := json.Marshal(arguments)
+		if err != nil {
+			return j, err
+		}
+		reply := s.Call(ctx, pipeline.ClientCall{Caller: caller, Method: tool.CallTool, Name: name, Arguments: encoded})
+		if reply.Code != "" {
+			fmt.Fprintln(a.err, reply.Code, reply.Hint)
+			return j, errFailed
+		}
+		err = json.Unmarshal(reply.Body, &j)
+		return j, err
+	}
+	arguments["execution"] = map[string]engine.Mode{"mode": engine.Async}
+	job, err := call(ctx, name, arguments)
 	if err != nil {
 		return err
 	}
-	reply := s.Call(ctx, pipeline.ClientCall{Caller: caller, Method: tool.CallTool, Name: name, Arguments: encoded})
-	if reply.Code != "" {
-		fmt.Fprintln(a.err, reply.Code, reply.Hint)
+	about := map[string]any{"jobId": job.ID}
+	if err := a.await(ctx, s, job.ID); err != nil {
+		_, _ = call(context.WithoutCancel(ctx), "cancelJob", about) // or the next server would take it up
+		return err
+	}
+	if job, err = call(ctx, "getJob", about); err != nil {
+		return err
+	}
+	if job.State != tool.JobDone {
+		code := cmp.Or(job.Code, event.Cancelled)
+		fmt.Fprintln(a.err, code, pipeline.Hint(code))
 		return errFailed
 	}
-	return json.Unmarshal(reply.Body, into)
+	return json.Unmarshal(job.Result, into)
+}
+
+// A ticket is the reply of getJob, or of a call that starts a job.
+type ticket struct {
+	ID     string         `json:"jobId"`
+	State  tool.JobState  `json:"state"`
+	Code   event.Code     `json:"code"`
+	Result jsontext.Value `json:"result"`
+}
+
+// await waits for a job, with a bar for each of its steps.
+func (a *app) await(ctx context.Context, s *node.Service, id string) error {
+	var step engine.Step
+	var update func(done, total int64)
+	finish := func() {}
+	defer func() { finish() }()
+	return s.Jobs().Await(ctx, id, func(p engine.Progress) {
+		if p.Step != step {
+			finish()
+			step = p.Step
+			update, finish = a.progress(string(step))
+		}
+		if update != nil {
+			update(int64(p.Done), int64(p.Total))
+		}
+	})
 }

@@ -53,6 +53,7 @@ type Case interface {
 	Key() []byte
 	// Resolve fails with pseudonym.ErrUnknown or pseudonym.ErrAmbiguous if a handle stands for no one thing.
 	Resolve(ctx context.Context, handle string) (pseudonym.Entry, error)
+	Seal(bound, plain []byte) ([]byte, error)
 	Unseal(bound, sealed []byte) ([]byte, error)
 }
 

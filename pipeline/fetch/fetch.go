@@ -41,7 +41,7 @@ type Stage struct {
 
 // New returns the stage that reads some tables.
 func New(shared *pipeline.Shared, sources read.Sources, budget Budget, tasks *taskstore.Store, jobs *job.Store) *Stage {
-	sources.Overrides, sources.Log = overrides{tasks, shared.Journal}, shared.Log
+	sources.Overrides, sources.Runs, sources.Log = overrides{tasks, shared.Journal}, jobs, shared.Log
 	return &Stage{sources, shared, budget, tasks, jobs}
 }
 
@@ -126,6 +126,9 @@ func (s *Stage) observe(ctx context.Context, call *pipeline.Call) (*event.Read, 
 		return reserved.Granted(), nil
 	})
 	defer session.End()
+	if call.Job != "" {
+		session.Progress = s.jobs.Reporter(reads, call.Job)
+	}
 	if err := s.read(ctx, call, session); err != nil {
 		return nil, err
 	}

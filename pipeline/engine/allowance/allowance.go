@@ -20,11 +20,13 @@ const (
 	Shared = 48 << 20
 	// PerCall is the most that one call may hold.
 	PerCall = 256 << 20
+	// PerRun takes the place of PerCall for a call that works on a whole entity at once.
+	PerRun = 768 << 20
 	// step is what a call holds without asking, and how much it asks for at a time.
 	step = 1 << 20
 )
 
-// ErrTooLarge reports a call that would hold more than PerCall.
+// ErrTooLarge reports a call that would hold more than it may.
 var ErrTooLarge = errors.New("the call needs too much memory")
 
 // An Allowance is the memory of one process. Its zero value is ready.
@@ -42,11 +44,17 @@ type Lease struct {
 	allowance  *Allowance
 	principal  string
 	used, held int
+	most       int
 	listed     bool
 }
 
 // Lease begins a call's use of the allowance, which End must end.
-func (a *Allowance) Lease(principal string) Lease { return Lease{allowance: a, principal: principal} }
+func (a *Allowance) Lease(principal string) Lease {
+	return Lease{allowance: a, principal: principal, most: PerCall}
+}
+
+// AllowRun lets the call hold up to PerRun. It still takes its turn with the others.
+func (l *Lease) AllowRun() { l.most = PerRun }
 
 // Add counts bytes that the call now keeps, or with a negative number has let go, and waits until there is room.
 func (l *Lease) Add(ctx context.Context, bytes int) error {
@@ -54,7 +62,7 @@ func (l *Lease) Add(ctx context.Context, bytes int) error {
 	if l.used <= l.held+step {
 		return nil
 	}
-	if l.used > PerCall {
+	if l.used > l.most {
 		return ErrTooLarge
 	}
 	for {

@@ -72,6 +72,13 @@ func TestLimits(t *testing.T) {
 		if err := most.Add(t.Context(), step+1); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("over the limit: %v", err)
 		}
+		most.AllowRun()
+		if err := most.Add(t.Context(), PerRun-most.used); err != nil {
+			t.Errorf("at the limit of a run: %v", err)
+		}
+		if err := most.Add(t.Context(), step+1); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("over the limit of a run: %v", err)
+		}
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		late := a.Lease("ann")

@@ -12,6 +12,7 @@ import (
 	"scrim/pipeline/engine"
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
+	"scrim/pipeline/model/record"
 )
 
 const noNamespace = "NONE"
@@ -31,6 +32,8 @@ type Comparer struct {
 	Facts event.Agreement
 	// WithPairs has each finding of different values say between which sources they differ.
 	WithPairs bool
+	// OnlyDifferences saves the work of recording in Facts that all sources hold identical values.
+	OnlyDifferences bool
 
 	withAgreements bool
 }
@@ -91,6 +94,9 @@ func (c *Comparer) report(about engine.Finding, held []holding, lacking int) {
 func (c *Comparer) compareNamespaces(s *golden.Subject) {
 	e := c.Entity
 	for _, comparison := range e.Comparisons {
+		if c.OnlyDifferences && c.identical(s, comparison) {
+			continue
+		}
 		about := engine.Finding{Field: comparison.Name, Namespace: string(comparison.Namespace)}
 		if about.Namespace == "" {
 			about.Namespace = noNamespace
@@ -111,6 +117,25 @@ func (c *Comparer) compareNamespaces(s *golden.Subject) {
 		}
 		c.report(about, held, lacking)
 	}
+}
+
+// identical reports whether each of a subject's rows plainly holds one and the same scalar for a comparison.
+func (c *Comparer) identical(s *golden.Subject, comparison *policy.Comparison) bool {
+	var first record.Value
+	for i := range s.Rows {
+		f := comparison.In(c.Entity.Records[s.Rows[i].Record])
+		if !c.shown(f) || composes(comparison, f) {
+			return false
+		}
+		v := s.Rows[i].Values[f.Slot.Index]
+		if i == 0 {
+			first = v
+		}
+		if !v.Scalar() || v.Reveal() != first.Reveal() {
+			return false
+		}
+	}
+	return true
 }
 
 // include says that a finding is about a field, among others.

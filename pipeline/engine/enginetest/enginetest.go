@@ -56,6 +56,9 @@ type Case map[string]pseudonym.Entry
 // Key implements engine.Case.
 func (Case) Key() []byte { return []byte("a key for tests") }
 
+// Seal implements engine.Case.
+func (Case) Seal(_, plain []byte) ([]byte, error) { return plain, nil }
+
 // Unseal implements engine.Case.
 func (Case) Unseal(_, sealed []byte) ([]byte, error) { return sealed, nil }
 

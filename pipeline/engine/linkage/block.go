@@ -31,8 +31,8 @@ func (t *Table) keys() (keys []int) {
 }
 
 // candidates visits the pairs of rows that share a rare value or two common ones, the lesser row first.
-// A pair may come more than once. It needs the holders of each value to be counted by row.
-func (t *Table) candidates(ctx context.Context, visit func(a, b int32)) {
+// A pair may come more than once. It needs the holders of each value to be counted by row, and tells progress of each column that it begins.
+func (t *Table) candidates(ctx context.Context, progress func(done, total int), visit func(a, b int32)) {
 	keys, all := t.keys(), make([]int32, len(t.rows))
 	for i := range all {
 		all[i] = int32(i)
@@ -45,6 +45,7 @@ func (t *Table) candidates(ctx context.Context, visit func(a, b int32)) {
 		}
 	}
 	for i, key := range keys {
+		progress(i, len(keys))
 		byRare, byCommon := unless(keys[:i]), unless(keys)
 		t.blocks(ctx, all, key, func(block []int32) {
 			if len(block) <= smallBlock {

@@ -40,7 +40,7 @@ func newValue(text string) value {
 }
 
 func compare(kind Kind, a, b *value) level {
-	if a.text == b.text {
+	if a.letters == b.letters && a.text == b.text {
 		return equal
 	}
 	if a.length > b.length {
@@ -50,11 +50,11 @@ func compare(kind Kind, a, b *value) level {
 	if a.length >= 5 {
 		allowed = max(2, min(int(a.length), mostLetters)/5)
 	}
-	edits := editsWithin(a, b, allowed)
+	edits, within := editsWithin(a, b, allowed), a.letters&^b.letters == 0 // which spares most pairs a look at their texts
 	switch {
-	case edits <= 1 && b.length >= 3, kind == Given && familiar(a, b), kind == Family && hasWord(b.text, a.text):
+	case edits <= 1 && b.length >= 3, kind == Given && familiar(a, b), kind == Family && within && hasWord(b.text, a.text):
 		return near
-	case edits <= allowed && a.length >= 5, a.length >= 4 && strings.HasPrefix(b.text, a.text):
+	case edits <= allowed && a.length >= 5, a.length >= 4 && within && strings.HasPrefix(b.text, a.text):
 		return loose
 	}
 	return different
@@ -78,7 +78,15 @@ func editsWithin(a, b *value, most int) int {
 	if int(b.length-a.length) > most || max(bits.OnesCount64(a.letters&^b.letters), bits.OnesCount64(b.letters&^a.letters)) > most {
 		return most + 1
 	}
-	x, y := []rune(a.text), []rune(b.text)
+	if len(a.text) == int(a.length) && len(b.text) == int(b.length) {
+		return distance([]byte(a.text), []byte(b.text), most)
+	}
+	return distance([]rune(a.text), []rune(b.text), most)
+}
+
+// distance is the optimal string alignment distance, which unlike Levenshtein's counts two swapped neighbours as one error.
+// It looks only at the alignments that stay within most places of each other.
+func distance[C byte | rune](x, y []C, most int) int {
 	for len(x) > 0 && x[0] == y[0] {
 		x, y = x[1:], y[1:]
 	}
@@ -88,20 +96,16 @@ func editsWithin(a, b *value, most int) int {
 	if len(y) > mostLetters {
 		return most + 1
 	}
-	return distance(x, y, most)
-}
-
-// distance is the optimal string alignment distance, which unlike Levenshtein's counts two swapped neighbours as one error.
-func distance(x, y []rune, most int) int {
 	var lines [3][mostLetters + 1]uint8
 	older, last, line := &lines[0], &lines[1], &lines[2]
 	for j := range len(y) + 1 {
 		last[j] = uint8(j)
 	}
 	for i := range x {
-		line[0] = uint8(i + 1)
-		least := line[0]
-		for j := range y {
+		from, to := max(0, i-most), min(len(y), i+most+1)
+		least := uint8(i + 1)
+		line[from], line[min(to+1, len(y))] = least, uint8(most+1)
+		for j := from; j < to; j++ {
 			cost := last[j]
 			if x[i] != y[j] {
 				cost = 1 + min(cost, last[j+1], line[j])
@@ -144,16 +148,21 @@ func (c *column) closest(these, those []int32) (best agreement) {
 
 // agree compares two groups in each column.
 func (g *groups) agree(dst []agreement, a, b int32) []agreement {
-	for i, c := range g.columns {
-		best := c.closest(g.values(a, i), g.values(b, i))
-		for _, partner := range c.partners {
-			if best.level <= different {
-				best = g.misplaced(best, a, b, i, partner)
-			}
-		}
-		dst = append(dst, best)
+	for i := range g.columns {
+		dst = append(dst, g.agreeIn(i, a, b))
 	}
 	return dst
+}
+
+func (g *groups) agreeIn(column int, a, b int32) agreement {
+	c := g.columns[column]
+	best := c.closest(g.values(a, column), g.values(b, column))
+	for _, partner := range c.partners {
+		if best.level <= different {
+			best = g.misplaced(best, a, b, column, partner)
+		}
+	}
+	return best
 }
 
 // misplaced revises how two groups compare in a column, if one of them has its values in the wrong columns.

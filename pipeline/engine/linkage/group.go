@@ -20,21 +20,7 @@ const (
 type Group struct {
 	Keys  []string // in order
 	Score Score    // of the least sure of the joins that made it
-	rows  []int32
 }
-
-// Evidence is how the rows of a group compare in a column. Of those other than Missing, a greater one is a worse one.
-type Evidence uint8
-
-// The kinds of evidence.
-const (
-	Missing Evidence = iota // fewer than two have a value
-	Equal
-	Similar
-	Different
-)
-
-func (e Evidence) String() string { return [...]string{"MISSING", "EQUAL", "SIMILAR", "DIFFERENT"}[e] }
 
 const (
 	mostValues     = 6     // that a group remembers in a column
@@ -122,11 +108,13 @@ func (g *groups) count() {
 // links returns the candidates that are not plainly strangers, the surest first.
 func (g *groups) links(ctx context.Context, m *model) (links []link) {
 	var pair []agreement
-	g.candidates(ctx, func(a, b int32) {
+	g.candidates(ctx, g.meter.Compared, func(a, b int32) {
 		pair = g.agree(pair[:0], a, b)
 		duplicates, relatives := m.odds(pair)
 		if odds := duplicates / (relatives + 1); odds >= leastLink {
+			room := cap(links)
 			links = append(links, link{a, b, float32(odds)})
+			g.meter.Keep(bytesPerLink * (cap(links) - room))
 		}
 	})
 	slices.SortFunc(links, func(x, y link) int {
@@ -166,11 +154,13 @@ func (g *groups) join(a, b int32, pair []agreement, score Score) {
 			}
 		}
 	}
+	more := 1
 	for _, part := range []*joined{g.joined[a], g.joined[b]} {
 		if part != nil {
-			both.score = min(both.score, part.score)
+			both.score, more = min(both.score, part.score), more-1
 		}
 	}
+	g.meter.Keep(more * bytesPerJoined * (1 + len(g.columns)))
 	a, b = min(a, b), max(a, b)
 	g.parent[b], g.joined[a], g.joined[b] = a, both, nil
 }
@@ -198,35 +188,8 @@ func (g *groups) list() (list []Group) {
 			places[first], list = len(list), append(list, Group{Score: g.joined[first].score})
 		}
 		group := &list[places[first]]
-		group.Keys, group.rows = append(group.Keys, r.key), append(group.rows, int32(i))
+		group.Keys = append(group.Keys, r.key)
 	}
 	slices.SortStableFunc(list, func(a, b Group) int { return cmp.Compare(b.Score, a.Score) })
 	return list
-}
-
-// Evidence says for each column how the first row of a group that has a value compares with the one least like it.
-func (t *Table) Evidence(group Group) []Evidence {
-	alone := &groups{Table: &Table{columns: t.columns}, joined: make([]*joined, len(group.rows))}
-	for _, r := range group.rows {
-		alone.rows = append(alone.rows, t.rows[r])
-	}
-	of := [levels]Evidence{different: Different, loose: Similar, swapped: Similar, near: Similar, equal: Equal}
-	evidence := make([]Evidence, len(t.columns))
-	var pair []agreement
-	for i := range evidence {
-		first := slices.IndexFunc(alone.rows, func(r row) bool { return r.cells[i] != 0 })
-		for other := first + 1; first >= 0 && other < len(alone.rows); other++ {
-			pair = alone.agree(pair[:0], int32(first), int32(other))
-			evidence[i] = max(evidence[i], of[pair[i].level])
-		}
-	}
-	return evidence
-}
-
-// OfParts returns the evidence of a value from that of its two parts.
-func OfParts(a, b Evidence) Evidence {
-	if min(a, b) == Missing && max(a, b) == Equal {
-		return Similar
-	}
-	return max(a, b)
 }

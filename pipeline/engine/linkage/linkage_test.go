@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"scrim/test/testbed/must"
 )
 
 var kinds = []Kind{Given, Family, Born, Address, Shared, Plain}
@@ -48,8 +50,13 @@ func town(households int) (rows [][]string, duplicates int) {
 	return rows, duplicates
 }
 
+type meter struct{ bytes int }
+
+func (m *meter) Keep(bytes int)  { m.bytes += bytes }
+func (*meter) Compared(int, int) {}
+
 func tableOf(rows [][]string) *Table {
-	table := NewTable(kinds)
+	table := NewTable(kinds, new(meter))
 	for _, r := range rows {
 		table.Add(r[0], r[1:])
 	}
@@ -64,7 +71,7 @@ func grouped(t *testing.T, rows [][]string) (keys [][]string, details []string) 
 		t.Fatal(err)
 	}
 	for _, g := range groups {
-		keys, details = append(keys, g.Keys), append(details, fmt.Sprintf("%v %d %v", g.Keys, g.Score, table.Evidence(g)))
+		keys, details = append(keys, g.Keys), append(details, fmt.Sprintf("%v %d %v", g.Keys, g.Score, table.Evidence(g.Keys)))
 	}
 	return keys, details
 }
@@ -121,13 +128,49 @@ func TestACancelledMatchFails(t *testing.T) {
 	}
 }
 
-func BenchmarkAMillionRows(b *testing.B) {
-	rows, _ := town(417_000)
-	for b.Loop() {
-		table := tableOf(rows)
-		if _, err := table.Groups(b.Context(), DefaultScore); err != nil {
-			b.Fatal(err)
+func TestLinksAreCounted(t *testing.T) {
+	const people, entries = 200, 20
+	once, _ := town(people)
+	var often [][]string
+	for i := range people * entries {
+		often = append(often, append([]string{fmt.Sprint(i)}, once[i/entries][1:]...))
+	}
+	table := tableOf(often)
+	counted := table.meter.(*meter)
+	before := counted.bytes
+	must.Get(table.Groups(t.Context(), DefaultScore))
+	if links := people * entries * (entries - 1) / 2; counted.bytes-before < links*bytesPerLink/2 {
+		t.Errorf("%d bytes were counted for about %d links", counted.bytes-before, links)
+	}
+}
+
+func TestDistanceAgreesWithItsDefinition(t *testing.T) {
+	var plain func(x, y string) int
+	plain = func(x, y string) int {
+		switch {
+		case x == "" || y == "":
+			return len(x + y)
+		case x[0] == y[0]:
+			return plain(x[1:], y[1:])
 		}
-		b.ReportMetric(float64(table.Size()>>20), "MiB")
+		least := min(plain(x[1:], y), plain(x, y[1:]), plain(x[1:], y[1:]))
+		if len(x) > 1 && len(y) > 1 && x[0] == y[1] && x[1] == y[0] {
+			least = min(least, plain(x[2:], y[2:]))
+		}
+		return 1 + least
+	}
+	dice := rand.New(rand.NewPCG(3, 3))
+	text := func(length int) (text string) {
+		for range length {
+			text += string("abc"[dice.IntN(3)])
+		}
+		return text
+	}
+	for range 5000 {
+		length, most := dice.IntN(8), 1+dice.IntN(3)
+		a, b := newValue(text(length)), newValue(text(length+dice.IntN(3)))
+		if got, want := editsWithin(&a, &b, most), plain(a.text, b.text); min(got, most+1) != min(want, most+1) {
+			t.Fatalf("%q and %q are %d apart, and within %d were found %d apart", a.text, b.text, want, most, got)
+		}
 	}
 }

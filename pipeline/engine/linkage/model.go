@@ -89,6 +89,9 @@ func (g *groups) learn(ctx context.Context) *model {
 		m.kinds = append(m.kinds, c.kind)
 	}
 	sample, standsFor := g.sample(ctx)
+	const bytesPerAgreement = 8
+	g.meter.Keep(bytesPerAgreement * len(sample))
+	defer g.meter.Keep(-bytesPerAgreement * len(sample))
 	m.update(make([]chances, len(g.columns)), 0, 0, len(g.rows))
 	for range learningRounds {
 		seen, duplicates, relatives := make([]chances, len(g.columns)), 0.0, 0.0
@@ -163,7 +166,7 @@ func (g *groups) sample(ctx context.Context) (agreements []agreement, standsFor 
 			most /= 2
 		}
 	}
-	g.candidates(ctx, func(a, b int32) {
+	g.candidates(ctx, func(_, total int) { g.meter.Compared(0, total) }, func(a, b int32) {
 		if pair := uint64(a)<<32 | uint64(b); !over(pair) {
 			pairs = append(pairs, pair)
 		}
@@ -172,6 +175,7 @@ func (g *groups) sample(ctx context.Context) (agreements []agreement, standsFor 
 		}
 	})
 	thin()
+	agreements = make([]agreement, 0, len(pairs)*len(g.columns))
 	for _, pair := range pairs {
 		agreements = g.agree(agreements, int32(pair>>32), int32(pair))
 	}

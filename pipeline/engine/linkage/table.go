@@ -28,11 +28,29 @@ const (
 	Shared                 // a phone number or a company's name, which duplicates seldom differ in
 )
 
+// A Meter follows the cost of a match.
+type Meter interface {
+	// Keep counts bytes that are held from now on or, if negative, let go. To stop the match it ends the context.
+	Keep(bytes int)
+	// Compared is told how many rounds of comparing are over, of how many.
+	Compared(done, total int)
+}
+
+// What the parts of a table take, in bytes, with the room that slices and maps keep free.
+const (
+	bytesPerRow    = 96 // with its place in the groups and the blocks
+	bytesPerCell   = 4
+	bytesPerValue  = 44
+	bytesPerPlace  = 40 // until the table is sealed
+	bytesPerLink   = 12
+	bytesPerJoined = 32 // for each column
+)
+
 // A Table holds the rows to be matched, with each distinct value once.
 type Table struct {
 	columns []*column
 	rows    []row
-	bytes   int
+	meter   Meter
 }
 
 type row struct {
@@ -49,8 +67,8 @@ type column struct {
 }
 
 // NewTable returns an empty table with columns of some kinds.
-func NewTable(kinds []Kind) *Table {
-	t := new(Table)
+func NewTable(kinds []Kind, meter Meter) *Table {
+	t := &Table{meter: meter}
 	for i, kind := range kinds {
 		c := &column{kind: kind, places: map[string]int32{"": 0}, values: make([]value, 1)}
 		for j, other := range kinds {
@@ -66,7 +84,7 @@ func NewTable(kinds []Kind) *Table {
 
 // Add adds a row under a key that no other has. Its texts are in normal form, one for each column, and empty where it has none.
 func (t *Table) Add(key string, texts []string) {
-	const bytesPerRow, bytesPerValue = 112, 80 // with what matching will need
+	bytes := bytesPerRow + len(key) + bytesPerCell*len(texts)
 	r := row{strings.Clone(key), make([]int32, len(texts))}
 	for i, text := range texts {
 		c := t.columns[i]
@@ -74,21 +92,19 @@ func (t *Table) Add(key string, texts []string) {
 		if !known {
 			place, text = int32(len(c.values)), strings.Clone(text)
 			c.places[text], c.values = place, append(c.values, newValue(text))
-			t.bytes += bytesPerValue + len(text)
+			bytes += bytesPerValue + bytesPerPlace + len(text)
 		}
 		r.cells[i] = place
 	}
 	t.rows = append(t.rows, r)
-	t.bytes += bytesPerRow + len(key) + 4*len(texts)
+	t.meter.Keep(bytes)
 }
-
-// Size estimates the bytes that the table holds.
-func (t *Table) Size() int { return t.bytes }
 
 // seal puts the rows in the order of their keys, after which none can be added.
 func (t *Table) seal() {
 	slices.SortFunc(t.rows, func(a, b row) int { return strings.Compare(a.key, b.key) })
 	for _, c := range t.columns {
+		t.meter.Keep(-bytesPerPlace * (len(c.places) - 1))
 		c.places = nil
 	}
 }

@@ -102,10 +102,6 @@ func (f *finder) takeBest(m *merge) {
 		f.page = append(f.page, cmp.Or(p.subject, newSubject(f.entity, p.id)))
 	}
 	if light {
-		again := f.matching(f.page)
-		f.page = f.page[:0]
-		for _, match := range again {
-			f.page = append(f.page, match.Subject)
-		}
+		f.page = f.again(f.page)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"scrim/pipeline/engine"
-	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
@@ -31,19 +30,12 @@ type finder struct {
 	// also is known to be true, as the sources hold them, of the subjects that matter.
 	also query.Filter
 
-	// onMatch, if it is set, sees each match once.
-	onMatch func(*golden.Subject)
-
 	page    []*Subject
 	matches int
 	surplus int // rows of the matches that share their key with another
 }
 
-func (f *finder) count(s *Subject) {
-	if f.matches, f.surplus = f.matches+1, f.surplus+s.Surplus(); f.onMatch != nil {
-		f.onMatch(&s.Subject)
-	}
-}
+func (f *finder) count(s *Subject) { f.matches, f.surplus = f.matches+1, f.surplus+s.Surplus() }
 
 // Find makes a page of the subjects that meet a filter the roots of the reply, with the ends of the paths among some fields.
 func (r *Session) Find(search *engine.Search, fields []string) error {
@@ -55,23 +47,12 @@ func (r *Session) Find(search *engine.Search, fields []string) error {
 	return r.releasePage(f, fields)
 }
 
-// Survey is Find for the subjects that meet a filter and a test of their rows. It shows every one of them to visit,
-// and so is refused if a source is down.
-func (r *Session) Survey(search *engine.Search, test func(*golden.Subject) bool, visit func(*golden.Subject)) error {
-	if err := r.resolve(r.Entity, &search.Filter); err != nil {
-		return err
+// mayFilter resolves a filter of the call's entity, and reports whether the sources may be read for it.
+func (r *Session) mayFilter(filter *query.Filter) (bool, error) {
+	if err := r.resolve(r.Entity, filter); err != nil || r.Facts.Incomparable {
+		return false, err
 	}
-	f := r.newFinder(r.Entity, r.View, &search.Filter)
-	passes := f.judge
-	f.judge = func(s *Subject) ([]record.Value, bool) {
-		_, ok := passes(s)
-		return nil, ok && test(&s.Subject)
-	}
-	f.literal, f.onMatch, f.paging = false, visit, search.Paging
-	f.paging.Total = true
-	err := r.releasePage(f, nil)
-	r.Facts.Undecided = r.Facts.Undecided || r.anyDown()
-	return err
+	return r.mayGuess()
 }
 
 // newFinder returns a finder of the subjects that pass a filter which has been resolved.
@@ -307,6 +288,14 @@ func (f *finder) matching(batch []*Subject) []ranked {
 		if rank, ok := f.judge(s); ok {
 			matches = append(matches, ranked{s, rank})
 		}
+	}
+	return matches
+}
+
+// again returns those of some subjects that still match, once they have been loaded.
+func (f *finder) again(subjects []*Subject) (matches []*Subject) {
+	for _, match := range f.matching(subjects) {
+		matches = append(matches, match.Subject)
 	}
 	return matches
 }

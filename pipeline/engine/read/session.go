@@ -32,6 +32,7 @@ type Sources struct {
 	// Tables has every record of the policy, and each join's cross-reference table.
 	Tables    map[*policy.Record]query.Table
 	Overrides Overrides
+	Runs      Runs
 	// Memory is shared by all calls of the process.
 	Memory *allowance.Allowance
 	Log    zerolog.Logger
@@ -49,6 +50,10 @@ type Overrides interface {
 // why it stopped, if it did, into Facts.
 type Session struct {
 	tester
+	// Progress, unless nil, is told how far a run has come.
+	Progress func(engine.Progress)
+
+	scanned      int // subjects that a run has read
 	nodes, bytes int // released so far
 	read         int // bytes of the subjects in the Set
 }

@@ -12,7 +12,6 @@ import (
 	"scrim/broker"
 	"scrim/pipeline/engine"
 	"scrim/pipeline/model/policy"
-	"scrim/pipeline/state/cases"
 )
 
 // A storedCall is the call that a job carries out.
@@ -40,7 +39,7 @@ type blobs struct {
 	chunk  int // bytes
 }
 
-func (s blobs) put(ctx context.Context, c *cases.Case, value any) (blob, error) {
+func (s blobs) put(ctx context.Context, c engine.Case, value any) (blob, error) {
 	b := blob{Name: event.NewID()}
 	plain, err := json.Marshal(value)
 	if err != nil {

@@ -46,6 +46,8 @@ type Job struct {
 	Request   blob          `json:"request"`
 	Result    blob          `json:"result,omitzero"`
 
+	Progress engine.Progress `json:"progress,omitzero"`
+
 	Holder string    `json:"holder,omitzero"`
 	Lease  time.Time `json:"lease,omitzero"`
 	Stored time.Time `json:"stored"`

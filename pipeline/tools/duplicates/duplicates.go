@@ -21,7 +21,8 @@ import (
 var Tools = []*tool.Tool{{
 	Name: "findDuplicates", Title: "Find duplicate records",
 	Description: "Groups of records that are probably the same person or thing, the surest first. Scrim compares the real values, allowing for " +
-		"typing errors, nicknames and swapped or missing fields, and gives only pseudonyms and evidence. Each call reads the whole entity.",
+		"typing errors, nicknames and swapped or missing fields, and gives only pseudonyms and evidence. " +
+		"A first page reads the whole entity, so ask for it ASYNC if that is large; later pages are quick.",
 	Terms: tool.Needs(policy.FindDuplicates),
 	Arguments: []tool.Property{
 		tool.EntityArgument,

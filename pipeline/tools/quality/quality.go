@@ -44,30 +44,35 @@ var Tools = []*tool.Tool{{
 
 type survey struct {
 	Search  engine.Search
-	Fields  []string
-	Kinds   []event.Kind
+	Wanted  wanted
 	Summary summary
+}
+
+// wanted chooses findings. A nil list leaves out none.
+type wanted struct {
+	Fields []string
+	Kinds  []event.Kind
 }
 
 func (op *survey) Parse(r *arguments.Reader) {
 	r.Reference("entity")
 	r.Require(r.Entity == nil || r.View == r.Entity.Views[0], "view", "A survey is of all the sources: give only the entity's name.")
-	op.Fields = r.Fields("fields")
+	op.Wanted.Fields = r.Fields("fields")
 	r.Require(len(r.Facts.Uses) == 0, "fields", "fields names the entity's own fields, and no path.")
 	op.Search.Filter = r.Filter("filter")
 	asked, ok := arguments.List(r.Value("kinds"), len(kinds))
 	for _, item := range asked {
 		kind, known := arguments.Word(item, kinds...)
-		op.Kinds, ok = append(op.Kinds, kind), ok && known
+		op.Wanted.Kinds, ok = append(op.Wanted.Kinds, kind), ok && known
 	}
 	r.Require(ok, "kinds", fmt.Sprint("kinds lists some of ", kinds, "."))
 	op.Search.Paging = r.Pagination("pagination")
 	r.Execution("execution")
 }
 
-func (op *survey) wants(f *engine.Finding) bool {
-	asked := func(name string) bool { return slices.Contains(op.Fields, name) }
-	return (op.Kinds == nil || slices.Contains(op.Kinds, f.Kind)) && (op.Fields == nil || slices.ContainsFunc(f.Fields, asked))
+func (w *wanted) has(f *engine.Finding) bool {
+	asked := func(name string) bool { return slices.Contains(w.Fields, name) }
+	return (w.Kinds == nil || slices.Contains(w.Kinds, f.Kind)) && (w.Fields == nil || slices.ContainsFunc(f.Fields, asked))
 }
 
 // A surveyor compares one subject at a time, each as if it were alone in a call of get_entity_context.
@@ -87,15 +92,22 @@ func (s *surveyor) findings(subject *golden.Subject) []engine.Finding {
 	s.Presence(0)
 	s.Sources(0, false)
 	return slices.DeleteFunc(s.Findings, func(f engine.Finding) bool {
-		return f.Repeats || !s.wants(&f) || f.IfConflict && render.New(s.Call, nil).Conflict(s.Owner(0), s.Entity.Attributes[f.Attributes[0]]) == nil
+		return f.Repeats || !s.Wanted.has(&f) || f.IfConflict && render.New(s.Call, nil).Conflict(s.Owner(0), s.Entity.Attributes[f.Attributes[0]]) == nil
 	})
 }
 
 func (op *survey) Fetch(session *read.Session) error {
 	s := op.surveyor(session.Call)
-	err := session.Survey(&op.Search,
-		func(subject *golden.Subject) bool { return len(s.findings(subject)) > 0 },
-		func(subject *golden.Subject) { op.Summary.add(s.findings(subject)) })
+	s.OnlyDifferences = true
+	err := session.Survey(read.Survey{
+		Search: &op.Search, Terms: &op.Wanted, Summary: &op.Summary,
+		Passes: func(subject *golden.Subject) bool { return len(s.findings(subject)) > 0 },
+		Count: func(subject *golden.Subject) bool {
+			findings := s.findings(subject)
+			op.Summary.add(findings)
+			return len(findings) > 0
+		},
+	})
 	op.Summary.sort()
 	return err
 }

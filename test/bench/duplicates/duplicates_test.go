@@ -33,7 +33,7 @@ const (
 	address = "ADDRESS"
 	rights  = `
 local-caller: {roles: [agent], purpose: work, case: CASE-1}
-security-policy: {purposes: [work], roles: {agent: [FIND_RECORDS, FIND_DUPLICATES]}}
+security-policy: {purposes: [work], roles: {agent: [FIND_RECORDS, FIND_DUPLICATES, COMPARE_ENTITY_SOURCES]}}
 `
 )
 
@@ -41,7 +41,7 @@ security-policy: {purposes: [work], roles: {agent: [FIND_RECORDS, FIND_DUPLICATE
 var classes = map[string]string{
 	"given_name": given, "first_name": given, "surname": family, "date_of_birth": born, "dob": born, "email": email, "soc_sec_id": "GOVERNMENT_ID",
 	"street_number": address, "address_1": address, "address_2": address, "suburb": address, "postcode": address,
-	"state": "PUBLIC", "city": "PUBLIC", "birth_place": "PUBLIC", "occupation": "PUBLIC",
+	"phone": "{class: CONTACT, namespace: PHONE}", "state": "PUBLIC", "city": "PUBLIC", "birth_place": "PUBLIC", "occupation": "PUBLIC",
 }
 
 // home configures Scrim for a file. It numbers the rows, and returns their labels, which Scrim is not given.
