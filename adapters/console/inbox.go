@@ -43,7 +43,7 @@ func (p inboxPage) finds(texts ...string) bool {
 
 func (p inboxPage) listsTask(t operator.Task, me string) bool {
 	mine := t.Assignee == me || p.Closed && tookStep(t.History, me)
-	return (mine || !p.Mine) && p.finds(t.ID, t.DraftID, t.ChangeID, t.Entity, strings.Join(t.Fields, " "), t.Case, t.ProposedBy, t.Assignee, string(t.State))
+	return (mine || !p.Mine) && p.finds(t.ID, t.DraftID, t.ChangeID, t.Type, t.Entity, strings.Join(t.Fields, " "), t.Case, t.ProposedBy, t.Assignee, string(t.State))
 }
 
 func (p inboxPage) listsRequest(r operator.Reidentification, me string) bool {
@@ -82,10 +82,16 @@ type taskPage struct{ operator.Draft }
 // Allows reports whether the person can take an action on the task as it stands.
 func (p taskPage) Allows(action string) bool { return slices.Contains(p.Transitions, action) }
 
+// Sent reports whether the form that led to the page had a value under a name.
+func (w view) Sent(name, value string) bool { return slices.Contains(w.Form[name], value) }
+
 func (v *visit) task() error {
 	draft, err := v.Operator.ShowTask(v.r.Context(), v.who, v.r.PathValue("id"))
 	if err != nil {
 		return err
+	}
+	if draft.Merges > 0 {
+		return v.render("merge", "Proposed merge", taskPage{draft})
 	}
 	return v.render("task", "Proposed change", taskPage{draft})
 }
@@ -93,13 +99,20 @@ func (v *visit) task() error {
 func (v *visit) moveTask() (err error) {
 	action := approval.Action(v.field("action"))
 	done := v.backToInbox(action)
-	if action == approval.Approve {
-		_, err = v.Operator.Approve(v.r.Context(), v.who, v.r.PathValue("id"), v.field("seen"))
+	if action == approval.Approve || action == approval.Reject {
+		choice := operator.Choice{Seen: v.field("seen"), Keep: v.r.PostForm.Get("keep"), Apart: v.r.PostForm["apart"]}
+		decided, err := v.Operator.DecideTask(v.r.Context(), v.who, v.r.PathValue("id"), action, choice)
+		if decided.Merges > 0 {
+			done.Notice += mergeNotice
+		}
 		return v.conclude(err, done, v.task)
 	}
 	moved, err := v.Operator.MoveTask(v.r.Context(), v.who, v.r.PathValue("id"), action, v.field("assignee"))
 	if action == approval.Withdraw { // the task's page says what is in force in its place
 		done.Path = withQuery("tasks/"+moved.ChangeID, v.inboxQuery())
+		if moved.Merges > 0 {
+			done.Notice += mergeNotice
+		}
 	}
 	return v.conclude(err, done, v.task)
 }

@@ -18,6 +18,8 @@ const (
 	sessionEnded  noticeName = "session-ended"
 	sentBefore    noticeName = "sent-before"
 	pausedUnknown noticeName = "paused-unknown"
+	// mergeNotice follows the name of a step that was taken on a merge.
+	mergeNotice noticeName = "-merge"
 )
 
 var notices = map[noticeName]notice{
@@ -25,6 +27,10 @@ var notices = map[noticeName]notice{
 	sessionEnded:  {"warn", "Your session has ended. Sign in again to go on."},
 	sentBefore:    {"warn", "That form was sent before, so nothing was done this time."},
 	pausedUnknown: {"warn", "The pause was saved, but nobody of that name has called. Check the name: the agent that you meant may still be running."},
+
+	"approve" + mergeNotice:  {"good", "Merged. The duplicates now say which record is kept."},
+	"reject" + mergeNotice:   {"good", "Saved as not the same. These records will not be offered together again."},
+	"withdraw" + mergeNotice: {"good", "Withdrawn. These records can be offered as duplicates again."},
 
 	"assign":   {"good", "The assignment was saved."},
 	"approve":  {"good", "Approved."},

@@ -160,6 +160,7 @@ var refusalStatus = map[event.Code]int{
 	operator.NotPermitted: http.StatusForbidden, operator.SecondPerson: http.StatusForbidden,
 	event.NotFound: http.StatusNotFound, event.InvalidArguments: http.StatusBadRequest,
 	operator.WrongState: http.StatusConflict, operator.SourceChanged: http.StatusConflict, operator.CaseErased: http.StatusGone,
+	event.SourcesUnavailable: http.StatusServiceUnavailable,
 }
 
 func (v *visit) explain(err error) *problem {

@@ -109,11 +109,14 @@ func (c comparison) draft(t *task.Task, who Actor) Draft {
 	return d
 }
 
-// ReviewOverrides holds every override against the sources, as a call does with
-// those that it meets, so that the tasks of those that are out of date return.
+// ReviewOverrides holds every override and approved merge against the sources, as a call does with
+// the overrides that it meets, so that the tasks of those that are out of date return.
 func (o *Operator) ReviewOverrides(ctx context.Context, who Actor) error {
 	_, err := do(ctx, o, who, "task.list", stewards, func(*act) (done struct{}, err error) {
 		for _, e := range o.parts.Policy().Entities {
+			if err := o.reviewMerges(ctx, e, o.parts.Tasks.Merges(e.Name).Decisions); err != nil {
+				return done, err
+			}
 			overrides := o.parts.Tasks.Overrides(e.Name)
 			if overrides == nil {
 				continue

@@ -2,8 +2,9 @@ package operator
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,18 +14,20 @@ import (
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/model/task"
-	"scrim/pipeline/state/taskstore"
 )
 
-// A Task is a stewardship task without its values. Of an approved one whose case
+// A Task is a stewardship task without its values. Of a decided one whose case
 // was erased, only the change id is left to name it.
 type Task struct {
 	ID          string          `json:"taskId,omitempty"`
 	DraftID     string          `json:"draftId,omitempty"`
 	ChangeID    string          `json:"changeId"`
+	Type        string          `json:"type"`
 	State       approval.State  `json:"state"`
 	Entity      string          `json:"entity"`
 	Fields      []string        `json:"fields"`
+	Merges      int             `json:"merges,omitzero"`   // how many records, if it is a merge
+	Surveyed    bool            `json:"surveyed,omitzero"` // a steward opened it from a survey
 	Case        string          `json:"case,omitempty"`
 	ProposedBy  string          `json:"proposedBy,omitempty"`
 	Assignee    string          `json:"assignee,omitempty"`
@@ -35,17 +38,31 @@ type Task struct {
 	Overrides []Override `json:"overrides,omitempty"`
 }
 
+// About says in a few words what the task is about.
+func (t Task) About() string {
+	if t.Merges > 0 {
+		return fmt.Sprintf("merge of %d records", t.Merges)
+	}
+	return strings.Join(t.Fields, ", ")
+}
+
+// Closed reports whether the task has been decided.
+func (t Task) Closed() bool { return t.State != task.Proposed }
+
 // A Draft is a task with its real values.
 type Draft struct {
 	Task    `json:",embed"`
 	Subject string   `json:"id"`
 	Changes []Change `json:"changes"`
 	Reason  string   `json:"reason,omitempty"` // as the agent typed it
+	// Records are those of a merge, the one to keep first, and SideBySide what the sources hold of them now.
+	Records    []Record `json:"records,omitempty"`
+	SideBySide []Row    `json:"sideBySide,omitempty"`
 	// Warning says what to check before an open task is approved.
 	Warning string `json:"warning,omitempty"`
 	// Obstacle says why the actor cannot approve an open task.
 	Obstacle string `json:"obstacle,omitempty"`
-	// Seen stands for the values and overrides shown, for Approve.
+	// Seen stands for the values and overrides shown, for a Choice.
 	Seen string `json:"-"`
 }
 
@@ -79,6 +96,9 @@ func (o *Operator) ShowTask(ctx context.Context, who Actor, id string) (Draft, e
 		if err != nil {
 			return Draft{}, err
 		}
+		if t.IsMerge() {
+			return o.showMerge(ctx, a, who, t)
+		}
 		if err := a.record(ctx); err != nil {
 			return Draft{}, err
 		}
@@ -87,7 +107,7 @@ func (o *Operator) ShowTask(ctx context.Context, who Actor, id string) (Draft, e
 	})
 }
 
-// An Approval is a task that was just approved. If a value had changed in a source
+// An Approval is a task that was just decided. If a value had changed in a source
 // since the proposal, it says so, with the real values.
 type Approval struct {
 	Task    `json:",embed"`
@@ -95,44 +115,57 @@ type Approval struct {
 	Changes []Change `json:"changes,omitempty"`
 }
 
-// Approve makes a task's values override those that the sources hold now. With the
-// Seen of a draft, it refuses if those are no longer the ones that the draft showed.
-func (o *Operator) Approve(ctx context.Context, who Actor, id, seen string) (Approval, error) {
-	return do(ctx, o, who, actionName("task", approval.Approve), stewards, func(a *act) (Approval, error) {
+const seenOutOfDate = "the record has changed in a source, or by another decision, since you were shown it: look at it again"
+
+// DecideTask approves or rejects a task. An approval makes its values override those that the sources hold now, or says that its records
+// are the same; a rejected merge says that they are not. With the Seen of a draft, it refuses if that no longer shows how things stand.
+func (o *Operator) DecideTask(ctx context.Context, who Actor, id string, action approval.Action, choice Choice) (Approval, error) {
+	return do(ctx, o, who, actionName("task", action), stewards, func(a *act) (Approval, error) {
 		t, err := o.findTask(ctx, a, who, id)
 		if err != nil {
 			return Approval{}, err
 		}
-		move := task.Move{Action: approval.Approve, By: who.Principal}
-		if err := t.Allows(move); err != nil {
+		move := task.Move{Action: action, By: who.Principal}
+		switch err := t.Allows(move); {
+		case err != nil:
 			return Approval{}, err
+		case t.IsMerge():
+			return o.decideMerge(ctx, a, who, t, move, choice)
+		case choice.Keep != "" || len(choice.Apart) > 0:
+			return Approval{}, refuse(event.InvalidArguments, "only a merge has records to keep or to set apart")
+		case action == approval.Approve:
+			return o.approveChanges(ctx, a, who, t, choice.Seen)
 		}
-		now, err := o.compare(ctx, t)
-		if err != nil {
-			return Approval{}, err
-		}
-		approved := Approval{Warning: now.warning()}
-		switch {
-		case now.verdict == task.OtherPerson:
-			return Approval{}, refuse(SourceChanged, otherPerson)
-		case seen != "" && seen != now.seen():
-			return Approval{}, refuse(SourceChanged, "the record has changed in a source, or by another decision, since you were shown it: look at it again")
-		case now.verdict != task.Unchanged:
-			approved.Changes = now.draft(t, who).Changes
-			a.note("source", "changed since the proposal")
-		}
-		move.Basis, move.Changes = now.basis, now.changes
-		approved.Task, err = o.move(ctx, a, who, t, move)
-		return approved, err
+		rejected, err := o.move(ctx, a, who, t, move)
+		return Approval{Task: rejected}, err
 	})
 }
 
+func (o *Operator) approveChanges(ctx context.Context, a *act, who Actor, t *task.Task, seen string) (Approval, error) {
+	now, err := o.compare(ctx, t)
+	if err != nil {
+		return Approval{}, err
+	}
+	approved := Approval{Warning: now.warning()}
+	switch {
+	case now.verdict == task.OtherPerson:
+		return Approval{}, refuse(SourceChanged, otherPerson)
+	case seen != "" && seen != now.seen():
+		return Approval{}, refuse(SourceChanged, seenOutOfDate)
+	case now.verdict != task.Unchanged:
+		approved.Changes = now.draft(t, who).Changes
+		a.note("source", "changed since the proposal")
+	}
+	approved.Task, err = o.move(ctx, a, who, t, task.Move{Action: approval.Approve, By: who.Principal, Basis: now.basis, Changes: now.changes})
+	return approved, err
+}
+
 // MoveTask assigns a task (to assignee, or nobody), approves or rejects it, or
-// withdraws the override of an approved one.
+// withdraws an approval or a merge's rejection.
 func (o *Operator) MoveTask(ctx context.Context, who Actor, id string, action approval.Action, assignee string) (Task, error) {
-	if action == approval.Approve {
-		approved, err := o.Approve(ctx, who, id, "")
-		return approved.Task, err
+	if action == approval.Approve || action == approval.Reject {
+		decided, err := o.DecideTask(ctx, who, id, action, Choice{})
+		return decided.Task, err
 	}
 	return do(ctx, o, who, actionName("task", action), stewards, func(a *act) (Task, error) {
 		t, err := o.findTask(ctx, a, who, id)
@@ -163,7 +196,7 @@ func (o *Operator) move(ctx context.Context, a *act, who Actor, t *task.Task, mo
 		return Task{}, err
 	}
 	moved := summarise(t, who)
-	if move.Action == approval.Withdraw {
+	if move.Action == approval.Withdraw && !t.IsMerge() {
 		var now comparison
 		now, err = o.compare(ctx, t)
 		moved.Overrides = withoutValues(now.overrides)
@@ -210,7 +243,8 @@ func (o *Operator) stewards(who Actor, entity string, changes []task.Change) boo
 
 func summarise(t *task.Task, who Actor) Task {
 	summary := Task{
-		ID: t.ID, DraftID: t.DraftID, ChangeID: t.ChangeID, State: t.State, Entity: t.Entity, Case: t.Case,
+		ID: t.ID, DraftID: t.DraftID, ChangeID: t.ChangeID, Type: t.Type(), State: t.State, Entity: t.Entity, Case: t.Case,
+		Merges: len(t.Members), Surveyed: t.Surveyed,
 		ProposedBy: t.Principal, Assignee: t.Assignee, Created: t.Created, History: t.History, Transitions: t.Transitions(who.Principal),
 	}
 	for _, c := range t.Changes {
@@ -228,52 +262,4 @@ func reveal(changes []task.Change) (revealed []Change) {
 		revealed = append(revealed, change)
 	}
 	return revealed
-}
-
-const (
-	noticeVersion = 1
-	noticePoll    = 250 * time.Millisecond
-)
-
-// A Notice is the message for the system that owns a record: a change was
-// approved, or withdrawn. It holds real values.
-type Notice struct {
-	Version  int    `json:"v"`
-	Sequence uint64 `json:"sequence"`
-	ChangeID string `json:"changeId"`
-
-	approval.Step `json:",embed"`
-
-	Entity  string   `json:"entity"`
-	Subject string   `json:"id"`
-	Changes []Change `json:"changes"`
-}
-
-// Changes visits the notices after a sequence, in order. With follow it goes on
-// as more are stored, until ctx ends.
-func (o *Operator) Changes(ctx context.Context, who Actor, after uint64, follow bool, visit func(Notice) error) error {
-	_, err := do(ctx, o, who, "task.changes", stewards, func(a *act) (struct{}, error) {
-		a.note("after", strconv.FormatUint(after, 10))
-		if follow {
-			a.note("follow", "true")
-		}
-		return struct{}{}, a.record(ctx)
-	})
-	for err == nil {
-		err = o.parts.Tasks.Notices(ctx, after, func(n taskstore.Notice) error {
-			if after = n.Sequence; !o.stewards(who, n.Entity, n.Changes) {
-				return nil
-			}
-			return visit(Notice{noticeVersion, n.Sequence, n.ChangeID, n.Step, n.Entity, n.Subject.Reveal(), reveal(n.Changes)})
-		})
-		if !follow {
-			break
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(noticePoll):
-		}
-	}
-	return err
 }

@@ -28,13 +28,13 @@ func (o *Operator) proposalsAbout(ctx context.Context, person pseudonym.Person) 
 			return p, err
 		}
 		for _, t := range tasks {
-			if t.Entity == person.Entity && t.Subject.Reveal() == person.ID {
+			if t.Entity == person.Entity && slices.Contains(t.Subjects(), person.ID) {
 				p.tasks[t.ChangeID] = t
 			}
 		}
 	}
 	err := o.parts.Tasks.Notices(ctx, 0, func(n taskstore.Notice) error {
-		if n.Entity == person.Entity && n.Subject.Reveal() == person.ID {
+		if n.Entity == person.Entity && (n.Subject.Reveal() == person.ID || slices.Contains(n.Members.Duplicates(), person.ID)) {
 			p.notices = append(p.notices, n)
 		}
 		return nil
@@ -55,16 +55,16 @@ func (s *search) action(line []byte) error {
 	}
 	seen := Sighting{Time: e.Time, Call: e.Call, Principal: e.Principal, Roles: e.Roles, Case: e.Case, Tool: string(e.Action.Name), RealValues: true}
 	switch name, t := e.Action.Name, s.proposals.tasks[details["change"]]; {
-	case name == "reidentify.alone", name == "reidentify.collect":
+	case name == "reidentify.alone", name == "reidentify.collect", name == showFinding:
 		for shown := range strings.FieldsSeq(details["pseudonyms"]) {
 			if slices.Contains(s.cases[shown], e.Case) {
-				seen.pseudonym, seen.Fields = shown, []string{"id"}
+				seen.pseudonym, seen.Fields = shown, changed(append(notedFields(details), "id"), nil)
 				s.found = append(s.found, seen)
 			}
 		}
 		return nil
 	case t != nil && (name == "task.show" || name == "task.approve" && details["source"] != ""):
-		seen.Case, seen.Fields = t.Case, changed([]string{"id"}, t.Changes)
+		seen.Case, seen.Fields = t.Case, changed(append(notedFields(details), "id"), t.Changes)
 	case name == "task.changes":
 		seen.Fields = s.proposals.announced(e)
 	}

@@ -115,6 +115,7 @@ type Read struct {
 	Stale bool `json:"stale,omitzero"`
 
 	Ambiguous    bool `json:"ambiguous,omitzero"`    // two subjects share the pseudonym given
+	Repeated     bool `json:"repeated,omitzero"`     // two of the ids given name one subject
 	Unsupported  bool `json:"unsupported,omitzero"`  // a source cannot be searched
 	Incomparable bool `json:"incomparable,omitzero"` // a range or sort does not fit its field
 	TooLarge     bool `json:"tooLarge,omitzero"`

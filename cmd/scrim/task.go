@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jedib0t/go-pretty/v6/table"
@@ -31,20 +30,26 @@ func taskCommand(a *app) *cobra.Command {
 		func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Task, error) {
 			return o.MoveTask(ctx, who, args[0], approval.Assign, append(args, who.Principal)[1])
 		}, a.printTask)
-	return family("task", "Review the changes that agents propose", taskListCommand(a), show, assign,
+	return family("task", "Review the changes and merges that agents propose", taskListCommand(a), show, assign,
 		taskApproveCommand(a),
-		move(approval.Reject, "Reject a draft", a.printTask),
-		move(approval.Withdraw, "Withdraw the override of an approved draft", func(t operator.Task) { a.printTask(t); a.printInForce(t) }),
+		move(approval.Reject, "Reject a draft; of a merge, say that its records are not the same", a.printTask),
+		move(approval.Withdraw, "Withdraw an override, or the decision on a merge", func(t operator.Task) { a.printTask(t); a.printInForce(t) }),
 		taskChangesCommand(a))
 }
 
 func taskApproveCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "approve TASK", Short: "Approve a draft, which then overrides the golden record", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "approve TASK", Short: "Approve a draft, which then overrides the golden record; of a merge, say that its records are the same",
+		Args: cobra.ExactArgs(1), Example: "  scrim task approve TASK-4H5V7JRKLLLEAS5B --keep 298 --apart 77",
+	}
+	var choice operator.Choice
+	cmd.Flags().StringVar(&choice.Keep, "keep", "", "of a merge, the real `id` of the record to keep; by default the first")
+	cmd.Flags().StringArrayVar(&choice.Apart, "apart", nil, "of a merge, the real `id` of a record that is not the same as the others; can be repeated")
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask for confirmation at a terminal after a warning")
 	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Approval, error) {
 		var shown operator.Draft
 		if !*yes && !a.json && atTerminal() {
-			shown, _ = o.ShowTask(ctx, who, args[0]) // Approve gives any refusal again
+			shown, _ = o.ShowTask(ctx, who, args[0]) // DecideTask gives any refusal again
 		}
 		if shown.Warning != "" {
 			a.printDraft(shown)
@@ -53,7 +58,8 @@ func taskApproveCommand(a *app) *cobra.Command {
 				return operator.Approval{}, errFailed
 			}
 		}
-		approved, err := o.Approve(ctx, who, args[0], shown.Seen)
+		choice.Seen = shown.Seen
+		approved, err := o.DecideTask(ctx, who, args[0], approval.Approve, choice)
 		if approved.Warning != "" && shown.Warning == "" {
 			fmt.Fprintln(a.err, "scrim: warning:", approved.Warning)
 		}
@@ -76,10 +82,10 @@ func taskListCommand(a *app) *cobra.Command {
 		tasks, err := o.Tasks(ctx, who, *closed)
 		return slices.DeleteFunc(tasks, func(t operator.Task) bool { return *mine && t.Assignee != who.Principal }), err
 	}, func(tasks []operator.Task) {
-		printList(a, tasks, "There are no such tasks.", table.Row{"task", "state", "entity", "fields", "case", "proposed by", "assignee", "created"},
+		printList(a, tasks, "There are no such tasks.", table.Row{"task", "state", "entity", "about", "case", "proposed by", "assignee", "created"},
 			func(t operator.Task) []string {
 				return []string{
-					cmp.Or(t.ID, t.ChangeID), string(t.State), t.Entity, strings.Join(t.Fields, ", "), t.Case, t.ProposedBy, t.Assignee, moment(t.Created),
+					cmp.Or(t.ID, t.ChangeID), string(t.State), t.Entity, t.About(), t.Case, t.ProposedBy, t.Assignee, moment(t.Created),
 				}
 			})
 	})
@@ -87,7 +93,7 @@ func taskListCommand(a *app) *cobra.Command {
 
 func taskChangesCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "changes", Short: "Print approved and withdrawn changes as JSON lines, for the owning system", Args: cobra.NoArgs,
+		Use: "changes", Short: "Print approved and withdrawn changes and merges as JSON lines, for the owning system", Args: cobra.NoArgs,
 		Long:    "Prints one line of JSON, with real values, for each approval and withdrawal. Keep the last sequence dealt with, and pass it to --after.",
 		Example: "  scrim task changes --after 41 --follow | apply-to-crm",
 	}
@@ -132,8 +138,37 @@ func (a *app) printInForce(t operator.Task) {
 func (a *app) printDraft(d operator.Draft) {
 	a.printTask(d.Task)
 	a.printFacts("record", d.Entity+" "+d.Subject, "reason", d.Reason, "warning", d.Warning, "note", d.Obstacle)
+	if d.Merges > 0 {
+		a.printSideBySide(d)
+		return
+	}
 	a.printInForce(d.Task)
 	a.printChanges(d.Changes)
+}
+
+// printSideBySide prints a column for each record of a merge, and a line for each value.
+func (a *app) printSideBySide(d operator.Draft) {
+	header, lines := table.Row{"field", ""}, [][]string{{"id", ""}}
+	for i, r := range d.Records {
+		header, lines[0] = append(header, d.Standing(i)), append(lines[0], r.ID)
+	}
+	for _, row := range d.SideBySide {
+		label := []string{row.Field, map[bool]string{true: "≠"}[row.Differs]}
+		for n := range len(slices.MaxFunc(row.Values, func(a, b []operator.Value) int { return len(a) - len(b) })) {
+			line := label
+			for _, values := range row.Values {
+				if line = append(line, ""); n < len(values) {
+					line[len(line)-1] = fmt.Sprintf("%s (%s)", values[n].Value, commas(values[n].Sources))
+				}
+			}
+			lines, label = append(lines, line), []string{"", ""}
+		}
+	}
+	fmt.Fprintln(a.out)
+	printList(a, lines, "", header, func(line []string) []string { return line })
+	if !d.Closed() {
+		fmt.Fprintf(a.out, "\nThe same: scrim task approve %s\nNot the same: scrim task reject %[1]s\n", cmp.Or(d.ID, d.ChangeID))
+	}
 }
 
 func (a *app) printChanges(changes []operator.Change) {
@@ -143,6 +178,6 @@ func (a *app) printChanges(changes []operator.Change) {
 		if c.Now != nil {
 			before += ", but now " + string(c.Now)
 		}
-		return []string{c.Field, before, string(c.After), cmp.Or(c.From, "(typed by the agent)")}
+		return []string{c.Field, before, string(c.After), cmp.Or(c.From, "(typed by the proposer)")}
 	})
 }

@@ -58,7 +58,7 @@ func Fetch(facts *event.Read) (code event.Code, partial bool) {
 		{facts.Expired, event.TimedOut},
 		{facts.Stale, event.ToolNotPermitted},
 		{facts.Ambiguous, event.AmbiguousPseudonym},
-		{facts.Incomparable, event.InvalidArguments},
+		{facts.Incomparable || facts.Repeated, event.InvalidArguments},
 		{facts.Unsupported, event.SearchUnsupported},
 		{facts.TooLarge, event.ResultTooLarge},
 		{unclassified, event.UnclassifiedField},

@@ -91,6 +91,8 @@ func hint(facts *event.Read) string {
 		return "A range, sort or total does not fit its field: only numbers can be summed, and only dates put in periods. " +
 			"Compare a number with a number, and a date with an ISO date such as 2024-12-31; " +
 			"a field whose values are of mixed or ambiguous kinds has no order until an operator declares its type or layout."
+	case facts.Repeated:
+		return "Two of the ids name the same record."
 	case facts.TooManyJobs:
 		return "You have too many jobs running. Wait for one, or cancel one."
 	}
@@ -146,6 +148,9 @@ func (s *Stage) read(ctx context.Context, call *pipeline.Call, session *read.Ses
 		return err // a golden record without its overrides would be wrong
 	}
 	err := call.Operation.Fetch(session)
+	if err == nil && !call.Tool.Terms.ShowsNoField && !call.Tool.Terms.ForPeople {
+		session.NoteMerges()
+	}
 	switch {
 	case session.Ctx.Err() == nil:
 		return err

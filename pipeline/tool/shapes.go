@@ -67,9 +67,10 @@ var (
 		Text("").As("detail"),
 		Text("The id of the record that it is about, where a result has several.").As("record?"),
 	)).As("findings")
-	TableResult     = Object("", Array("", Text("")).As("columns"), Array("", Array("", Anything("A value."))).As("rows")).As("table?")
-	ShortenedResult = Text("Present when the reply was cut to fit.").As("shortened?")
-	RowsResult      = MapOf("Every row of each source that has several for this id.", Array("", Fields)).As("rows?")
+	DuplicateOfResult = Text("Present if a steward has said that this record is a duplicate: the id of the one to use.").As("duplicateOf?")
+	TableResult       = Object("", Array("", Text("")).As("columns"), Array("", Array("", Anything("A value."))).As("rows")).As("table?")
+	ShortenedResult   = Text("Present when the reply was cut to fit.").As("shortened?")
+	RowsResult        = MapOf("Every row of each source that has several for this id.", Array("", Fields)).As("rows?")
 
 	JobStates = OneOf("", JobRunning, JobDone, JobFailed, JobCancelled)
 )

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"scrim/pipeline/decide"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/tool"
 	"scrim/pipeline/tools/analysis"
 	"scrim/pipeline/tools/context"
@@ -28,7 +29,21 @@ var families = slices.Concat(
 	stewardship.Tools,
 	jobs.Tools,
 	people.Tools,
+	forStewards(slices.Concat(quality.Tools, duplicates.Tools, stewardship.Proposals)),
 )
+
+// forStewards returns tools as the console runs them for a steward, who needs no other capability and no purpose.
+// Having no Title, they cannot be listed or called over MCP.
+func forStewards(agents []*tool.Tool) (methods []*tool.Tool) {
+	for _, t := range agents {
+		terms := decide.Terms{Needs: []policy.Capability{policy.StewardTasks}, ForPeople: true, ShowsNoField: true}
+		methods = append(methods, &tool.Tool{Name: string(AsSteward(t.Name)), Terms: terms, Arguments: t.Arguments, Result: t.Result, New: t.New})
+	}
+	return methods
+}
+
+// AsSteward returns the method by which a steward runs a tool.
+func AsSteward(name string) tool.Method { return tool.Method(name + ".steward") }
 
 // An Entry is a tool with what is worked out from it once.
 type Entry struct {

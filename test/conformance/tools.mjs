@@ -50,6 +50,8 @@ await call("findDisagreements", { entity });
 await call("findRecords", { entity, fields: ["status", "invoices.total"], format: "table" });
 await call("aggregateRecords", { entity, groupBy: [{ field: "status" }], measures: [{ op: "sum", of: "invoices.total" }] });
 await call("findDuplicates", { entity, minScore: 0.9 });
+const two = await call("findRecords", { entity, pagination: { limit: 2 } });
+await call("proposeMerge", { entity, ids: two.records.map((record) => record.id) });
 await call("search_entity_data", { entityType: entity.name, query: "active" });
 
 const inBackground = { entity, execution: { mode: "ASYNC" } };

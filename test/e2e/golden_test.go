@@ -112,6 +112,7 @@ func TestEachToolsReplyAndEvents(t *testing.T) {
 	call("findTasks", `{"entity": "CUSTOMER", "id": 7, "pagination": {"includeTotal": true}}`)
 	call("getTask", `{"taskId": %q}`, proposed.Get("taskId"))
 	call("getDraft", `{"draftId": %q}`, proposed.Get("draftId"))
+	call("proposeMerge", `{"entity": "CUSTOMER", "ids": [40, 298], "reason": "one letter apart"}`)
 	job := call("findRecords", `{"entity": "SUPPLIER", "pagination": {"limit": 1}, "execution": {"mode": "ASYNC"}}`).Get("jobId")
 	must.Eventually(t, func() error {
 		if state := client.Must("getJob", `{"jobId": %q}`, job).Get("state"); state != "DONE" {
@@ -179,6 +180,7 @@ aggregateRecords {"entity": "CUSTOMER", "measures": [{"op": "sum", "of": "balanc
 findDuplicates {"entity": "CUSTOMER", "pagination": {"limit": 2}}
 findDuplicates {"entity": "CUSTOMER", "minScore": 0.1}
 proposeChange {"entity": "CUSTOMER", "id": 7, "changes": []}
+proposeMerge {"entity": "CUSTOMER", "ids": [40]}
 findTasks {"id": 7}
 getTask {"taskId": "none"}
 getJob {"jobId": "none"}

@@ -94,6 +94,8 @@ func TestTheValidatorRefusesEveryForgeryOfEveryTool(t *testing.T) {
 	agent := h.Stdio()
 	proposed := agent.Must("proposeChange", customer+proposal)
 	h.Must("task", "approve", proposed.Get("taskId"))
+	merged := agent.Must("proposeMerge", customer+`"ids": [123, 7, 1]}`)
+	h.Must("task", "approve", merged.Get("taskId"), "--keep", "1")
 	job := fmt.Sprintf(`{"jobId": %q}`, agent.Must("findRecords", customer+`"pagination": {"limit": 1}, "execution": {"mode": "ASYNC"}}`).Get("jobId"))
 	agent.Close()
 
@@ -111,6 +113,10 @@ func TestTheValidatorRefusesEveryForgeryOfEveryTool(t *testing.T) {
 			"measures": [{"op": "sum", "of": "invoices.total"}], "pagination": {"limit": 2}}`},
 		{"findDuplicates", customer + `"pagination": {"limit": 2}}`},
 		{"proposeChange", customer + proposal},
+		{"proposeMerge", customer + `"ids": [40, 298]}`},
+		{"findRecords", customer + `"filter": {"field": "id", "operator": "IN", "value": [1, 7]}, "fields": ["status"], "format": "table"}`},
+		{"getDraft", fmt.Sprintf(`{"draftId": %q}`, merged.Get("draftId"))},
+		{"findTasks", `{"fromClosed": true}`},
 		{"findDisagreements", customer + `"kinds": ["INCONSISTENT"], "pagination": {"limit": 1}}`},
 		{"findTasks", `{"pagination": {"includeTotal": true}}`},
 		{"getTask", fmt.Sprintf(`{"taskId": %q}`, proposed.Get("taskId"))},

@@ -172,8 +172,10 @@ var idHint = fmt.Sprintf("An id is a string or a number of 1 to %d bytes, and a 
 	"A composite key is an array of its parts.", maxIDBytes)
 
 // ID reads the id or pseudonym of a subject of the call's entity, in canonical form.
-func (r *Reader) ID(name string) record.Value {
-	v := r.Value(name)
+func (r *Reader) ID(name string) record.Value { return r.IDOf(r.Value(name)) }
+
+// IDOf is ID for a part of an argument.
+func (r *Reader) IDOf(v record.Value) record.Value {
 	if !v.Held() || !r.Require(r.Entity != nil, "id", idHint) {
 		return record.Value{}
 	}

@@ -24,6 +24,7 @@ func (w *Walker) Records(array record.Value, nodes []golden.Node, layout *golden
 func (w *Walker) Record(object record.Value, node golden.Node, layout *golden.Layout) {
 	o, view := w.Owner(node.Subject), layout.View
 	w.truncated(object.At("truncated"), node.Relations)
+	w.DuplicateOf(o, object.At("duplicateOf"))
 	w.Members(object, func(name string, v record.Value) bool {
 		switch name {
 		case "id":
@@ -35,10 +36,32 @@ func (w *Walker) Record(object record.Value, node golden.Node, layout *golden.La
 		case "relations":
 			w.relations(o, v, node.Relations)
 		default:
-			return name == "truncated"
+			return name == "truncated" || name == "duplicateOf"
 		}
 		return true
 	})
+}
+
+// DuplicateOf checks that v is the pseudonym of the record that a subject is a duplicate of, and absent if it is none.
+func (w *Walker) DuplicateOf(o golden.Owner, v record.Value) {
+	if !o.DuplicateOf.Held() {
+		w.Account(v.Kind() == record.Absent)
+		return
+	}
+	w.note(o, v, nil)
+	w.expect(v.Reveal() == w.identity(o.Kept()).ID(), wrongSubject)
+}
+
+// Duplicates checks that an object has just those roots of a table that are duplicates, each with whose it is.
+func (w *Walker) Duplicates(object record.Value) {
+	listed := 0
+	for _, root := range w.Set.Roots {
+		if o := w.Owner(root.Subject); o.DuplicateOf.Held() {
+			listed++
+			w.DuplicateOf(o, object.At(w.identity(o.Person()).ID()))
+		}
+	}
+	w.Account(len(object.Keys()) == listed && (listed > 0 || object.Kind() == record.Absent))
 }
 
 // truncated checks that just the lists which were cut say so, each with its whole length.

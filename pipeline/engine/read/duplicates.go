@@ -59,7 +59,7 @@ func (r *Session) Duplicates(asked *engine.Duplicates, id record.Value) ([]engin
 		}
 	}
 	if page.Call != r.ID {
-		found = m.stillShown(found)
+		found = m.stillUndecided(m.stillShown(found))
 	}
 	var groups []engine.DuplicateGroup
 	for _, g := range found {
@@ -115,6 +115,7 @@ func (m *matcher) run() *engine.Run {
 	}
 	groups = slices.DeleteFunc(groups, func(g linkage.Group) bool { return !m.shows(g.Keys) })
 	m.arrange(groups)
+	groups = m.undecided(groups)
 	run := &engine.Run{Results: make([][]byte, len(groups))}
 	for i, g := range groups {
 		run.Results[i] = wire.Encode(nil, fields(&foundGroup{g.Keys, g.Score, table.Evidence(g.Keys)}))

@@ -38,12 +38,13 @@ type Sources struct {
 	Log    zerolog.Logger
 }
 
-// Overrides are the changes that stewards have approved.
+// Overrides are the changes that stewards have approved, and their decisions on duplicates.
 type Overrides interface {
 	// Overrides returns those of an entity by subject id, oldest first.
 	Overrides(entity string) map[string][]task.Override
 	// Review ends one for good if the sources have changed.
 	Review(ctx context.Context, o task.Override, now task.Reading) error
+	Merges(entity string) task.Merges
 }
 
 // A Session does all the reads of one call. What it releases goes into the call's Set, and

@@ -48,6 +48,7 @@ type noOverrides struct{}
 
 func (noOverrides) Review(context.Context, task.Override, task.Reading) error { return nil }
 
+func (noOverrides) Merges(string) task.Merges                   { return task.Merges{} }
 func (noOverrides) Overrides(string) map[string][]task.Override { return nil }
 
 var data = map[string]string{

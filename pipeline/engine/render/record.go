@@ -24,6 +24,7 @@ func (w *Writer) Records(name string, nodes []golden.Node, layout *golden.Layout
 func (w *Writer) Record(node golden.Node, layout *golden.Layout, extras Extras) {
 	o, view := w.Owner(node.Subject), layout.View
 	w.Text("id", w.ID(o))
+	w.DuplicateOf("duplicateOf", o)
 	w.Object("fields", func() {
 		w.Golden(o, view)
 		for _, column := range layout.Columns {
@@ -50,6 +51,13 @@ func (w *Writer) Record(node golden.Node, layout *golden.Layout, extras Extras) 
 	}
 	if extras.Relations {
 		w.relations(o, node.Relations, extras)
+	}
+}
+
+// DuplicateOf writes a member with the pseudonym of the record that a subject is a duplicate of, if it is one.
+func (w *Writer) DuplicateOf(name string, o golden.Owner) {
+	if o.DuplicateOf.Held() {
+		w.Text(name, w.Identity(o.Kept()).ID())
 	}
 }
 

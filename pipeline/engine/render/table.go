@@ -29,6 +29,13 @@ func (w *Writer) RecordTable(layout *golden.Layout) {
 			w.column(w.Set.Roots[i], layout, column)
 		}
 	})
+	w.Optional("duplicates", func() {
+		for _, root := range w.Set.Roots {
+			if o := w.Owner(root.Subject); o.DuplicateOf.Held() {
+				w.DuplicateOf(w.ID(o), o)
+			}
+		}
+	})
 }
 
 // column writes a record's value in a column: a list, if a path can lead to several records.

@@ -71,6 +71,8 @@ type Subject struct {
 	Rows   []Row
 	// OtherKeys are keys of joined records, and parts of keys, that no field holds.
 	OtherKeys []record.Value
+	// DuplicateOf is the id of the subject that a steward has said this one is a duplicate of.
+	DuplicateOf record.Value
 	// Incomplete says that a source with protected values could not be read, so
 	// they cannot be looked for in the subject's text.
 	Incomplete bool
@@ -152,6 +154,7 @@ func (s *Set) Carry(c *wire.Codec) {
 		record.Carry(c, &s.ID)
 		wire.ListIn(c, &m.rows, &s.Rows, carryRow)
 		wire.ListIn(c, &m.values, &s.OtherKeys, record.Carry)
+		record.Carry(c, &s.DuplicateOf)
 		wire.Bool(c, &s.Incomplete)
 	})
 	wire.ListIn(c, &m.roots, &s.Roots, func(c *wire.Codec, n *Node) {
@@ -173,6 +176,11 @@ type Owner struct {
 
 // Person returns whom the subject's pseudonym stands for.
 func (o Owner) Person() pseudonym.Person { return o.Subject.Person(o.Model) }
+
+// Kept returns whom the subject is a duplicate of, if DuplicateOf is held.
+func (o Owner) Kept() pseudonym.Person {
+	return pseudonym.Person{Entity: o.Model.Name, ID: o.DuplicateOf.Reveal()}
+}
 
 // Shows reports whether any part of a holding is released.
 func (o Owner) Shows(h Holding) bool {

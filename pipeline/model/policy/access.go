@@ -11,11 +11,12 @@ import (
 // Only roles that hold that capability count, so one role's tool never combines
 // with another's data.
 type Access struct {
+	Capability Capability
 	// Roles are the caller's roles that hold the capability. With none, the tool
 	// is not permitted.
 	Roles   []string
 	Profile string
-	// SourceNames says that real source names are shown in place of aliases.
+	// SourceNames says that real source names are shown in place of aliases, as they always are to a steward.
 	SourceNames bool
 
 	grants []*Grant // by entity
@@ -135,7 +136,7 @@ func (p *Policy) Access(roles []string, purpose string, c Capability) *Access {
 }
 
 func (p *Policy) newAccess(roles []string, purposeProfile string, c Capability) *Access {
-	a := &Access{SourceNames: p.Can(roles, ExposeSourceNames), grants: make([]*Grant, len(p.Entities))}
+	a := &Access{Capability: c, SourceNames: c == StewardTasks || p.Can(roles, ExposeSourceNames), grants: make([]*Grant, len(p.Entities))}
 	a.names = sync.OnceValue(a.gatherNames)
 	var able []RoleSpec
 	for _, role := range p.Spec.Security.Roles {

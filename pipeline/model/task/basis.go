@@ -54,6 +54,9 @@ type Reading struct {
 // Whole reports whether every source answered.
 func (r Reading) Whole() bool { return len(r.Unread) == 0 }
 
+// Gone reports whether it is certain that no source holds the subject.
+func (r Reading) Gone() bool { return r.Whole() && len(r.fromSources().Rows) == 0 }
+
 // Basis returns the basis of some changes.
 func (r Reading) Basis(changes []Change) *Basis {
 	b := new(Basis)
@@ -97,7 +100,7 @@ func (r Reading) mark(marks []Mark, f *policy.Field, text func(golden.Cell) stri
 // read contradicts nothing. Changes stored in version 1 have no basis, and are
 // compared by their values before.
 func (r Reading) Judge(basis *Basis, changes []Change) Verdict {
-	if r.Whole() && len(r.fromSources().Rows) == 0 || basis != nil && !r.samePerson(basis.Person) {
+	if r.Gone() || basis != nil && !r.samePerson(basis.Person) {
 		return OtherPerson
 	}
 	moved, mended := false, r.Whole()

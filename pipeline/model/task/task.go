@@ -1,5 +1,5 @@
-// Package task defines the changes that agents propose, what stewards decide about
-// them, and when an approved one overrides the sources. Package taskstore keeps them.
+// Package task defines the changes and merges that agents propose, what stewards decide about
+// them, and how long a decision holds. Package taskstore keeps them.
 package task
 
 import (
@@ -54,14 +54,36 @@ type Change struct {
 	Typed         bool // an agent typed After; otherwise it was taken from After.Source
 }
 
-// A Proposal is what an agent asked for.
+// A Proposal is what an agent asked for: some changes, or a merge.
 type Proposal struct {
 	Call, Principal, Case, Entity string
+	// Surveyed says that the principal is a steward, who opened it from a survey.
+	Surveyed bool `json:",omitzero"`
 
-	Subject record.Value // the canonical id
+	Subject record.Value // the canonical id; of a merge, that of its first member
 	Changes []Change
+	Members Members `json:",omitempty"`
 	Reason  record.Value
 	Basis   *Basis // of the last approval, once there is one
+}
+
+// IsMerge reports whether the proposal is that some records are the same.
+func (p *Proposal) IsMerge() bool { return len(p.Members) > 0 }
+
+// Type returns the name of the proposal's kind.
+func (p *Proposal) Type() string {
+	if p.IsMerge() {
+		return "MERGE_REVIEW"
+	}
+	return "CHANGE_REVIEW"
+}
+
+// Subjects returns the real ids of the records that the proposal is about.
+func (p *Proposal) Subjects() []string {
+	if p.IsMerge() {
+		return p.Members.IDs()
+	}
+	return []string{p.Subject.Reveal()}
 }
 
 // A Task is a proposal and what has become of it. It is an immutable snapshot.
@@ -70,14 +92,13 @@ type Task struct {
 	// ChangeID names the task in the audit log and to the owning system. Nothing
 	// links it to the other two once the case is erased.
 	ChangeID string
-	Type     string
 	State    State
 	Assignee string
 	Created  time.Time
 	History  []Step
 	Proposal
 
-	Sequence uint64 `json:"-"` // of the last event that made or ended its override
+	Sequence uint64 `json:"-"` // of the last event that made or ended its override, or its decision on a merge
 }
 
 // Steward returns who the task belongs to: its assignee, or else who last approved it.
@@ -91,6 +112,11 @@ func (t *Task) Approver() string {
 		}
 	}
 	return ""
+}
+
+// Lasting reports whether an action on the task is a decision that calls go by, and that outlives its case.
+func (t *Task) Lasting(action approval.Action) bool {
+	return action == approval.Approve || action == approval.Reject && t.IsMerge()
 }
 
 // Closed reports whether the task has been decided.
@@ -122,11 +148,19 @@ type Move struct {
 	// For approval.Approve, what the steward saw, if that is not what the task holds.
 	Basis   *Basis
 	Changes []Change
+	Members Members // with their rulings, to approve or reject a merge
 }
 
 // Allows reports whether a move can be made on the task as it stands.
 func (t *Task) Allows(m Move) error {
-	if err := flow.Check(t.State, m.Action, t.Principal, m.By); err != nil {
+	state, asker := t.State, t.Principal
+	if t.IsMerge() && state == approval.Rejected && m.Action == approval.Withdraw {
+		state = approval.Approved // "not the same" has an effect too, so it can be withdrawn too
+	}
+	if t.IsMerge() && t.Surveyed {
+		asker = "" // Scrim chose the records, so the steward is already the second opinion
+	}
+	if err := flow.Check(state, m.Action, asker, m.By); err != nil {
 		return err
 	}
 	if m.Action == approval.Approve && slices.ContainsFunc(t.Changes, holdsStandIn) {

@@ -46,7 +46,7 @@ func (b *board) Apply(ctx context.Context, stored ledger.Event) error {
 	if known := b.tasks[e.Change]; known != nil {
 		t = *known
 	} else if stored.Kind == changeKind {
-		t = remnant(&task.Task{ChangeID: e.Change, Proposal: task.Proposal{Entity: e.Entity, Subject: e.Subject, Changes: e.Changes}})
+		t = remnant(&task.Task{ChangeID: e.Change, Proposal: task.Proposal{Entity: e.Entity, Subject: e.Subject, Changes: e.Changes, Members: e.Members}})
 		b.order = append(b.order, e.Change)
 	} else {
 		return nil
@@ -54,8 +54,8 @@ func (b *board) Apply(ctx context.Context, stored ledger.Event) error {
 	if stored.Kind == changeKind {
 		t.Sequence, t.Basis = stored.Sequence, cmp.Or(e.Basis, t.Basis)
 	}
-	if e.action() == approval.Approve {
-		t.Changes = e.Changes
+	if t.Lasting(e.action()) {
+		t.Subject, t.Changes, t.Members = e.Subject, e.Changes, e.Members
 	}
 	if e.action() != bind {
 		e.Step.To = e.To
@@ -90,12 +90,12 @@ func (b *board) add(ctx context.Context, e entry) error {
 	return nil
 }
 
-// remnant is what is left of an approved task when its case is erased: enough to withdraw it,
+// remnant is what is left of a task with a lasting decision when its case is erased: enough to withdraw it,
 // or to decide again if it returns.
 func remnant(t *task.Task) task.Task {
 	return task.Task{
-		ChangeID: t.ChangeID, Type: changeType, State: t.State, Assignee: t.Assignee, Sequence: t.Sequence,
-		Proposal: task.Proposal{Entity: t.Entity, Subject: t.Subject, Changes: t.Changes, Basis: t.Basis},
+		ChangeID: t.ChangeID, State: t.State, Assignee: t.Assignee, Sequence: t.Sequence,
+		Proposal: task.Proposal{Entity: t.Entity, Subject: t.Subject, Changes: t.Changes, Members: t.Members, Basis: t.Basis},
 	}
 }
 
@@ -128,7 +128,7 @@ func (b *board) forget(t *task.Task) {
 	delete(b.changeOf, t.ID)
 	delete(b.changeOf, t.DraftID)
 	delete(b.tasks, t.ChangeID)
-	if i := slices.IndexFunc(t.History, func(s task.Step) bool { return s.Action == string(approval.Approve) }); i >= 0 {
+	if i := slices.IndexFunc(t.History, func(s task.Step) bool { return t.Lasting(approval.Action(s.Action)) }); i >= 0 {
 		left := remnant(t)
 		left.History = t.History[i:]
 		b.tasks[t.ChangeID] = &left

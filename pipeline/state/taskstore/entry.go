@@ -13,10 +13,10 @@ import (
 	"scrim/pipeline/state/ledger"
 )
 
-// entryVersion is the version that is written. Version 1 has no bases, and no steps of Review.
-const entryVersion = 2
+// entryVersion is the version that is written. Version 1 has no bases, and no steps of Review. Version 2 has no merges.
+const entryVersion = 3
 
-// The kinds of event. Overrides are folded from the last alone.
+// The kinds of event. Overrides and merges are folded from the last alone.
 const (
 	proposalKind = "proposal"
 	stepKind     = "step"
@@ -33,11 +33,12 @@ type entry struct {
 	Step   task.Step `json:"step,omitzero"`
 	To     string    `json:"to,omitempty"` // the assignee
 	Change string    `json:"change,omitempty"`
-	// What an approval, or a step that ends one, is about.
+	// What a lasting decision, or a step that ends one, is about.
 	Entity  string        `json:"entity,omitempty"`
 	Subject record.Value  `json:"subject,omitzero"`
 	Changes []task.Change `json:"changes,omitempty"`
 	Basis   *task.Basis   `json:"basis,omitzero"`
+	Members task.Members  `json:"members,omitempty"`
 }
 
 var proposalBound = []byte("task")

@@ -37,16 +37,21 @@ func (s *Store) Review(ctx context.Context, journal Journal, o task.Override, no
 	if !o.Due(now, verdict) {
 		return nil
 	}
+	return s.review(ctx, journal, o.ChangeID, o.Sequence, verdict, now.Basis(o.Changes))
+}
+
+// review takes the step that follows from a verdict, unless the task has moved on since a sequence.
+func (s *Store) review(ctx context.Context, journal Journal, changeID string, sequence uint64, verdict task.Verdict, basis *task.Basis) error {
 	recorded := false
 	return s.view.Append(ctx, func() (*ledger.Event, error) {
-		t, err := s.board.find(ctx, o.ChangeID)
-		if err != nil || t.Sequence != o.Sequence {
+		t, err := s.board.find(ctx, changeID)
+		if err != nil || t.Sequence != sequence {
 			return nil, err // another process or a steward came first
 		}
-		e := entry{Change: t.ChangeID, Entity: t.Entity, Subject: t.Subject, Step: task.Step{Time: clock(), By: reviewer}}
+		e := entry{Change: t.ChangeID, Entity: t.Entity, Subject: t.Subject, Members: t.Members, Step: task.Step{Time: clock(), By: reviewer}}
 		switch verdict {
 		case task.Unchanged:
-			e.Step.Action, e.Basis = bind, now.Basis(o.Changes)
+			e.Step.Action, e.Basis = bind, basis
 			return e.as(changeKind)
 		case task.Mended:
 			e.Step.Action = string(approval.Apply)
@@ -65,7 +70,7 @@ func (s *Store) Review(ctx context.Context, journal Journal, o task.Override, no
 	})
 }
 
-// A Notice tells the owning system of a change that was approved or withdrawn.
+// A Notice tells the owning system of a change or merge that was approved or withdrawn.
 type Notice struct {
 	Sequence uint64 // rises, with gaps
 	ChangeID string
@@ -73,6 +78,7 @@ type Notice struct {
 	Entity  string
 	Subject record.Value
 	Changes []task.Change
+	Members task.Members
 }
 
 // Notices visits the notices that follow a sequence, oldest first.
@@ -82,7 +88,10 @@ func (s *Store) Notices(ctx context.Context, after uint64, visit func(Notice) er
 		if err != nil || e.action() != approval.Approve && e.action() != approval.Withdraw {
 			return err
 		}
-		return visit(Notice{stored.Sequence, e.Change, e.Step, e.Entity, e.Subject, e.Changes})
+		if len(e.Members) > 0 && len(e.Members.Duplicates()) == 0 {
+			return nil // it withdraws a "not the same", of which the owning system was never told
+		}
+		return visit(Notice{stored.Sequence, e.Change, e.Step, e.Entity, e.Subject, e.Changes, e.Members})
 	})
 }
 
@@ -90,13 +99,15 @@ type subjectKey struct{ entity, id string }
 
 // overrides folds approvals, and whatever ends them.
 type overrides struct {
+	merges *merges
+
 	standing map[subjectKey][]task.Override
 	touched  map[subjectKey]bool // since the snapshot
 	snapshot atomic.Pointer[map[string]map[string][]task.Override]
 }
 
 func newOverrides() *overrides {
-	o := &overrides{standing: map[subjectKey][]task.Override{}, touched: map[subjectKey]bool{}}
+	o := &overrides{merges: newMerges(), standing: map[subjectKey][]task.Override{}, touched: map[subjectKey]bool{}}
 	o.snapshot.Store(&map[string]map[string][]task.Override{})
 	return o
 }
@@ -105,6 +116,10 @@ func (o *overrides) Apply(_ context.Context, stored ledger.Event) error {
 	e, err := decode(stored)
 	if err != nil {
 		return err
+	}
+	if len(e.Members) > 0 {
+		o.merges.apply(e, stored.Sequence)
+		return nil
 	}
 	key := subjectKey{e.Entity, e.Subject.Reveal()}
 	list := o.standing[key]
@@ -122,6 +137,7 @@ func (o *overrides) Apply(_ context.Context, stored ledger.Event) error {
 }
 
 func (o *overrides) Settle() {
+	o.merges.settle()
 	next, copied := maps.Clone(*o.snapshot.Load()), map[string]bool{}
 	for key := range o.touched {
 		if !copied[key.entity] {

@@ -1,10 +1,9 @@
-// Package taskstore keeps the changes that agents propose, what stewards decide about
-// them, and the overrides that result.
+// Package taskstore keeps the changes and merges that agents propose, and what stewards decide about them.
 //
 // A proposal ties a real id to a call, and the audit log ties that call to a
 // pseudonym. So a proposal is sealed under its case's key and dies with the case.
-// A steward's steps name it only by a random change id, and an approval repeats
-// just the subject, the values and their Basis, which therefore outlive the case.
+// A steward's steps name it only by a random change id, and a lasting decision repeats
+// just the subjects, the values and what they depend on, which therefore outlive the case.
 package taskstore
 
 import (
@@ -24,8 +23,7 @@ import (
 )
 
 const (
-	changeType = "CHANGE_REVIEW"
-	propose    = "propose"
+	propose = "propose"
 	// bind gives an override of version 1 its basis. It is no part of the task's history.
 	bind = "bind"
 	// reviewer takes the steps that follow from a change in the sources.
@@ -66,7 +64,7 @@ func (s *Store) Close() {
 
 // Propose opens the task of a call, unless it has one. The case must exist.
 func (s *Store) Propose(ctx context.Context, p task.Proposal) error {
-	t := task.Task{ChangeID: "CHANGE-" + rand.Text()[:16], Type: changeType, State: task.Proposed, Created: clock(), Proposal: p}
+	t := task.Task{ChangeID: "CHANGE-" + rand.Text()[:16], State: task.Proposed, Created: clock(), Proposal: p}
 	t.ID, t.DraftID = task.IDs(p.Call)
 	t.History = []task.Step{{Time: t.Created, Action: propose, By: p.Principal}}
 	plain, err := json.Marshal(t, raw)
@@ -90,7 +88,7 @@ func (s *Store) Propose(ctx context.Context, p task.Proposal) error {
 }
 
 // List returns the open tasks, or the closed ones, newest first. Of an erased case
-// it lists only the tasks that were once approved, which have no ID.
+// it lists only the tasks that once had a lasting decision, which have no ID.
 func (s *Store) List(ctx context.Context, closed bool) (tasks []*task.Task, err error) {
 	err = s.view.CatchUp(ctx, func() error {
 		for _, change := range slices.Backward(s.board.order) {
@@ -138,10 +136,13 @@ func (s *Store) Make(ctx context.Context, changeID string, m task.Move) (*task.T
 			return nil, err
 		}
 		e := entry{Change: t.ChangeID, Step: task.Step{Time: clock(), Action: string(m.Action), By: m.By}, To: m.Assignee}
-		if m.Action != approval.Approve && m.Action != approval.Withdraw {
+		if !t.Lasting(m.Action) && m.Action != approval.Withdraw {
 			return e.as(stepKind)
 		}
-		e.Entity, e.Subject, e.Changes = t.Entity, t.Subject, t.Changes
+		e.Entity, e.Subject, e.Changes, e.Members = t.Entity, t.Subject, t.Changes, t.Members
+		if m.Members != nil {
+			e.Subject, e.Members = m.Members[0].ID, m.Members
+		}
 		if m.Action == approval.Approve {
 			e.Basis = cmp.Or(m.Basis, t.Basis)
 		}

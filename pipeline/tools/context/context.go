@@ -25,8 +25,8 @@ var Tools = []*tool.Tool{{
 		"Names that differ between sources all show as one pseudonym, so read the findings before you conclude that the sources agree.",
 	Terms: tool.Needs(policy.GetEntityContext), Arguments: subjectArguments,
 	Result: []tool.Property{
-		tool.Text("").As("entityType"), tool.Text("The subject's id in this case.").As("subject"), tool.SourcesResult, tool.FindingsResult,
-		tool.Fields.As("entity"),
+		tool.Text("").As("entityType"), tool.Text("The subject's id in this case.").As("subject"), tool.DuplicateOfResult,
+		tool.SourcesResult, tool.FindingsResult, tool.Fields.As("entity"),
 		tool.MapOf("For each field whose released values differ, each source's.", tool.AnyObject("")).As("conflicts?"),
 		tool.RowsResult, tool.PartialResult,
 	},
@@ -37,7 +37,7 @@ var Tools = []*tool.Tool{{
 		"saying which sources hold the same value but never what it is.",
 	Terms: tool.Needs(policy.CompareEntitySources), Arguments: subjectArguments,
 	Result: []tool.Property{
-		tool.Text("").As("entityType"), tool.Text("").As("subject"),
+		tool.Text("").As("entityType"), tool.Text("").As("subject"), tool.DuplicateOfResult,
 		tool.AnyObject("The released value of each field that a finding is about.").As("identity"), tool.FindingsResult,
 		tool.SourcesResult.Optional(), tool.PartialResult,
 	},
@@ -67,6 +67,7 @@ type conflict []render.Alternative
 func (*subject) open(w *render.Writer, o golden.Owner) ([]engine.Finding, map[int]conflict) {
 	w.Text("entityType", o.Model.Name)
 	w.Text("subject", w.ID(o))
+	w.DuplicateOf("duplicateOf", o)
 	conflicts := map[int]conflict{}
 	return slices.DeleteFunc(slices.Clone(w.Findings), func(f engine.Finding) bool {
 		if f.IfConflict {
@@ -78,6 +79,7 @@ func (*subject) open(w *render.Writer, o golden.Owner) ([]engine.Finding, map[in
 
 func (*subject) Check(w *check.Walker, reply record.Value) {
 	o := w.Owner(0)
+	w.DuplicateOf(o, reply.At("duplicateOf"))
 	w.Members(reply, func(name string, v record.Value) bool {
 		switch name {
 		case "subject":
@@ -89,7 +91,7 @@ func (*subject) Check(w *check.Walker, reply record.Value) {
 		case "conflicts":
 			w.Conflicts(o, v)
 		default:
-			return false
+			return name == "duplicateOf"
 		}
 		return true
 	})

@@ -25,8 +25,10 @@ var findRecords = &tool.Tool{
 		tool.OneOf("table names each field once, and takes about half the tokens.", "records", "table").As("format?"),
 		tool.ExecutionArgument, provenanceArgument,
 	},
-	Result: tool.Paged(tool.Array("", recordSchema).As("records?"), tool.TableResult, tool.SourcesResult.Optional(), tool.FindingsResult.Optional()),
-	New:    func(tool.Stores) tool.Operation { return new(find) },
+	Result: tool.Paged(tool.Array("", recordSchema).As("records?"), tool.TableResult,
+		tool.MapOf("Beside a table: the duplicateOf of each id that has one.", tool.Text("")).As("duplicates?"),
+		tool.SourcesResult.Optional(), tool.FindingsResult.Optional()),
+	New: func(tool.Stores) tool.Operation { return new(find) },
 }
 
 type find struct {
@@ -82,7 +84,13 @@ func (op *find) Write(w *render.Writer) {
 
 func (op *find) Check(w *check.Walker, reply record.Value) {
 	if op.Table {
-		w.Member(reply, "table", func(v record.Value) { w.RecordTable(v, op.layout(w.Call)) })
+		w.Duplicates(reply.At("duplicates"))
+		w.Members(reply, func(name string, v record.Value) bool {
+			if name == "table" {
+				w.RecordTable(v, op.layout(w.Call))
+			}
+			return name == "table" || name == "duplicates"
+		})
 	} else {
 		checkPage(w, reply, op.layout(w.Call))
 	}

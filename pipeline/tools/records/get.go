@@ -21,7 +21,7 @@ var getRecord = &tool.Tool{
 	Terms:     tool.Needs(policy.ReadRecords),
 	Arguments: []tool.Property{tool.EntityArgument, tool.ID.As("id"), provenanceArgument},
 	Result: []tool.Property{
-		tool.Text("").As("id"), tool.Fields.As("fields"), provenanceResult, tool.RowsResult,
+		tool.Text("").As("id"), tool.DuplicateOfResult, tool.Fields.As("fields"), provenanceResult, tool.RowsResult,
 		tool.SourcesResult, tool.FindingsResult, tool.PartialResult,
 	},
 	New: func(tool.Stores) tool.Operation { return new(get) },
@@ -41,7 +41,7 @@ var getRecordWithRelation = &tool.Tool{
 		provenanceArgument,
 	},
 	Result: []tool.Property{
-		tool.Text("").As("id?"), tool.Fields.As("fields?"), provenanceResult, tool.RowsResult,
+		tool.Text("").As("id?"), tool.DuplicateOfResult, tool.Fields.As("fields?"), provenanceResult, tool.RowsResult,
 		tool.MapOf("", tool.Array("", recordSchema)).As("relations?"),
 		tool.Array("With jsonPath, in place of the record.", tool.Anything("A node that the path selected.")).As("matches?"),
 		truncatedResult, tool.SourcesResult, tool.FindingsResult, tool.ShortenedResult, tool.PartialResult,

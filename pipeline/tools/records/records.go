@@ -9,7 +9,7 @@ import (
 var (
 	provenanceArgument = tool.Flag("Also say which source each value came from.").As("provenance?")
 	provenanceResult   = tool.MapOf("The source of each field.", tool.Text("")).As("provenance?")
-	recordSchema       = tool.Object("", tool.Text("").As("id"), tool.Fields.As("fields"), provenanceResult, tool.RowsResult,
+	recordSchema       = tool.Object("", tool.Text("").As("id"), tool.DuplicateOfResult, tool.Fields.As("fields"), provenanceResult, tool.RowsResult,
 		tool.Array("", tool.Object("", tool.Text("").As("field"), tool.OneOf("", read.MatchKinds[1:]...).As("match"),
 			tool.Text("Set if only this source holds the value that matched.").As("source?"))).As("matches?"),
 		tool.AnyObject("").As("relations?"), truncatedResult)

@@ -19,7 +19,7 @@ var getDraft = &tool.Tool{
 	Name: "getDraft", Title: "Get a proposed change",
 	Description: "Each field of a draft before and after the change, protected like any record. Where both look alike, differs says whether they are.",
 	Terms:       tool.Needs(policy.ReadTasks), Arguments: []tool.Property{tool.Text("From getTask.").As("draftId"), closedArgument},
-	Result: append(texts("draftId", "taskId", "state", "entity", "record"), tool.Array("", tool.Object("",
+	Result: append(texts("draftId", "taskId", "state", "entity", "record"), duplicatesResult, tool.Array("", tool.Object("",
 		tool.Text("").As("field"), tool.Anything("The golden value when the change was proposed.").As("before"),
 		tool.Anything("The proposed value.").As("after"), tool.Text("The source whose value is proposed.").As("source?"),
 		tool.Flag("Absent where an agent typed a value for a protected field.").As("differs?"),
@@ -63,12 +63,12 @@ func differ(before, after golden.Holding) bool {
 	return before.Value.Held() != after.Value.Held() || before.Value.Reveal() != after.Value.Reveal()
 }
 
-// writeDraft writes what the replies of getDraft and proposeChange begin with.
+// writeDraft writes what the replies of getDraft and of a proposal begin with.
 func (op *shown) writeDraft(w *render.Writer) {
 	w.Text("taskId", op.Tasks[0].ID)
 	w.Text("draftId", op.Tasks[0].DraftID)
 	w.Text("state", op.Tasks[0].State)
-	writeSubject(w, w.Set.Roots[0])
+	op.Tasks[0].writeSubjects(w, w.Set.Roots[0])
 }
 
 func (op *draft) Write(w *render.Writer) {

@@ -27,10 +27,12 @@ var proposeChange = &tool.Tool{
 		tool.Array("", tool.Object("A field, with either a value or a source.",
 			tool.Text("").As("field"), tool.Text("The new value. A number, a boolean or null works too.").As("value?"),
 			tool.Text("Take this source's value; as a finding or listInstanceEntities names it.").As("source?"))).As("changes"),
-		tool.Text("For the steward.").As("reason?"),
+		reasonArgument,
 	},
 	Result: append(texts("taskId", "draftId", "state", "entity", "record"), tool.PartialResult),
-	New:    func(s tool.Stores) tool.Operation { return &propose{shown: shown{store: s.Tasks}} },
+	New: func(s tool.Stores) tool.Operation {
+		return &propose{proposing: proposing{shown: shown{store: s.Tasks}}}
+	},
 }
 
 const maxChanges = 100
@@ -39,10 +41,41 @@ var changeHint = fmt.Sprintf("Propose 1 to %d changes to the masters view. Each 
 	"and gives either a source that has the field, or a real value; a pseudonym or token is not a value. A value or reason has up to %d bytes.",
 	maxChanges, arguments.MaxValueBytes)
 
-type propose struct {
+var reasonArgument = tool.Text("For the steward.").As("reason?")
+
+// proposing is what the operations that open a task share.
+type proposing struct {
 	shown
-	ID, Reason record.Value
-	Changes    []change
+	Reason record.Value
+}
+
+// parseReason reports whether the reason, if there is one, is a text that is not too long.
+func (op *proposing) parseReason(r *arguments.Reader) bool {
+	reason := r.Value("reason")
+	op.Reason = record.StringValue(reason.Reveal())
+	return (!reason.Held() || reason.Scalar()) && len(reason.Reveal()) <= arguments.MaxValueBytes
+}
+
+// open releases the task that the call will open.
+func (op *proposing) open(s *read.Session, about []*read.Subject, changes []golden.Change) {
+	taskID, draftID := task.IDs(s.ID)
+	op.release(s, &task.Task{ID: taskID, DraftID: draftID, State: task.Proposed}, about, changes)
+}
+
+func (op *proposing) Write(w *render.Writer) { op.writeDraft(w) }
+
+func (op *proposing) proposal(call *engine.Call) task.Proposal {
+	o := call.Owner(0)
+	return task.Proposal{
+		Call: call.ID, Principal: call.Caller.Principal, Case: call.Caller.Scope(), Entity: o.Model.Name, Subject: o.ID, Reason: op.Reason,
+		Surveyed: call.Access.Capability == policy.StewardTasks,
+	}
+}
+
+type propose struct {
+	proposing
+	ID      record.Value
+	Changes []change
 }
 
 // A change proposes Source's value for a field or, without a Source, Value.
@@ -61,9 +94,7 @@ func (op *propose) Parse(r *arguments.Reader) {
 	for _, item := range items {
 		op.Changes = append(op.Changes, parseChange(r, item))
 	}
-	reason := r.Value("reason")
-	op.Reason = record.StringValue(reason.Reveal())
-	fitting(r, (!reason.Held() || reason.Scalar()) && len(reason.Reveal()) <= arguments.MaxValueBytes)
+	fitting(r, op.parseReason(r))
 }
 
 func parseChange(r *arguments.Reader, item record.Value) change {
@@ -112,10 +143,9 @@ func (op *propose) Fetch(s *read.Session) error {
 		}
 		changes = append(changes, c)
 	}
-	taskID, draftID := task.IDs(s.ID)
 	attached := attachChanges(s, about, changes)
 	s.Facts.Missing = s.Facts.Missing || len(attached) < len(changes)
-	op.release(s, &task.Task{ID: taskID, DraftID: draftID, State: task.Proposed}, about, attached)
+	op.open(s, []*read.Subject{about}, attached)
 	return nil
 }
 
@@ -127,11 +157,8 @@ func heldIn(about *read.Subject, e *policy.Entity, view *policy.View, l *policy.
 	return task.Held{Source: otherwise.Source, Value: record.NullValue()}
 }
 
-func (op *propose) Write(w *render.Writer) { op.writeDraft(w) }
-
 func (op *propose) Commit(call *engine.Call) func(context.Context) error {
-	o := call.Owner(0)
-	p := task.Proposal{Call: call.ID, Principal: call.Caller.Principal, Case: call.Caller.Scope(), Entity: o.Model.Name, Subject: o.ID, Reason: op.Reason}
+	o, p := call.Owner(0), op.proposal(call)
 	held := func(h golden.Holding) task.Held {
 		return task.Held{Source: o.Model.Records[h.Row.Record].Source, Value: h.Value}
 	}

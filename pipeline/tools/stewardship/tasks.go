@@ -20,11 +20,11 @@ import (
 var (
 	taskTerms   = decide.Terms{Needs: []policy.Capability{policy.ReadTasks}, ShowsNoField: true}
 	taskResults = slices.Concat(texts("id", "type", "state", "assignee?", "created", "entity"),
-		[]tool.Property{tool.Text("The id of the record that it is about.").As("record")}, texts("draftId"))
+		[]tool.Property{tool.Text("The id of the record that it is about.").As("record"), duplicatesResult}, texts("draftId"))
 )
 
 var findTasks = &tool.Tool{
-	Name: "findTasks", Title: "Find stewardship tasks", Description: "Tasks in which a change to a record awaits a data steward, newest first.",
+	Name: "findTasks", Title: "Find stewardship tasks", Description: "Tasks in which a change or a merge awaits a data steward, newest first.",
 	Terms: taskTerms,
 	Arguments: []tool.Property{
 		tool.Flag("Only those assigned to you.").As("assignedToMe?"), tool.Flag("List closed tasks instead of open ones.").As("fromClosed?"),
@@ -89,14 +89,14 @@ func (op *find) list(s *read.Session) ([]*task.Task, error) {
 	}
 	return slices.DeleteFunc(slices.Clone(tasks), func(t *task.Task) bool {
 		return t.ID == "" || op.Mine && t.Assignee != s.Caller.Principal ||
-			s.Entity != nil && t.Entity != s.Entity.Name || op.ID.Held() && t.Subject.Reveal() != id
+			s.Entity != nil && t.Entity != s.Entity.Name || op.ID.Held() && !slices.Contains(named(t), id)
 	}), err
 }
 
 func (op *find) Write(w *render.Writer) {
 	w.Array("tasks", func() {
-		for i, t := range op.Tasks {
-			w.Object("", func() { t.write(w, w.Set.Roots[i]) })
+		for i, node := range w.Set.Roots {
+			w.Object("", func() { op.Tasks[i].write(w, node) })
 		}
 	})
 	w.Paging()
@@ -108,14 +108,14 @@ func (t summary) write(w *render.Writer, node golden.Node) {
 	w.Text("state", t.State)
 	w.Text("assignee", t.Assignee)
 	w.Text("created", t.Created)
-	writeSubject(w, node)
+	t.writeSubjects(w, node)
 	w.Text("draftId", t.DraftID)
 }
 
 func (op *find) Check(w *check.Walker, reply record.Value) {
 	op.allow(w)
 	w.Member(reply, "tasks", func(v record.Value) {
-		w.Each(v, len(w.Set.Roots), func(i int, item record.Value) { checkTask(w, item, w.Set.Roots[i]) })
+		w.Each(v, len(w.Set.Roots), func(i int, item record.Value) { op.Tasks[i].check(w, item, w.Set.Roots[i]) })
 	})
 }
 
@@ -139,20 +139,20 @@ func (op *get) fetch(s *read.Session, isDraft bool) error {
 	if err != nil && !errors.Is(err, task.ErrNotFound) {
 		return err
 	}
-	var about *read.Subject
+	var about []*read.Subject
 	if err == nil && isDraft == (t.DraftID == op.ID.Reveal()) {
-		about = subjectsOf(s, []*task.Task{t}, isDraft)[t]
+		about = subjectsOf(s, []*task.Task{t}, isDraft && !t.IsMerge())[t]
 	}
 	switch {
 	case about == nil:
 		s.Facts.Missing = true
-	// Row rules and the scan of text go by the record as it is now, which says nothing of an earlier holder of its id.
-	case isDraft && about.Reading(s.Policy.Entity(t.Entity)).Judge(t.Basis, t.Changes) == task.OtherPerson:
-		s.Facts.Missing = true
-	case isDraft:
-		op.release(s, t, about, attachChanges(s, about, t.Changes))
-	default:
+	case !isDraft || t.IsMerge():
 		op.release(s, t, about, nil)
+	// Row rules and the scan of text go by the record as it is now, which says nothing of an earlier holder of its id.
+	case about[0].Reading(s.Policy.Entity(t.Entity)).Judge(t.Basis, t.Changes) == task.OtherPerson:
+		s.Facts.Missing = true
+	default:
+		op.release(s, t, about, attachChanges(s, about[0], t.Changes))
 	}
 	return nil
 }
