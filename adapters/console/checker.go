@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"scrim/audit/journal"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
+	"scrim/audit/witness"
 )
 
 const (
@@ -24,10 +26,11 @@ const (
 
 // A verdict is what is known about whether the log verifies.
 type verdict struct {
-	Report  *verify.Report // nil until a check has ended
-	Trouble error          // why the last check could not run
-	Checked time.Time
-	Whole   time.Time // when a check last read every event
+	Report    *verify.Report // nil until a check has ended
+	Trouble   error          // why the last check could not run
+	Witnesses []witness.Standing
+	Checked   time.Time
+	Whole     time.Time // when a check last read every event
 
 	// Reading says that all events are being read now; Done of Total have been.
 	Reading     bool
@@ -99,7 +102,8 @@ func (c *checker) run(ctx context.Context) {
 			if err == nil && report.OK {
 				trusted = report.Checkpoint
 			}
-			c.conclude(report, err)
+			standings, unread := c.log.Witnesses(ctx)
+			c.conclude(report, standings, cmp.Or(err, unread))
 		}
 	}
 }
@@ -120,12 +124,13 @@ func (c *checker) check(ctx context.Context, trusted tree.Checkpoint, whole bool
 	return report, err
 }
 
-func (c *checker) conclude(report *verify.Report, err error) {
+func (c *checker) conclude(report *verify.Report, standings []witness.Standing, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	v := &c.verdict
 	if v.Trouble, v.Checked = err, time.Now(); err == nil {
-		if v.Report = report; v.Reading {
+		report.Heed(standings)
+		if v.Report, v.Witnesses = report, standings; v.Reading {
 			v.Whole = v.Checked
 		}
 	}

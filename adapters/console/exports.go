@@ -2,14 +2,18 @@ package console
 
 import (
 	"errors"
+	"fmt"
 	"mime"
 	"net/http"
 	"slices"
 	"time"
 
 	"scrim/adapters/operator"
+	"scrim/audit/bundle"
 	"scrim/audit/export"
 	"scrim/audit/index"
+	"scrim/audit/journal"
+	"scrim/audit/tree"
 )
 
 type format struct {
@@ -59,6 +63,9 @@ func (v *visit) sendExport() (err error) {
 	if request.Since, request.Until, err = index.ParsePeriod(v.field("since"), v.field("until"), now); err != nil {
 		return badInput(err)
 	}
+	if request.Earlier, err = v.auditorsCheckpoint(request.Format); err != nil {
+		return err
+	}
 	f := formats[slices.IndexFunc(formats, func(f format) bool { return f.Format == request.Format })]
 	if v.archived() > 0 {
 		f.suffix = "-without-archived-calls" + f.suffix
@@ -76,11 +83,31 @@ func (v *visit) sendExport() (err error) {
 		return badInput(errors.New("the log has no event in that period; choose a longer one"))
 	case errors.Is(err, export.ErrNoSuchCase):
 		return badInput(errors.New("the log has no event of that case in that period; check its spelling under Cases"))
+	case errors.Is(err, journal.ErrPruned) && request.Earlier.Note != "" && !out.begun:
+		return badInput(errors.New("that checkpoint ends among archived events; check it against the archive, and paste the archive's last checkpoint here"))
 	case err != nil && out.begun:
 		v.log.Warn().Err(err).Msg("an export broke off")
 		panic(http.ErrAbortHandler) // so that the browser does not take a part for the whole
 	}
 	return err
+}
+
+// auditorsCheckpoint returns the checkpoint that was pasted, if any.
+func (v *visit) auditorsCheckpoint(format export.Format) (c tree.Checkpoint, err error) {
+	if v.field("checkpoint") == "" {
+		return c, nil
+	}
+	if format != export.Bundle {
+		return c, badInput(errors.New("only a bundle can be checked against a checkpoint; choose that format, or clear the checkpoint"))
+	}
+	keys, err := v.journal.Keys()
+	if err != nil {
+		return c, err
+	}
+	if c, err = bundle.ParseCheckpoint(v.field("checkpoint"), keys); err != nil {
+		return c, badInput(fmt.Errorf("that is not a checkpoint of this log, as `scrim audit checkpoint` prints it: %w", err))
+	}
+	return c, nil
 }
 
 // stalledAfter is how long a download may stand still. One that moves has no time limit.

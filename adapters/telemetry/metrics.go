@@ -60,6 +60,7 @@ func NewMetrics(version string, b *broker.Broker, j *journal.Journal) *Metrics {
 	})
 	m.Flag("scrim_broker_connected", "Whether the broker is connected.", b.Conn().IsConnected)
 	m.Flag("scrim_audit_writable", "Whether the audit log can be written.", func() bool { return j.Healthy() == nil })
+	m.registry.MustRegister(witnesses{j})
 	return m
 }
 
@@ -69,12 +70,14 @@ func (m *Metrics) gauge(name, help string, read func() float64) {
 
 // Flag adds a gauge that is 1 or 0.
 func (m *Metrics) Flag(name, help string, read func() bool) {
-	m.gauge(name, help, func() float64 {
-		if read() {
-			return 1
-		}
-		return 0
-	})
+	m.gauge(name, help, func() float64 { return oneIf(read()) })
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // Handler serves /metrics.

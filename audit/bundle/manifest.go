@@ -1,4 +1,4 @@
-// Package bundle writes, reads and verifies a folder that holds part or all of
+// Package bundle writes, reads and verifies a folder, or its zip archive, that holds part or all of
 // an audit log, with what it takes to check it against a public key.
 // docs/audit-format.md specifies the files.
 package bundle
@@ -51,6 +51,8 @@ type Manifest struct {
 	Hashes      Content  `json:"hashes"`
 	Checkpoints Content  `json:"checkpoints"`
 	Policies    []string `json:"policies"`
+	// Cosigned has the last checkpoint that each witness cosigned, with the cosignatures.
+	Cosigned []string `json:"cosigned,omitempty"`
 }
 
 // Content identifies the bytes of a file.

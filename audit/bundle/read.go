@@ -15,22 +15,29 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
+	"scrim/audit/witness"
 )
 
 const chunkSize = 256 << 10
 
-// A Bundle is a folder opened for reading. It is an event.Log. Nothing read from
+// A Bundle is a folder or an archive opened for reading. It is an event.Log. Nothing read from
 // it can be trusted until Verify says so.
 type Bundle struct {
 	files  fs.FS
 	signed []byte
 }
 
-// Open opens the bundle in dir.
-func Open(dir string) (*Bundle, error) {
-	b, err := OpenFS(os.DirFS(dir))
+// Open opens the bundle in a folder or a zip archive.
+func Open(path string) (b *Bundle, err error) {
+	files := os.DirFS(path)
+	if info, missing := os.Stat(path); missing == nil && info.Mode().IsRegular() {
+		files, err = openZip(path)
+	}
+	if err == nil {
+		b, err = OpenFS(files)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a bundle (`scrim audit export --format bundle` writes one): %w", dir, err)
+		return nil, fmt.Errorf("%s is not a bundle (`scrim audit export --format bundle` writes one): %w", path, err)
 	}
 	return b, nil
 }
@@ -62,6 +69,21 @@ func (b *Bundle) Manifest(keys *tree.Keys) (Manifest, tree.Checkpoint, error) {
 		return m, c, verify.Problemf(verify.Forged, verify.Nowhere, "the checkpoint in %s: %v", manifestFile, err)
 	}
 	return m, c, nil
+}
+
+// cosigned returns the manifest's cosigned checkpoints, smallest first.
+func (m *Manifest) cosigned(keys *tree.Keys) (all []tree.Checkpoint, err error) {
+	for _, signed := range m.Cosigned {
+		c, err := keys.Open(signed)
+		if errors.Is(err, tree.ErrUnknownKey) {
+			continue
+		}
+		if err != nil {
+			return nil, verify.Problemf(verify.Forged, verify.Nowhere, "a cosigned checkpoint in %s: %v", manifestFile, err)
+		}
+		all = append(all, c)
+	}
+	return witness.Merge(all), nil
 }
 
 // Policy returns the document with that digest, or event.ErrNoPolicy.

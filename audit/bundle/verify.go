@@ -25,16 +25,28 @@ type Report struct {
 
 // Verify checks the bundle against the log's public keys, and needs nothing else.
 func (b *Bundle) Verify(ctx context.Context, keys *tree.Keys, opts verify.Options) (*Report, error) {
+	report, err := b.verify(ctx, keys, opts)
+	if err == nil {
+		return report, nil
+	}
+	failed, err := new(verify.Report).Conclude(asDamage(err))
+	if err != nil {
+		return nil, err
+	}
+	return &Report{Report: *failed}, nil
+}
+
+func (b *Bundle) verify(ctx context.Context, keys *tree.Keys, opts verify.Options) (*Report, error) {
 	m, last, err := b.Manifest(keys)
+	if err != nil {
+		return nil, err
+	}
+	cosigned, err := m.cosigned(keys)
 	if err == nil {
 		err = b.checkFiles(ctx, &m)
 	}
 	if err != nil {
-		r, err := new(verify.Report).Conclude(err)
-		if err != nil {
-			return nil, err
-		}
-		return &Report{Report: *r}, nil
+		return nil, err
 	}
 	if opts.Earlier.Size > last.Size && !m.Scope.Until.IsZero() {
 		return nil, fmt.Errorf("%w: it is later than this bundle", verify.ErrOutOfReach)
@@ -44,7 +56,9 @@ func (b *Bundle) Verify(ctx context.Context, keys *tree.Keys, opts verify.Option
 		Feed:        func(v *verify.Verifier) error { return f.feed(ctx, v) },
 		Checkpoints: b.checkpoints(keys, m.Checkpoints.Bytes),
 		Again:       b.Batches(ctx),
-	}, opts.Earlier)
+		Cosigned:    cosigned,
+		Last:        last,
+	}, opts)
 	if err != nil {
 		return nil, err
 	}

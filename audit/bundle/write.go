@@ -149,6 +149,14 @@ func (w *Writer) Checkpoint(c tree.Checkpoint) error {
 	return err
 }
 
+// SetCosigned gives the next Commit its cosigned checkpoints. One can be checked only if a leaf or a left-out record ends at its size.
+func (w *Writer) SetCosigned(cosigned []tree.Checkpoint) {
+	w.manifest.Cosigned = nil
+	for _, c := range cosigned {
+		w.manifest.Cosigned = append(w.manifest.Cosigned, c.Note)
+	}
+}
+
 // A PolicyFunc is the Policy method of an event.Log.
 type PolicyFunc func(ctx context.Context, digest string) ([]byte, error)
 

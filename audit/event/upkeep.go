@@ -10,6 +10,8 @@ const (
 	Recovered Action = "audit.recovered"
 	// Lost stands where events are missing for good.
 	Lost Action = "audit.lost"
+	// WitnessRefused records that a witness began to refuse the log.
+	WitnessRefused Action = "witness.refused"
 )
 
 // Actions on an installation.

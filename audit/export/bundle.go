@@ -21,17 +21,18 @@ import (
 // followEvery is how often a followed bundle looks for a new checkpoint.
 const followEvery = 500 * time.Millisecond
 
-func (x Exporter) bundle(ctx context.Context, dir string, r *Spec) (events int64, err error) {
+func (x Exporter) bundle(ctx context.Context, dir string, r *Spec, result *Result) (err error) {
 	signer, err := x.Journal.Signer()
 	if err != nil {
-		return 0, err
+		return err
 	}
-	contents := journal.Contents{Earlier: r.Earlier.Size, History: r.Case == ""}
-	if contents.Last, err = x.Journal.Covering(ctx); err != nil {
-		return 0, err
+	witnessed, err := x.Journal.Covering(ctx)
+	if err != nil {
+		return err
 	}
-	if contents.Last, err = x.beforeDamage(ctx, r, contents.Last); err != nil {
-		return 0, err
+	contents := journal.Contents{Earlier: r.Earlier.Size, History: r.Case == "", Cosigned: witnessed.Cosigned}
+	if contents.Last, err = x.beforeDamage(ctx, r, witnessed.Last); err != nil {
+		return err
 	}
 	var w *bundle.Writer
 	if r.Follow {
@@ -40,9 +41,11 @@ func (x Exporter) bundle(ctx context.Context, dir string, r *Spec) (events int64
 		w, err = bundle.Create(dir, bundle.Scope{Case: r.Case, Since: r.Since, Until: r.Until})
 	}
 	if err != nil {
-		return 0, err
+		return err
 	}
-	defer func() { events, err = w.Events(), errors.Join(err, w.Close()) }()
+	defer func() {
+		result.Events, result.Witnesses, err = w.Events(), witnessed.Standings, errors.Join(err, w.Close())
+	}()
 	fill := func() (err error) {
 		if contents.Lines, err = x.disclosed(ctx, w, r, contents.Last.Size); err != nil {
 			return err
@@ -50,24 +53,25 @@ func (x Exporter) bundle(ctx context.Context, dir string, r *Spec) (events int64
 		return x.Journal.Fill(ctx, w, contents)
 	}
 	if err := fill(); err != nil || !r.Follow {
-		return 0, err
+		return err
 	}
 	for committed := true; ; {
 		select {
 		case <-ctx.Done():
 			if committed {
-				return 0, w.Finish(signer)
+				return w.Finish(signer)
 			}
-			return 0, nil
+			return nil
 		case <-time.After(followEvery):
 		}
-		contents.Last, _, err = x.Journal.LastCheckpoint(ctx)
-		if err == nil && (contents.Last.Size != w.Size() || !committed) {
+		latest, err := x.Journal.LastWitnessed(ctx)
+		if err == nil && (latest.Last.Size != w.Size() || !slices.Equal(latest.Cosigned, contents.Cosigned) || !committed) {
+			witnessed, contents.Last, contents.Cosigned = latest, latest.Last, latest.Cosigned
 			err = fill()
 			committed = err == nil
 		}
 		if err != nil && !errors.Is(err, broker.ErrDown) && ctx.Err() == nil {
-			return 0, err
+			return err
 		}
 	}
 }
@@ -152,16 +156,15 @@ func (x Exporter) disclosed(ctx context.Context, w *bundle.Writer, r *Spec, end 
 	}, nil
 }
 
-func (x Exporter) zipped(ctx context.Context, w io.Writer, r *Spec) (int64, error) {
+func (x Exporter) zipped(ctx context.Context, w io.Writer, r *Spec, result *Result) error {
 	dir, err := os.MkdirTemp("", "scrim-bundle-")
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer os.RemoveAll(dir)
-	events, err := x.bundle(ctx, dir, r)
-	if err != nil {
-		return 0, err
+	if err := x.bundle(ctx, dir, r, result); err != nil {
+		return err
 	}
 	archive := zip.NewWriter(w)
-	return events, errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close())
+	return errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close())
 }

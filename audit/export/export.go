@@ -17,6 +17,7 @@ import (
 	"scrim/audit/index"
 	"scrim/audit/journal"
 	"scrim/audit/tree"
+	"scrim/audit/witness"
 )
 
 // Format is the form of an export.
@@ -105,6 +106,8 @@ type Result struct {
 	Archived int64 `json:"archived,omitzero"`
 	// Gaps are the damaged events that the export met. It leaves them out, and a bundle ends before the first.
 	Gaps journal.Gaps `json:"gaps,omitzero"`
+	// Witnesses says how far each configured witness has cosigned a bundle.
+	Witnesses []witness.Standing `json:"witnesses,omitempty"`
 }
 
 // An Exporter exports one log.
@@ -176,7 +179,7 @@ func (x Exporter) Write(ctx context.Context, w io.Writer, r Spec) (Result, error
 	}
 	switch r.Format {
 	case Bundle:
-		result.Events, err = x.zipped(ctx, w, &r)
+		err = x.zipped(ctx, w, &r, &result)
 	case HTML:
 		err = x.report(ctx, w, &r)
 	default:
@@ -198,7 +201,7 @@ func (x Exporter) Save(ctx context.Context, path string, r Spec) (Result, error)
 	}
 	switch r.Format {
 	case Bundle:
-		result.Events, err = x.bundle(ctx, path, &r)
+		err = x.bundle(ctx, path, &r, &result)
 	case HTML:
 		var s sink
 		if s, err = createSink(path); err == nil {

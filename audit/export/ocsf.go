@@ -116,7 +116,7 @@ func newActivity(entry index.Entry) *activity {
 	case event.Abandoned:
 		a.StatusID, a.Status, a.ActionID, a.Action = 2, "Failure", other, "Abandoned"
 	}
-	if e.Code == event.ValidationFailed || e.Action != nil && e.Action.Name == event.Lost {
+	if e.Code == event.ValidationFailed || e.Action != nil && (e.Action.Name == event.Lost || e.Action.Name == event.WitnessRefused) {
 		a.SeverityID, a.Severity = 4, "High"
 	}
 	a.Message = strings.TrimSpace(fmt.Sprint(a.API.Operation, ": ", e.Stage, " ", e.Outcome, " ", e.Code))

@@ -46,6 +46,7 @@ type report struct {
 	CSS               template.CSS
 	Keys              *tree.Keys
 	Verification      *verify.Report
+	Witnessed         journal.Witnessed
 	Gaps              journal.Gaps
 
 	CallsChart, LatencyChart, FindingsChart chart.Chart
@@ -90,7 +91,7 @@ func itself(n int64) int64 { return n }
 
 func (x Exporter) report(ctx context.Context, w io.Writer, r *Spec) (err error) {
 	page := report{Spec: r, Written: time.Now(), CSS: template.CSS(reportCSS + chart.CSS)}
-	if _, err := x.Journal.Covering(ctx); ctx.Err() != nil {
+	if page.Witnessed, err = x.Journal.Covering(ctx); ctx.Err() != nil {
 		return err // any other failure shows in the verification
 	}
 	if page.Keys, err = x.Journal.Keys(); err != nil {
@@ -99,6 +100,7 @@ func (x Exporter) report(ctx context.Context, w io.Writer, r *Spec) (err error) 
 	if page.Verification, err = x.Journal.Verify(ctx, verify.Options{Progress: r.Progress}); err != nil {
 		return err
 	}
+	page.Verification.Heed(page.Witnessed.Standings)
 	if page.Stats, err = x.stats(ctx, r); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"scrim/audit/bundle"
 	"scrim/audit/event"
@@ -17,6 +18,8 @@ type Contents struct {
 	Lines iter.Seq2[event.Batch, error]
 	// Last is the checkpoint at which the bundle ends.
 	Last tree.Checkpoint
+	// Cosigned has checkpoints with cosignatures, to go into the bundle unless they are later than Last.
+	Cosigned []tree.Checkpoint
 	// Earlier is the size of a checkpoint that must be checkable against the
 	// bundle, even if it ends among events that are left out.
 	Earlier int64
@@ -30,15 +33,25 @@ func (l *Log) Fill(ctx context.Context, w *bundle.Writer, contents Contents) err
 	if err != nil {
 		return err
 	}
-	nodes, err := l.Nodes(ctx)
+	v, err := l.view(ctx)
 	if err != nil {
 		return err
 	}
-	withhold := func(end int64) error {
-		if err := w.Withhold(min(end, contents.Earlier), nodes); err != nil {
-			return err
+	nodes := v.nodes(ctx)
+	cosigned := slices.DeleteFunc(slices.Clone(contents.Cosigned), func(c tree.Checkpoint) bool {
+		return c.Size > contents.Last.Size || c.Size < v.base.Index
+	})
+	w.SetCosigned(cosigned)
+	stops := []int64{contents.Earlier, End} // where a run of left-out events must end, for a checkpoint to be checked
+	for _, c := range cosigned {
+		stops = append(stops, c.Size)
+	}
+	slices.Sort(stops)
+	withhold := func(end int64) (err error) {
+		for i := 0; i < len(stops) && err == nil; i++ {
+			err = w.Withhold(min(end, stops[i]), nodes)
 		}
-		return w.Withhold(end, nodes)
+		return err
 	}
 	var history *history
 	for batch, err := range contents.Lines {
@@ -91,18 +104,6 @@ func (h *history) copyTo(w *bundle.Writer) (err error) {
 		h.next, err, h.more = h.pull()
 	}
 	return err
-}
-
-// Covering returns a checkpoint over all events so far or, where this process
-// cannot sign one, the last that was signed.
-func (j *Journal) Covering(ctx context.Context) (tree.Checkpoint, error) {
-	c, err := j.Checkpoint(ctx)
-	if err != nil && ctx.Err() == nil {
-		if last, _, unknown := j.LastCheckpoint(ctx); unknown == nil && last.Note != "" {
-			return last, nil
-		}
-	}
-	return c, err
 }
 
 // Prove returns, for each line, the proof that it is the event at its index.

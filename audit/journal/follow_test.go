@@ -3,9 +3,6 @@ package journal_test
 import (
 	"context"
 	"errors"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,27 +55,6 @@ func TestDeadCallIsClosedOnce(t *testing.T) {
 	if r := s.verifies(verify.Options{}); r.Unfinished != 1 || r.Uncovered != 0 {
 		t.Errorf("got %+v", r)
 	}
-}
-
-func TestCheckpointsAreSignedInTheBackgroundAndSent(t *testing.T) {
-	t.Parallel()
-	var requests atomic.Int64
-	var received atomic.Pointer[string]
-	witness := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if requests.Add(1) == 1 || r.Header.Get("Authorization") != "secret" {
-			w.WriteHeader(http.StatusServiceUnavailable)
-			return
-		}
-		body, _ := io.ReadAll(r.Body)
-		received.Store(new(string(body)))
-	}))
-	t.Cleanup(witness.Close)
-	s := (&site{t: t, state: t.TempDir(), options: journal.Options{Config: journal.Config{
-		CheckpointInterval: time.Millisecond, CheckpointURL: witness.URL, CheckpointHeaders: map[string]string{"Authorization": "secret"},
-	}}}).start()
-	s.calls(1)
-	keys := must.Get(s.Keys())
-	must.Happen(t, "the awaited state", func() bool { note := received.Load(); return note != nil && must.Get(keys.Open(*note)).Size == 5 })
 }
 
 func TestOldKeyChecksNewCheckpoints(t *testing.T) {

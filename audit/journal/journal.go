@@ -61,10 +61,10 @@ type Journal struct {
 	logger zerolog.Logger
 	clock  func() time.Time
 
-	fault        atomic.Pointer[error]     // why appends are refused; only a passed check clears it
-	acknowledged atomic.Pointer[receipt]   // the appender's last segment
-	created      atomic.Pointer[time.Time] // of the stream that was last checked
-	signed       atomic.Pointer[tree.Checkpoint]
+	fault        atomic.Pointer[error]           // why appends are refused; only a passed check clears it
+	acknowledged atomic.Pointer[receipt]         // the appender's last segment
+	created      atomic.Pointer[time.Time]       // of the stream that was last checked
+	latest       atomic.Pointer[tree.Checkpoint] // as of the last check that passed
 
 	queue batch.Queue[group]
 
@@ -76,7 +76,7 @@ type Journal struct {
 
 	appending, watching sync.WaitGroup
 	stopWatching        func()
-	witness             witness
+	submitter           submitter
 	close               func() error
 }
 
@@ -106,7 +106,7 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 		j.clock = time.Now
 	}
 	j.config.CheckpointInterval = cmp.Or(j.config.CheckpointInterval, defaultCheckpointInterval)
-	j.follower.Journal, j.witness.Journal = j, j
+	j.follower.Journal, j.submitter = j, submitter{Journal: j, logged: map[string]string{}}
 	j.written, j.wrote = make(chan written, writtenBacklog), make(chan struct{}, 1)
 	j.created.Store(new(time.Time))
 	b.SetSpaceFloor(uint64(j.config.MinFreeMiB) << 20)
@@ -120,8 +120,8 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 	j.appending.Go(func() { j.followOwn(life) })
 	watch, cancel := context.WithCancel(life)
 	j.watching.Go(func() { broker.Every(watch, watchInterval, func() { _, _ = j.catchUp(watch, whenDue) }) })
-	if j.config.CheckpointURL != "" {
-		j.watching.Go(func() { broker.Every(watch, j.config.CheckpointInterval, func() { j.witness.send(watch) }) })
+	if len(j.witnesses) > 0 {
+		j.watching.Go(func() { broker.Every(watch, watchInterval, func() { j.submitter.turn(watch, witnessTimeout) }) })
 	}
 	stop := b.OnReconnect(func(ctx context.Context) { _, _ = j.catchUp(ctx, afresh) })
 	j.stopWatching = func() { cancel(); stop(); j.watching.Wait() }
@@ -176,6 +176,9 @@ func (j *Journal) catchUp(ctx context.Context, how urgency) (tree.Checkpoint, er
 		if fault != nil && j.fault.CompareAndSwap(fault, nil) {
 			j.logger.Info().Msg("the audit log can be written again")
 		}
+		if j.follower.signs {
+			j.latest.Store(&c)
+		}
 		return c, nil
 	case ctx.Err() != nil:
 		j.follower.forget()
@@ -208,6 +211,9 @@ func (j *Journal) shutDown(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
 	_, err := j.catchUp(ctx, now)
-	j.witness.send(ctx)
+	if err == nil && len(j.witnesses) > 0 {
+		j.submitter.turn(ctx, exitTimeout)
+		_, err = j.catchUp(ctx, now) // a refusal is an event
+	}
 	return err
 }

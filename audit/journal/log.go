@@ -14,6 +14,7 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
+	"scrim/audit/witness"
 	"scrim/broker"
 	"scrim/broker/keyring"
 )
@@ -36,13 +37,16 @@ type Log struct {
 	broker       *broker.Broker
 	events, tree store
 	anchorFile   string
+	witnesses    []witness.Client
 	met          *metGaps
 	tolerant     bool
 }
 
 // Read returns a reader of the broker's audit log.
 func Read(b *broker.Broker, config Config) *Log {
+	witnesses, _ := config.clients() // Validate reports a mistake
 	return &Log{
+		witnesses:  witnesses,
 		broker:     b,
 		met:        new(metGaps),
 		events:     store{b, streamConfig(EventStream, eventSubjects)},

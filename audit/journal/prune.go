@@ -52,6 +52,9 @@ func (j *Journal) Prune(ctx context.Context, principal string, before time.Time,
 	if cut.Index == v.base.Index {
 		return Pruning{}, j.purge(ctx, &v.base) // an earlier prune may have stopped short of it
 	}
+	if err := j.checkWitnessesReach(ctx, cut.Index); err != nil {
+		return Pruning{}, fmt.Errorf("nothing was pruned: %w", err)
+	}
 	next := base{position: cut}
 	if next.frontier, err = tree.FrontierAt(cut.Index, v.nodes(ctx)); err != nil {
 		return Pruning{}, err
@@ -76,6 +79,18 @@ func (j *Journal) Prune(ctx context.Context, principal string, before time.Time,
 		err = j.purge(ctx, &next)
 	}
 	return Pruning{cut.Index - v.base.Index, last}, err
+}
+
+// checkWitnessesReach refuses a cut after which a witness could not be given a proof from its last checkpoint.
+func (j *Journal) checkWitnessesReach(ctx context.Context, cut int64) error {
+	witnessed, err := j.Covering(ctx)
+	for _, w := range witnessed.Standings {
+		if w.Size > 0 && w.Size < cut && !w.Diverged() {
+			return fmt.Errorf("witness %s has cosigned only %d events, and could never catch up without them (%s); "+
+				"bring it back, prune less, or take it out of audit.witnesses", w.Witness, w.Size, w.Trouble)
+		}
+	}
+	return err
 }
 
 // findCut returns the position of the first segment to keep, and the subjects of the policies before it.

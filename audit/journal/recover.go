@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,10 +15,13 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
+	"scrim/audit/witness"
 )
 
 // ErrLoss reports that a log cannot be made whole from what is at hand.
 var ErrLoss = errors.New("events are missing")
+
+const lossAdvice = "give a bundle that holds them with --bundle, or record the loss for good with --accept-loss"
 
 // RecoverOptions say what Recover may use and do.
 type RecoverOptions struct {
@@ -27,6 +31,8 @@ type RecoverOptions struct {
 	// AcceptLoss allows going on without the events that neither the store nor
 	// the bundle has. The log then says for good where they were.
 	AcceptLoss bool
+
+	knownLoss bool // events are missing, though the store shows no sign of where
 }
 
 // A Recovery is what Recover did.
@@ -57,7 +63,16 @@ func (j *Journal) Recover(ctx context.Context, o RecoverOptions) (Recovery, erro
 		return Recovery{}, err
 	}
 	if head, err := j.catchUp(ctx, now); err == nil && report.OK && patch.last.Compare(head) <= 0 {
-		return Recovery{Events: head.Size}, nil
+		// A state folder that was put back as a whole looks sound. Only a witness knows that events are missing.
+		witnessed, err := j.Covering(ctx)
+		i := slices.IndexFunc(witnessed.Standings, witness.Standing.Diverged)
+		if err != nil || i < 0 {
+			return Recovery{Events: head.Size}, err
+		}
+		if w := witnessed.Standings[i]; !o.AcceptLoss {
+			return Recovery{}, fmt.Errorf("%w, according to witness %s: %s; %s", ErrLoss, w.Witness, w.Trouble, lossAdvice)
+		}
+		o.knownLoss = true
 	}
 	j.following.Lock()
 	r, err := j.rebuild(ctx, signer, patch, o)
@@ -234,18 +249,20 @@ func (s *salvage) write(ctx context.Context, dir string, signer *tree.Signer, o 
 		return add(line)
 	}
 	expected := map[string]string{"checkpointSize": strconv.FormatInt(s.target.Size, 10), "checkpointRoot": s.target.Root.String()}
-	err = s.mend(ctx, add, func() error {
+	lost := func() error {
 		r.Losses = append(r.Losses, frontier.Size())
 		return record(event.Lost, expected)
-	})
+	}
+	if err = s.mend(ctx, add, lost); err == nil && o.knownLoss && r.Losses == nil {
+		err = lost()
+	}
 	if err != nil {
 		return r, last, err
 	}
 	losses := s.target.Losses
 	if len(r.Losses) > 0 {
 		if losses++; !o.AcceptLoss {
-			return r, last, fmt.Errorf("%w at index %s; give a bundle that holds them with --bundle, or record the loss for good with --accept-loss",
-				ErrLoss, strings.Trim(fmt.Sprint(r.Losses), "[]"))
+			return r, last, fmt.Errorf("%w at index %s; %s", ErrLoss, strings.Trim(fmt.Sprint(r.Losses), "[]"), lossAdvice)
 		}
 	}
 	if err := record(event.Recovered, map[string]string{"losses": strconv.Itoa(len(r.Losses))}); err != nil {

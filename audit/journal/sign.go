@@ -37,7 +37,6 @@ func (f *follower) sign(ctx context.Context, k *known, how urgency) (tree.Checkp
 			return c, err
 		}
 		f.agreed[0] = c.Root
-		f.signed.Store(&c)
 	}
 	if c.Note != k.anchor.Note {
 		if err := f.raiseAnchor(ctx, signer.Keys, c); err != nil && !errors.Is(err, errAnchorBusy) {

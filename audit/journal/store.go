@@ -20,7 +20,7 @@ import (
 const (
 	// EventStream holds the segments.
 	EventStream = "SCRIM_AUDIT"
-	// TreeStream holds the checkpoints and the tiles.
+	// TreeStream holds the checkpoints, their cosignatures and the tiles.
 	TreeStream = "SCRIM_AUDIT_TREE"
 )
 
@@ -33,6 +33,7 @@ const (
 	treeSubjects      = "scrim.tree.>"
 	tileSubject       = "scrim.tree.tile." // + its number, from 1
 	checkpointSubject = "scrim.tree.checkpoint"
+	witnessSubject    = "scrim.tree.witnesses"
 
 	fetchBytes    = 256 << 10
 	fetchMessages = 2048

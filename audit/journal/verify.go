@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"scrim/audit/tree"
 	"scrim/audit/verify"
@@ -61,6 +62,10 @@ func (l *Log) alarm(ctx context.Context, p *verify.Problem, earlier tree.Checkpo
 }
 
 func (l *Log) verify(ctx context.Context, opts verify.Options) (*verify.Report, error) {
+	witnessed, err := l.witnessedFor(ctx, &opts)
+	if err != nil {
+		return nil, err
+	}
 	k, err := l.known(ctx)
 	if err != nil {
 		return nil, err
@@ -92,7 +97,25 @@ func (l *Log) verify(ctx context.Context, opts verify.Options) (*verify.Report, 
 		},
 		Checkpoints: l.checkpoints(ctx, k, start.Size()),
 		Again:       v.between(ctx, start.Size(), End),
-	}, opts.Earlier)
+		Cosigned:    witnessed.Cosigned,
+		Last:        witnessed.Last,
+	}, opts)
+}
+
+// witnessedFor returns the cosignatures for a verification, and adds the configured witnesses to those that it knows.
+// It waits for cosignatures only if they are required.
+func (l *Log) witnessedFor(ctx context.Context, opts *verify.Options) (Witnessed, error) {
+	for _, w := range l.witnesses {
+		opts.Witnesses = opts.Witnesses.Knowing(w.Key)
+	}
+	last, signed, err := l.LastCheckpoint(ctx)
+	if err != nil {
+		return Witnessed{}, err
+	}
+	if !opts.Witnesses.Required() {
+		signed = time.Time{}
+	}
+	return l.awaitRound(ctx, last, signed)
 }
 
 // readable checks that the broker can produce each message that a stream should hold.

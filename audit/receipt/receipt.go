@@ -35,10 +35,11 @@ func FromLog(ctx context.Context, j *journal.Journal, x *index.Index, call strin
 	if len(entries) == 0 {
 		return nil, ErrNoCall
 	}
-	e := &Evidence{Entries: entries}
-	if e.Checkpoint, err = j.Covering(ctx); err != nil {
+	witnessed, err := j.Covering(ctx)
+	if err != nil {
 		return nil, err
 	}
+	e := &Evidence{Entries: entries, Checkpoint: witnessed.Best()}
 	e.Proofs, err = j.Prove(ctx, e.Checkpoint, func(yield func(int64, []byte) bool) {
 		for _, entry := range entries {
 			if !yield(entry.Index, entry.Line) {

@@ -43,8 +43,57 @@ func (s *Signer) Sign(f *Frontier, losses int) (Checkpoint, error) {
 	return c, err
 }
 
-// Open checks and reads a signed checkpoint.
+// lossSuffix, with the count, ends the origin by which witnesses know a log that has recorded losses.
+const lossSuffix = "/loss-"
+
+// WitnessedOrigin returns the name by which witnesses know the checkpoint's log. A loss starts another history,
+// which they would refuse for ever under the old name, so it starts a new log for them.
+func (c Checkpoint) WitnessedOrigin() string {
+	if c.Losses == 0 {
+		return c.Origin
+	}
+	return c.Origin + lossSuffix + strconv.Itoa(c.Losses)
+}
+
+// ForWitness returns c signed as witnesses take it: under its WitnessedOrigin, and with no line after the root.
+func (s *Signer) ForWitness(c Checkpoint) (Checkpoint, error) {
+	renamed, err := s.Renamed(c.WitnessedOrigin())
+	if err != nil {
+		return c, err
+	}
+	signer, err := renamed.Signer(s.private...)
+	if err != nil {
+		return c, err
+	}
+	signed, err := signer.SignNote(Checkpoint{Origin: renamed.origin, Size: c.Size, Root: c.Root}.text())
+	c.Note = string(signed)
+	return c, err
+}
+
+// Open checks and reads a signed checkpoint, also one that ForWitness returned.
 func (k *Keys) Open(signed string) (Checkpoint, error) {
+	origin, _, _ := strings.Cut(signed, "\n")
+	count, afterLoss := strings.CutPrefix(origin, k.origin+lossSuffix)
+	if !afterLoss {
+		return k.open(signed)
+	}
+	renamed, err := k.Renamed(origin)
+	if err != nil {
+		return Checkpoint{}, ErrMalformed
+	}
+	c, err := renamed.open(signed)
+	if err != nil {
+		return c, err
+	}
+	plain := c.Losses == 0
+	c.Origin = k.origin
+	if c.Losses, _ = strconv.Atoi(count); !plain || c.Losses < 0 || c.WitnessedOrigin() != origin {
+		return Checkpoint{}, ErrMalformed
+	}
+	return c, nil
+}
+
+func (k *Keys) open(signed string) (Checkpoint, error) {
 	text, err := k.OpenNote([]byte(signed))
 	if err != nil {
 		return Checkpoint{}, err

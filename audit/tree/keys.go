@@ -3,6 +3,7 @@ package tree
 import (
 	"crypto/ed25519"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -68,6 +69,20 @@ func ParseKeys(text string) (*Keys, error) {
 	return k, nil
 }
 
+// Renamed returns the same public keys as those of a log with another origin.
+func (k *Keys) Renamed(origin string) (*Keys, error) {
+	var lines []string
+	for _, text := range k.texts {
+		raw, _ := base64.StdEncoding.DecodeString(strings.SplitN(text, "+", 3)[2]) // it was parsed before
+		line, err := note.NewEd25519VerifierKey(origin, raw[1:])
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, line)
+	}
+	return ParseKeys(strings.Join(lines, "\n"))
+}
+
 // Origin returns the name of the log.
 func (k *Keys) Origin() string { return k.origin }
 
@@ -92,16 +107,27 @@ func (k *Keys) OpenNote(signed []byte) (string, error) {
 	return n.Text, nil
 }
 
+// OwnSignatures returns a note without the signatures of other keys.
+func (k *Keys) OwnSignatures(signed string) (string, error) {
+	n, err := note.Open([]byte(signed), note.VerifierList(k.verifiers...))
+	if err != nil {
+		return "", err
+	}
+	own, err := note.Sign(&note.Note{Text: n.Text, Sigs: n.Sigs})
+	return string(own), err
+}
+
 // A Signer signs with a log's old keys as well as its newest, so that an
 // auditor who took the key before a rotation need not take it again.
 type Signer struct {
 	*Keys
+	private []ed25519.PrivateKey
 	signers []note.Signer
 }
 
 // Signer returns a signer for the private halves of some of the keys, oldest first.
 func (k *Keys) Signer(private ...ed25519.PrivateKey) (*Signer, error) {
-	s := &Signer{Keys: k}
+	s := &Signer{Keys: k, private: private}
 	for i, key := range private {
 		text, err := note.NewEd25519VerifierKey(k.origin, ed25519.PublicKey(key[ed25519.SeedSize:]))
 		at := slices.Index(k.texts, text)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"scrim/audit/tree"
+	"scrim/audit/witness"
 )
 
 // Kind classifies a Problem.
@@ -20,6 +21,7 @@ const (
 	Damaged      Kind = "DAMAGED"      // the store or a file cannot be read as written
 	Forged       Kind = "FORGED"       // a signature or authenticator is wrong
 	Inconsistent Kind = "INCONSISTENT" // the earlier checkpoint is of another history
+	Unwitnessed  Kind = "UNWITNESSED"  // the required witnesses have not cosigned all of the log
 	WriterGap    Kind = "WRITER_GAP"
 	StageOrder   Kind = "STAGE_ORDER"
 )
@@ -81,6 +83,10 @@ type Report struct {
 	Checkpoint  tree.Checkpoint `json:"checkpoint,omitzero"` // the last that matched
 	// Extends says that the log extends the earlier checkpoint that was given.
 	Extends bool `json:"extends,omitzero"`
+
+	Cosignatures []witness.Cosignature `json:"cosignatures,omitempty"`
+	// Witnessed is how many events the required witnesses have cosigned.
+	Witnessed int64 `json:"witnessed,omitzero"`
 }
 
 // Options say what to check.
@@ -89,6 +95,8 @@ type Options struct {
 	Earlier tree.Checkpoint
 	// Incremental trusts the events that Earlier covers, and checks only the rest.
 	Incremental bool
+	// Witnesses says whose cosignatures to check, and which are required.
+	Witnesses witness.Policy
 	// Progress, unless nil, is told how many events are done, out of how many.
 	Progress func(done, total int64)
 }

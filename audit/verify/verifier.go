@@ -32,6 +32,9 @@ type Source struct {
 	Checkpoints iter.Seq2[tree.Checkpoint, error]
 	// Again yields the lines again, for a second look at calls that seem out of order.
 	Again iter.Seq2[event.Batch, error]
+	// Cosigned has checkpoints with cosignatures, smallest first, and Last is the one that these must reach.
+	Cosigned []tree.Checkpoint
+	Last     tree.Checkpoint
 }
 
 type writer struct {
@@ -47,6 +50,8 @@ type Verifier struct {
 	pull     func() (tree.Checkpoint, error, bool)
 	next     tree.Checkpoint // zero after the last
 
+	cosigned, matched []tree.Checkpoint // those still ahead, and those that the tree agreed with
+
 	writers  map[string]*writer
 	calls    *Calls
 	suspects map[string]passed
@@ -56,15 +61,18 @@ type Verifier struct {
 
 // Run verifies a source. A failed check is in the report; an error means that
 // the checks could not be run.
-func Run(ctx context.Context, source Source, earlier tree.Checkpoint) (*Report, error) {
+func Run(ctx context.Context, source Source, opts Options) (*Report, error) {
 	pull, stop := iter.Pull2(source.Checkpoints)
 	defer stop()
 	v := &Verifier{
-		earlier: earlier, pull: pull,
+		earlier: opts.Earlier, pull: pull, cosigned: source.Cosigned,
 		writers: map[string]*writer{}, calls: NewCalls(), suspects: map[string]passed{},
 	}
 	err := v.run(ctx, source)
 	r := &v.report
+	if err == nil {
+		err = r.CheckWitnesses(opts.Witnesses, source.Last, v.matched)
+	}
 	r.Complete = r.Events == r.To-r.From
 	r.Uncovered = max(0, r.To-max(r.Checkpoint.Size, r.From))
 	unfinished := slices.Sorted(maps.Keys(maps.Collect(v.calls.Open())))
@@ -245,8 +253,8 @@ func (v *Verifier) compare() error {
 			return err
 		}
 	}
-	if v.earlier.Size != size || v.earlier.Note == "" {
-		return nil
+	if err := v.compareCosigned(); err != nil || v.earlier.Size != size || v.earlier.Note == "" {
+		return err
 	}
 	if v.report.Extends = v.earlier.Root == v.frontier.Root(); v.report.Extends {
 		return nil

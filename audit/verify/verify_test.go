@@ -58,7 +58,7 @@ func run(t *testing.T, script string) *Report {
 		},
 		Checkpoints: func(func(tree.Checkpoint, error) bool) {},
 		Again:       func(yield func(event.Batch, error) bool) { yield(event.Batch{Lines: lines}, nil) },
-	}, tree.Checkpoint{})
+	}, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,21 +29,27 @@ func auditCommand(a *app) *cobra.Command {
 }
 
 func keyCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "key", Short: "Print the log's public key", Args: cobra.NoArgs,
 		Long:    "Prints the public key that checks checkpoints and bundles; after a rotation, one a line. A key taken earlier keeps working.",
 		Example: "  scrim audit key > scrim.pub",
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			// This may be the first run: an auditor takes the key before there is a log.
-			return a.withBroker(cmd.Context(), func(cfg *config.Config, b *broker.Broker) error {
-				keys, err := journal.Read(b, cfg.Audit).Keys()
-				if err != nil {
-					return err
-				}
-				return a.printEither(map[string]any{"origin": keys.Origin(), "keys": keys.List()}, keys.String())
-			})
-		},
 	}
+	forWitness := cmd.Flags().Bool("for-witness", false, "name the key as witnesses know the log, which differs after a recorded loss")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// This may be the first run: an auditor takes the key before there is a log.
+		return a.withBroker(cmd.Context(), func(cfg *config.Config, b *broker.Broker) error {
+			log := journal.Read(b, cfg.Audit)
+			keys, err := log.Keys()
+			if *forWitness {
+				keys, err = log.KeysForWitness(cmd.Context())
+			}
+			if err != nil {
+				return err
+			}
+			return a.printEither(map[string]any{"origin": keys.Origin(), "keys": keys.List()}, keys.String())
+		})
+	}
+	return cmd
 }
 
 func checkpointCommand(a *app) *cobra.Command {

@@ -79,6 +79,7 @@ func (a *app) export(ctx context.Context, x export.Exporter, r export.Spec, outp
 	if result.Archived > 0 && r.Format == export.CSV && err == nil {
 		fmt.Fprintf(a.err, "scrim: archived calls are left out: a prune moved the first %s events to an archive\n", humanize.Comma(result.Archived))
 	}
+	fmt.Fprint(a.err, troubles(result.Witnesses))
 	if result.Gaps != nil && err == nil {
 		fmt.Fprintf(a.err, "scrim: this export is not whole, because %s\n", result.Gaps)
 	}

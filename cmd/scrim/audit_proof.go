@@ -63,8 +63,20 @@ func (a *app) verifyProof(path string, held *evidence) error {
 	if err != nil {
 		return verify.Problemf(verify.Forged, verify.Nowhere, "%s: %v", path, err)
 	}
+	policy, err := held.policy()
+	if err != nil {
+		return err
+	}
+	cosigned := map[*tree.Proof]string{}
+	for _, p := range proofs {
+		var r verify.Report
+		if err := r.CheckWitnesses(policy, p.Checkpoint, []tree.Checkpoint{p.Checkpoint}); err != nil {
+			return err
+		}
+		cosigned[p] = cosignatures(&r)
+	}
 	return a.printProofs(proofs, func(p *tree.Proof) string {
-		return fmt.Sprintf("OK: event %d of %d in %s is\n%s\n", p.Index, p.Checkpoint.Size, p.Checkpoint.Origin, inert(string(p.Line)))
+		return fmt.Sprintf("OK: event %d of %d in %s is\n%s\n%s", p.Index, p.Checkpoint.Size, p.Checkpoint.Origin, inert(string(p.Line)), cosigned[p])
 	})
 }
 

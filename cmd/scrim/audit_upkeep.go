@@ -70,13 +70,14 @@ func recoverCommand(a *app) *cobra.Command {
 				case !r.Rebuilt:
 					return a.printEither(r, "The log is sound; nothing was changed.\n")
 				case len(r.Losses) > 0:
-					return a.printEither(r, fmt.Sprintf("Rebuilt the log, which now records a loss at events %v. Give your auditors a new checkpoint.\n", r.Losses))
+					return a.printEither(r, fmt.Sprintf("Rebuilt the log, which now records a loss at events %v. Give your auditors a new checkpoint.\n"+
+						"To any witness it is now a new log: give each the key that `scrim audit key --for-witness` prints.\n", r.Losses))
 				}
 				return a.printEither(r, fmt.Sprintf("Rebuilt the log with no event missing; it has %s.\n", humanize.Comma(r.Events)))
 			})
 		},
 	}
-	cmd.Flags().StringVar(&dir, "bundle", "", "take the damaged events from the bundle in this `folder`")
+	cmd.Flags().StringVar(&dir, "bundle", "", "take the damaged events from the bundle in this `folder` or zip file")
 	cmd.Flags().BoolVar(&options.AcceptLoss, "accept-loss", false, "go on without missing events, and record that in the log for good")
 	return cmd
 }

@@ -23,7 +23,7 @@ var errFailed = errors.New("failed")
 var commands = []func(*app) *cobra.Command{
 	demoCommand, initCommand, checkCommand, scanCommand, schemaCommand, versionCommand,
 	serveCommand, stdioCommand, callCommand, tokenCommand, backupCommand, restoreCommand,
-	auditCommand, replayCommand, consoleCommand,
+	auditCommand, witnessCommand, replayCommand, consoleCommand,
 	caseCommand, taskCommand, revealCommand, concealCommand, reidentifyCommand, pauseCommand, resumeCommand, keysCommand,
 	qualityCommand, duplicatesCommand,
 }

@@ -41,7 +41,7 @@ func replayCommand(a *app) *cobra.Command {
 			return a.replay(cmd.Context(), log, policyFile, func(_ string, data []byte) [32]byte { return sha256.Sum256(data) })
 		},
 	}
-	cmd.Flags().StringVar(&bundleDir, "bundle", "", "replay the bundle in this `folder`, not the live log")
+	cmd.Flags().StringVar(&bundleDir, "bundle", "", "replay the bundle in this `folder` or zip file, not the live log")
 	cmd.Flags().StringVar(&policyFile, "policy", "", "ask what would have been different under this configuration `file`")
 	return cmd
 }

@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"archive/zip"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 
@@ -22,15 +20,15 @@ func TestConsoleDownloadsCheckWithThePublicKey(t *testing.T) {
 
 	c.Write("proof", dana.get("calls/"+call+"/proof").body)
 	c.Must("audit", "verify", "--proof", "proof", "--key", "key")
-	zipped := dana.post("exports", "format", "bundle").want(t, http.StatusOK).body
-	bundle, err := zip.NewReader(strings.NewReader(zipped), int64(len(zipped)))
-	if err == nil {
-		err = os.CopyFS(c.Path("bundle"), bundle)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	c.Must("audit", "verify", "--bundle", "bundle", "--key", "key")
+	earlier := c.Must("audit", "checkpoint")
+	c.Write("earlier", earlier)
+	c.agent("other-agent", "OTHER-1").Must("get_entity_context", featuredSubject)
+	pasted := strings.ReplaceAll(earlier, "\n", "\r\n") // as a browser sends it
+	c.Write("case.zip", dana.post("exports", "format", "bundle", "case", "OTHER-1", "checkpoint", pasted).want(t, http.StatusOK).body)
+	auditExits(t, c.Home, 0, "It extends the earlier checkpoint", "audit verify --bundle case.zip --key key --checkpoint earlier")
+	c.Must("replay", "--bundle", "case.zip")
+	dana.post("exports", "format", "csv", "checkpoint", earlier).want(t, http.StatusBadRequest, "Only a bundle can")
+	dana.post("exports", "format", "bundle", "checkpoint", "<b>"+earlier).want(t, http.StatusBadRequest, "not a checkpoint of this log", "&lt;b&gt;scrim/")
 
 	for _, format := range []string{"jsonl", "csv", "ocsf", "html"} {
 		file := dana.post("exports", "format", format, "since", "1h", "case", "FRAUD-1").want(t, http.StatusOK, "fraud-agent")

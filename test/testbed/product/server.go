@@ -24,7 +24,12 @@ var serving = regexp.MustCompile(`"url":"([^"]+)".*"message":"serving"`)
 // stopped when the test ends.
 func (h *Home) Serve(args ...string) *Server {
 	h.T.Helper()
-	s := &Server{home: h, cmd: h.Command(append([]string{"serve", "--log-level", "debug"}, args...)...), ended: make(chan struct{})}
+	return h.start(append([]string{"serve", "--log-level", "debug"}, args...)...)
+}
+
+func (h *Home) start(args ...string) *Server {
+	h.T.Helper()
+	s := &Server{home: h, cmd: h.Command(args...), ended: make(chan struct{})}
 	s.cmd.Stderr = nil
 	stderr, err := s.cmd.StderrPipe()
 	if err == nil {
