@@ -14,22 +14,26 @@ const cancelSubject = "scrim.lane.cancel"
 type cancellable struct {
 	listening sync.Once
 	mu        sync.Mutex
-	named     map[string]context.CancelFunc
+	named     map[string]func()
 }
 
-// Cancellable returns a context that also ends when any process calls Cancel with
-// this name. If the name is in use here, the earlier work keeps it.
+// Cancellable returns a context that also ends when any process calls Cancel with this name.
 func (b *Broker) Cancellable(ctx context.Context, name string) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	return ctx, b.onCancel(name, cancel)
+}
+
+// onCancel has cancel called by Cancel, or else by release. If the name is in use here, the earlier work keeps it.
+func (b *Broker) onCancel(name string, cancel func()) (release func()) {
 	work := &b.cancellable
 	work.listening.Do(b.listenForCancel)
-	ctx, cancel := context.WithCancel(ctx)
 	work.mu.Lock()
 	defer work.mu.Unlock()
 	if work.named[name] != nil {
-		return ctx, cancel
+		return cancel
 	}
 	work.named[name] = cancel
-	return ctx, func() {
+	return func() {
 		cancel()
 		work.mu.Lock()
 		defer work.mu.Unlock()
@@ -47,7 +51,7 @@ func (b *Broker) Cancel(name string) {
 
 func (b *Broker) listenForCancel() {
 	work := &b.cancellable
-	work.named = map[string]context.CancelFunc{}
+	work.named = map[string]func(){}
 	_, err := b.conn.Subscribe(cancelSubject, func(m *nats.Msg) {
 		name, err := b.sealer.Open([]byte(cancelSubject), m.Data)
 		if err != nil {

@@ -29,9 +29,10 @@ type Delivery struct {
 	settled  bool
 }
 
-// WhileWanted returns a context that also ends when the call's asker gives up.
+// WhileWanted returns a context that also ends at the call's deadline, and when its asker gives up.
 func (d *Delivery) WhileWanted(ctx context.Context) (_ context.Context, release func()) {
-	return d.w.lane.x.b.Cancellable(ctx, d.Call)
+	ctx, cancel := context.WithDeadline(ctx, d.Deadline)
+	return ctx, d.w.lane.x.b.onCancel(d.Call, cancel)
 }
 
 // Forward sends the call on to another stage of the lane. body is not kept.

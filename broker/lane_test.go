@@ -212,11 +212,11 @@ func TestLateCallTimesOutAndIsNotHandled(t *testing.T) {
 	})
 }
 
-func TestHandlersContextEndsAtTheDeadline(t *testing.T) {
+func TestACallIsWantedUntilItsDeadline(t *testing.T) {
 	t.Parallel()
 	lane, ended := brokertest.Open(t).Lane(nil), make(chan error, 1)
-	serve(t, lane, "fetch", func(ctx context.Context, _ *broker.Delivery) {
-		derived, cancel := context.WithCancel(ctx)
+	serve(t, lane, "fetch", func(ctx context.Context, d *broker.Delivery) {
+		derived, cancel := d.WhileWanted(ctx)
 		defer cancel()
 		<-derived.Done()
 		ended <- context.Cause(derived)

@@ -5,15 +5,28 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"scrim/broker/batch"
 )
 
 // private is the transport of lanes whose stages all run in this process. It remembers
 // each call's last frame, and sends that again whenever the broker may have lost it.
 // Nothing is confirmed or acknowledged, and no stage runs twice for a repeat.
-type private struct{ *exchange }
+type private struct {
+	*exchange
+	// outbox publishes together the frames of all calls that are ready to move. The server
+	// then takes each of its steps once for them all, and not once for each.
+	outbox *batch.Queue[[]hop]
+}
 
 func (x *exchange) makePrivate() {
-	x.transport, x.owner = private{x}, x.id
+	outbox := &batch.Queue[[]hop]{Run: func(hops *[]hop) error {
+		for _, h := range *hops {
+			_ = x.b.conn.Publish(h.subject, h.frame) // it is sent again when the connection is back
+		}
+		return nil
+	}}
+	x.transport, x.owner = private{x, outbox}, x.id
 	x.stream.Name, x.stream.Subjects = privateStream, []string{callPrefix + "*.*"}
 	x.stream.Retention = jetstream.InterestPolicy // a work queue would demand acknowledgements
 }
@@ -40,7 +53,10 @@ func (p private) send(ctx context.Context, subject string, h heading, frame []by
 func (p private) publish(ctx context.Context, subject string, frame []byte) error {
 	message, err := p.b.spill(ctx, frame)
 	if err == nil {
-		_ = p.b.conn.Publish(subject, message) // it is sent again when the connection is back
+		p.outbox.Join(func(hops *[]hop) bool {
+			*hops = append(*hops, hop{subject, message})
+			return true
+		})
 	}
 	return err
 }

@@ -41,8 +41,8 @@ type Worker struct {
 
 // Serve starts a worker, whose consumer exists on return and after any change of
 // server. handle runs for as many calls at once as may be in flight, for as long
-// as it needs; its context ends at the call's deadline and when the worker is
-// stopped. A call whose deadline has passed is dropped without it.
+// as it needs; its context ends when the worker is stopped.
+// A call whose deadline has passed is dropped without it.
 func (l *Lane) Serve(stage string, handle func(context.Context, *Delivery)) (*Worker, error) {
 	b := l.x.b
 	if err := b.checkedAccount(); err != nil {
@@ -168,9 +168,7 @@ func (w *Worker) work(m *nats.Msg) {
 		d.Drop()
 		return
 	}
-	ctx, cancel := context.WithDeadline(w.life, d.Deadline)
-	defer cancel()
-	w.handle(ctx, d)
+	w.handle(w.life, d)
 	if !d.settled {
 		x.transport.giveBack(d)
 	}

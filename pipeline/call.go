@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"strings"
+	"time"
 
 	"scrim/pipeline/engine"
 	"scrim/pipeline/model/wire"
@@ -26,6 +27,8 @@ type Call struct {
 	// Authorize sets Tool and Case once it has found them, and the runner sets them again for each later stage.
 	Tool *tools.Entry
 	Case *cases.Case
+	// Deadline is when the client stops waiting. Only fetch's context ends by itself then.
+	Deadline time.Time
 	// Again says that this stage has been given the call before.
 	Again bool
 

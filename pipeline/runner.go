@@ -86,16 +86,16 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	if e.Stage == event.Authorize {
 		e.Deadline = d.Deadline.UTC()
 	}
-	work, release := ctx, func() {}
 	if e.Stage == event.Fetch { // the only stage that waits for sources
-		work, release = d.WhileWanted(ctx)
+		var release func()
+		ctx, release = d.WhileWanted(ctx)
+		defer release()
 	}
 	onward := r.buffers.Get().(*[]byte)
 	defer r.buffers.Put(onward)
-	commit, err := r.run(work, d.Body, onward, e)
+	commit, err := r.run(ctx, d, onward, e)
 	d.Body = nil
-	refusal := r.refusal(work, d.Call, err)
-	release()
+	refusal := r.refusal(ctx, d.Call, err)
 	if refusal != nil {
 		e.Outcome, e.Code = event.Refused, refusal.Code
 	}
@@ -125,7 +125,7 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 
 // run encodes into onward what the next stage or the client gets. The decoded call is far larger,
 // so it is not held while its event is stored.
-func (r *runner) run(ctx context.Context, body []byte, onward *[]byte, e *event.Event) (commit func(context.Context) error, err error) {
+func (r *runner) run(ctx context.Context, d *broker.Delivery, onward *[]byte, e *event.Event) (commit func(context.Context) error, err error) {
 	defer func() {
 		// The value of a panic may quote data, so only its type and the stack are logged.
 		if cause := recover(); cause != nil {
@@ -138,10 +138,10 @@ func (r *runner) run(ctx context.Context, body []byte, onward *[]byte, e *event.
 		*call = Call{Call: call.Call, Buffer: call.Buffer[:0]}
 		r.calls.Put(call)
 	}()
-	call.ID, call.Again = e.Call, e.Attempt > 1
+	call.ID, call.Deadline, call.Again = d.Call, d.Deadline, d.Attempt > 1
 	call.Policy, call.PolicyDigest, call.Scanner, call.NamesPage = r.Policy, r.Digest, r.Scanner, r.NamesPage
 	layout := call.carry(r.Stores)
-	if err := wire.Decode(body, layout); err != nil {
+	if err := wire.Decode(d.Body, layout); err != nil {
 		return nil, err
 	}
 	if e.Stage != event.Authorize {
@@ -163,6 +163,8 @@ func (r *runner) run(ctx context.Context, body []byte, onward *[]byte, e *event.
 
 func (r *runner) passOn(ctx context.Context, d *broker.Delivery, commit func(context.Context) error, onward []byte) error {
 	if commit != nil {
+		ctx, cancel := context.WithDeadline(ctx, d.Deadline)
+		defer cancel()
 		if err := commit(ctx); err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 // has doubled, then collects far too often while little is live, and too late
 // when many large replies are. This is how much garbage may gather instead.
 const (
-	garbageBytes   = 32 << 20
+	garbageBytes   = 64 << 20
 	garbagePercent = 40 // of what is live, if that is more
 )
 

@@ -32,6 +32,8 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 	var part []byte
 	var narrowing error
 	if op, ok := call.Operation.(tool.Narrower); ok && op.Narrows() {
+		ctx, cancel := context.WithDeadline(ctx, call.Deadline)
+		defer cancel()
 		reply = reply.WithPlaces()
 		part, narrowing = narrow(ctx, op, reply, w)
 	}

@@ -13,9 +13,16 @@ import (
 // A Set is all that fetch read for a reply. It holds only subjects that the
 // caller may see, each once, however often the reply shows it.
 type Set struct {
-	Sources  []Source
 	Subjects []Subject
 	Roots    []Node
+	Summary
+
+	memory memory
+}
+
+// A Summary is what a Set has besides its records.
+type Summary struct {
+	Sources []Source
 	// Figures are the rows of a total, which is of the Totalled entities.
 	Figures  [][]Figure
 	Totalled []int
@@ -30,8 +37,6 @@ type Set struct {
 	Counted              bool
 	// Surplus counts the rows, of the subjects in Total, that share their key with another.
 	Surplus int
-
-	memory memory
 }
 
 // memory is where a Set is read to.
@@ -139,8 +144,7 @@ type Change struct {
 
 // Carry implements wire.Carrier.
 func (s *Set) Carry(c *wire.Codec) {
-	wire.Fields(c, &s.Sources, &s.Partial, &s.Total, &s.Next, &s.Counted, &s.Surplus)
-	wire.Fields(c, &s.Offset, &s.Unlimited, &s.Shortened, &s.Figures, &s.Totalled)
+	wire.Fields(c, &s.Summary)
 	// The subjects and roots are written out, since a page has a thousand of them.
 	m := &s.memory
 	carryRow := func(c *wire.Codec, r *Row) {
