@@ -38,7 +38,7 @@ func (c *call) unpermitted(release *event.Release) (fields []planned) {
 	return fields
 }
 
-// planOf returns a stand-in for scrub's plan, which names the entities of a job's result.
+// planOf returns a stand-in for scrub's plan, which names the entities of a job's result, or of a reply to a person.
 func planOf(release *event.Release) *event.Treatment {
 	treatment := new(event.Treatment)
 	for _, entity := range slices.Sorted(maps.Keys(release.Fields)) {
@@ -47,12 +47,29 @@ func planOf(release *event.Release) *event.Treatment {
 	return treatment
 }
 
-// concerns reports whether a change to a field can bear on a reply. A field that the caller could have had, and
-// the reply lacks, does not. Nor does any other that a total did not name, or that a job's result lacks.
-func (c *call) concerns(release *event.Release, was showing) bool {
-	if release.Holds(was.entity, was.leaf) {
-		return true
+// A bearing says whether a change to a field would have changed a reply.
+type bearing int
+
+const (
+	none bearing = iota
+	possible
+	certain
+)
+
+// wholeRecords are the capabilities of the tools whose replies have all the fields that were asked for.
+var wholeRecords = []policy.Capability{policy.ReadRecords, policy.FindRecords, policy.GetEntityContext}
+
+// bearingOf is certain for a field that the reply held, and none for one that the caller could have had and did not get. Whether one
+// that was kept from them would now be there can depend on what the log lacks: a JSONPath, a draft's changes, a finding, a job's arguments.
+func (c *call) bearingOf(release *event.Release, was showing) bearing {
+	asked, needs := c.request.Request, c.terms().Needs
+	switch total := len(asked.Groups)+len(asked.Measures) > 0 || release.Result != nil && release.Records == 0; {
+	case release.Holds(was.entity, was.leaf):
+		return certain
+	case was.action.Shown(), total, len(needs) == 0, needs[0] == policy.ProposeChanges, c.terms().ForPeople:
+		return none
+	case asked.Narrowed, release.Result != nil, !slices.Contains(wholeRecords, needs[0]):
+		return possible
 	}
-	total := len(c.request.Request.Groups)+len(c.request.Request.Measures) > 0
-	return !was.action.Shown() && !total && release.Result == nil
+	return certain
 }

@@ -153,13 +153,14 @@ func (c *call) showings(p *policy.Policy, recorded *event.Treatment) (names []st
 // supposeTreatment works out the changes once for all calls that are alike.
 func (r *Replayer) supposeTreatment(counted *call, release *event.Release) {
 	c, plan := counted.handingOver(release.Result), counted.plan
-	if release.Result != nil {
+	if release.Result != nil || c.terms().ForPeople {
 		plan = planOf(release)
 	}
 	asked := c.request.Request
 	key := fmt.Sprint(c.request.Policy, c.request.Roles, c.request.Purpose, asked.DefaultPurpose, c.request.Tool, c.request.Entity,
 		[]string{asked.Source, asked.View}, asked.Fields, asked.Relations, len(asked.Uses) > 0, c.released(c.policy.Policy, plan),
-		release.Fields == nil, release.Fields, release.Result != nil, len(asked.Groups)+len(asked.Measures) > 0)
+		release.Fields == nil, release.Fields, release.Result != nil, len(asked.Groups)+len(asked.Measures) > 0,
+		asked.Narrowed, release.Records == 0)
 	groups, ok := r.supposed[key]
 	if !ok {
 		const mostKinds = 4096
@@ -182,12 +183,15 @@ func (r *Replayer) changes(c *call, recorded *event.Treatment, release *event.Re
 	for _, name := range append(names, more...) { // the tally counts a repeat once
 		was, now := before[name], after[name]
 		was.action, now.action = cmp.Or(was.action, policy.Hide), cmp.Or(now.action, policy.Hide)
-		if !c.concerns(release, was) {
+		bears := c.bearingOf(release, was)
+		if bears == none || c.terms().ForPeople && now.action.Shown() { // a person gets the real value under any action that shows it
 			continue
 		}
 		readable = readable || was.action.Readable()
 		switch {
 		case !was.action.Shown() && !now.action.Shown():
+		case bears == possible:
+			unknown("the reply might now hold " + name)
 		case was.action != now.action:
 			change := map[bool]Change{true: NewlyHidden, false: NewlyShown}[slices.Index(order, now.action) > slices.Index(order, was.action)]
 			groups = append(groups, Group{Change: change, Field: name, Recorded: string(was.action), Derived: string(now.action)})

@@ -25,6 +25,8 @@ type callPage struct {
 	Steps []step
 	Reply replyFields
 	Lines []string
+	// Faults say why authorize refused it.
+	Faults []string
 
 	Evidence *receipt.Evidence
 	Unproven error
@@ -56,6 +58,7 @@ func (v *visit) call() error {
 	page.describe(entries)
 	page.Reply = v.replyFields(entries)
 	if first.Stage == event.Authorize {
+		page.Faults = v.faults(first)
 		page.Replay, page.Unreplayed = v.replay(ctx, entries, "")
 		if page.Unreplayed == nil && first.Policy != v.Digest {
 			page.Today = new(replay.Report)
@@ -67,6 +70,17 @@ func (v *visit) call() error {
 		title = "Action " + id
 	}
 	return v.render("call", title, &page)
+}
+
+func (v *visit) faults(authorized *event.Event) []string {
+	if authorized.Outcome != event.Refused {
+		return nil
+	}
+	p, err := v.version(authorized.Policy)
+	if err != nil {
+		return nil // the page's replay says why
+	}
+	return replay.WhyRefused(p.Policy, authorized)
 }
 
 // prove returns the events that it proved or, failing that, those that the log has.

@@ -57,7 +57,7 @@ func plural(count any, noun string) string {
 	return humanize.Comma(n) + " " + noun
 }
 
-func moment(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") }
+func moment(t time.Time) string { return t.UTC().Format(timetext.Printed) }
 
 // expiry writes the end of a day as the date that was typed for it.
 func expiry(t time.Time) string {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"scrim/audit/chart"
+	"scrim/audit/event"
 	"scrim/audit/index"
 	"scrim/audit/tree"
 	"scrim/pipeline/state/oversight"
@@ -36,7 +37,17 @@ func (s survey) Start() string {
 	if s.Chosen.span == 0 {
 		return ""
 	}
-	return s.Chosen.Key
+	return moment(s.Since)
+}
+
+// link leads from a column of a chart to its calls.
+func (s survey) link(base string, outcome event.Outcome) func(from, to time.Time) string {
+	return func(from, to time.Time) string {
+		if from.Before(s.Since) {
+			from = s.Since
+		}
+		return base + callsWith("since", moment(from), "until", moment(to), "outcome", string(outcome))
+	}
 }
 
 // survey counts the period that was asked for. By default that is the usual one,
@@ -83,8 +94,8 @@ type overviewPage struct {
 }
 
 type sourceHealth struct {
-	Name            string
-	Reads, Answered int64
+	Name                    string
+	Reads, Answered, Failed int64
 	// Latest is the last stretch of the period in which the source was read.
 	Latest index.Health
 }
@@ -106,6 +117,7 @@ func (v *visit) overview() (err error) {
 		page.Uncounted = v.explain(err)
 	default:
 		page.count(v.Policy.Sources)
+		page.Calls.Link, page.Latency.Link = page.link(v.base(), ""), page.link(v.base(), event.OK)
 	}
 	page.Verdict = v.checker.latest()
 	return v.render("overview", "Overview", &page)
@@ -117,7 +129,7 @@ func (p *overviewPage) count(sources []string) {
 	p.Tools, p.Principals = rank(p.Total.Tools, index.Outcomes.Calls), rank(p.Total.Principals, index.Outcomes.Calls)
 	for _, name := range sources {
 		all := p.Total.Sources[name]
-		health := sourceHealth{Name: name, Reads: all.Reads(), Answered: all.Reads() - all.Down()}
+		health := sourceHealth{Name: name, Reads: all.Reads(), Answered: all.Reads() - all.Down(), Failed: all.Down()}
 		for _, stretch := range p.Stats.Periods {
 			if read := stretch.Sources[name]; read.Reads() > 0 {
 				health.Latest = read

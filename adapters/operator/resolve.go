@@ -91,6 +91,15 @@ func mentioned(text string) []string {
 	return pseudonym.Handles(strings.Join(lines, "\n"))
 }
 
+// Mentioned returns the pseudonyms and tokens in a text that a person typed or pasted, as the log spells them.
+func Mentioned(text string) []string {
+	names := mentioned(text)
+	for i, handle := range names {
+		names[i] = spelled(handle)
+	}
+	return names
+}
+
 // spelled returns the pseudonym that has a handle.
 func spelled(handle string) string {
 	if pseudonym.IsToken(handle) {

@@ -1,19 +1,23 @@
 package operator
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"scrim/audit/event"
+	"scrim/audit/index"
+	"scrim/pipeline/decide"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/record"
 	"scrim/pipeline/privacy/pseudonym"
 	"scrim/pipeline/state/cases"
+	"scrim/pipeline/tools"
 )
 
 // Sightings says who was shown one subject.
@@ -21,9 +25,11 @@ type Sightings struct {
 	Entity string     `json:"entity"`
 	Calls  []Sighting `json:"calls"` // oldest first
 	// What was searched, and what could not be.
-	Cases        int   `json:"casesSearched"`
-	ErasedCases  int   `json:"erasedCases"`
-	PrunedEvents int64 `json:"prunedEvents"`
+	Since        time.Time `json:"since"` // of the first event
+	Cases        int       `json:"casesSearched"`
+	ErasedCases  int       `json:"erasedCases"`
+	PrunedEvents int64     `json:"prunedEvents"`
+	Losses       int       `json:"losses,omitzero"` // places where the log records that events were lost
 }
 
 // A Sighting is one call that released the subject, or one action that showed a person their real values.
@@ -39,25 +45,31 @@ type Sighting struct {
 	// Fields are those of the subject's entity that the reply held, unless the event does not say.
 	Fields        []string `json:"fields"`
 	FieldsUnknown bool     `json:"fieldsUnknown,omitzero"`
+	// Treatments has the action taken on each of them, the most open if its sources differ. With FieldsUnknown it has all that the reply could hold.
+	Treatments map[string]policy.Action `json:"treatments,omitempty"`
+	// Person says that it went to a person, and not to an agent.
+	Person bool `json:"person,omitzero"`
 	// RealValues says that a person saw them as they are. For an action, Tool is its name.
 	RealValues bool `json:"realValues,omitzero"`
 	// Uncertain says that version 1 showed the same pseudonym for another subject in that case.
 	Uncertain bool `json:"uncertain,omitzero"`
 
-	pseudonym string
-}
-
-// What words the fields that were shown.
-func (s Sighting) What() string {
-	if s.FieldsUnknown {
-		return "not recorded"
-	}
-	return cmp.Or(strings.Join(s.Fields, ", "), "only the pseudonym")
+	pseudonym, policy string
+	terms             decide.Terms
 }
 
 // Who lists every call that released a subject, in any case that is not erased, and everyone who saw their real values.
 // Its answer leads from an id to pseudonyms, so reading the log is not enough to ask.
 func (o *Operator) Who(ctx context.Context, who Actor, entity, id string) (Sightings, error) {
+	return o.who(ctx, who, entity, id, "")
+}
+
+// WhoForReport is Who, recorded as having been asked for a report to the subject.
+func (o *Operator) WhoForReport(ctx context.Context, who Actor, entity, id string) (Sightings, error) {
+	return o.who(ctx, who, entity, id, "report")
+}
+
+func (o *Operator) who(ctx context.Context, who Actor, entity, id, use string) (Sightings, error) {
 	return do(ctx, o, who, "audit.who", auditors, func(a *act) (found Sightings, err error) {
 		if !o.Can(who, policy.ApproveReidentification) {
 			return found, refuse(NotPermitted, "this ties a subject to their pseudonyms, so it needs %s as well", policy.ApproveReidentification)
@@ -67,10 +79,11 @@ func (o *Operator) Who(ctx context.Context, who Actor, entity, id string) (Sight
 			return found, err
 		}
 		a.Entity, found.Entity = person.Entity, person.Entity
+		a.note("for", use)
 		if err := a.record(ctx); err != nil {
 			return found, err
 		}
-		search := search{entity: person.Entity, cases: map[string][]string{}, reported: map[string]bool{}, open: map[string][]byte{}}
+		search := search{entity: person.Entity, cases: map[string][]string{}}
 		found.ErasedCases, err = o.eachLiveCase(ctx, func(c *cases.Case) error {
 			minter := pseudonym.New(c.Key())
 			for _, lengthened := range [][]pseudonym.Person{nil, {person}} {
@@ -87,11 +100,13 @@ func (o *Operator) Who(ctx context.Context, who Actor, entity, id string) (Sight
 		if search.proposals, err = o.proposalsAbout(ctx, person); err != nil {
 			return found, err
 		}
-		if found.PrunedEvents, err = search.run(ctx, o.parts.Journal); err != nil {
+		if err := search.run(ctx, o.index, &found); err != nil {
 			return found, err
 		}
-		found.Calls, err = o.confirm(ctx, person, search.found)
-		return found, err
+		if found.Calls, err = o.confirm(ctx, person, search.found); err != nil {
+			return found, err
+		}
+		return found, o.addTreatments(ctx, person.Entity, found.Calls)
 	})
 }
 
@@ -126,7 +141,7 @@ func subjectOf(p *policy.Policy, entity, id string) (person pseudonym.Person, er
 // confirm holds sightings against each case's index, since the subject's short pseudonym may be someone else's.
 func (o *Operator) confirm(ctx context.Context, person pseudonym.Person, sightings []Sighting) (confirmed []Sighting, err error) {
 	type verdict struct{ other, shared bool }
-	verdicts := map[string]verdict{}
+	verdicts, listed := map[string]verdict{}, map[string]bool{}
 	for _, s := range sightings {
 		v, known := verdicts[s.pseudonym+s.Case]
 		if !known && s.pseudonym != "" {
@@ -141,113 +156,60 @@ func (o *Operator) confirm(ctx context.Context, person pseudonym.Person, sightin
 				return nil, err
 			}
 		}
-		if s.Uncertain = v.shared; !v.other && (len(confirmed) == 0 || confirmed[len(confirmed)-1].Call != s.Call) {
-			confirmed = append(confirmed, s)
+		if s.Uncertain = v.shared; !v.other && !listed[s.Call] {
+			confirmed, listed[s.Call] = append(confirmed, s), true
 		}
 	}
 	return confirmed, nil
 }
 
-// maxUnreleased bounds the authorize events kept of calls that never released
-// anything. It is far above the number of calls that can be in flight.
-const maxUnreleased = 1 << 16
-
-// A search reads the log once, and decodes only the events of calls that match.
+// A search gathers the sightings of one subject.
 type search struct {
-	entity      string
-	cases       map[string][]string // by the subject's pseudonym in them
-	open, older map[string][]byte   // authorize events, by call
-	reported    map[string]bool     // a stage can record one call twice
-	proposals   proposals
-	found       []Sighting
+	entity    string
+	cases     map[string][]string // by the subject's pseudonym in them
+	proposals proposals
+	found     []Sighting
 }
 
-// run returns how many events come before the first that the log still holds.
-func (s *search) run(ctx context.Context, log event.Log) (pruned int64, err error) {
-	pruned = -1
-	for batch, err := range log.Batches(ctx) {
-		if err != nil {
-			return 0, err
-		}
-		if pruned < 0 {
-			pruned = batch.First
-		}
-		for _, line := range batch.Lines {
-			if err := s.read(line); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return max(pruned, 0), nil
-}
-
-func (s *search) read(line []byte) error {
-	head, err := event.ParseHead(line)
-	if err == nil && head.Stage == event.Operator {
-		return s.action(line)
-	}
-	if err != nil || head.Outcome != event.OK {
+// run asks the index for the replies and actions that showed the subject, and notes in all what it could not search.
+func (s *search) run(ctx context.Context, x *index.Index, all *Sightings) error {
+	replies, err := x.Replies(ctx, slices.Collect(maps.Keys(s.cases)))
+	if err != nil {
 		return err
 	}
-	switch head.Stage {
-	case event.Authorize:
-		if len(s.open) == maxUnreleased {
-			s.open, s.older = map[string][]byte{}, s.open
-		}
-		s.open[string(head.Call)] = bytes.Clone(line) // or it would keep its whole batch
-	case event.Validate:
-		if s.mentions(line) && !s.reported[string(head.Call)] {
-			s.reported[string(head.Call)], err = true, s.report(line)
-		}
-		delete(s.open, string(head.Call))
+	for _, reply := range replies {
+		s.reply(reply)
 	}
+	actions, err := x.Actions(ctx, append(slices.Clip(showingActions), event.Lost)...)
+	if err != nil {
+		return err
+	}
+	for _, e := range actions {
+		if s.action(e); e.Action.Name == event.Lost {
+			all.Losses++
+		}
+	}
+	if gaps := x.Gaps(); gaps != nil {
+		return fmt.Errorf("the list would not be whole, because %s", gaps)
+	}
+	slices.SortStableFunc(s.found, func(a, b Sighting) int { return a.Time.Compare(b.Time) })
+	all.PrunedEvents, all.Since, err = x.Start(ctx)
 	return err
 }
 
-var subjectOpening = []byte(`"` + spelled(""))
-
-func (s *search) mentions(line []byte) bool {
-	for {
-		at := bytes.Index(line, subjectOpening)
-		if at < 0 {
-			return false
-		}
-		var name []byte
-		if name, line, _ = bytes.Cut(line[at+1:], []byte(`"`)); s.cases[string(name)] != nil {
-			return true
-		}
-	}
-}
-
-func (s *search) report(line []byte) error {
-	released, err := event.Decode(line)
-	if err != nil || released.Release == nil {
-		return err
-	}
-	asked := new(event.Event)
-	for _, generation := range []map[string][]byte{s.older, s.open} {
-		if line := generation[released.Call]; line != nil {
-			if asked, err = event.Decode(line); err != nil {
-				return err
-			}
-		}
-	}
-	release := released.Release
-	if release.Kept || asked.Request != nil && asked.Request.Job != "" {
-		return nil // a job's result is shown by the call that collects it
-	}
-	for _, name := range release.Subjects {
+func (s *search) reply(r index.Reply) {
+	for _, name := range r.Subjects {
 		in := s.cases[name]
-		if in == nil || asked.Case != "" && !slices.Contains(in, asked.Case) {
+		if r.Case != "" && !slices.Contains(in, r.Case) {
 			continue
 		}
-		sighting := Sighting{
-			Time: released.Time, Call: released.Call, Case: cmp.Or(asked.Case, in[0]), pseudonym: name,
-			Principal: asked.Principal, Roles: asked.Roles, Purpose: asked.Purpose, Tool: asked.Tool,
-			Job: release.Job, Fields: release.Fields[s.entity], FieldsUnknown: release.Fields == nil,
-			RealValues: strings.HasPrefix(asked.Tool, "reveal"),
+		seen := Sighting{
+			Time: r.Passed, Call: r.ID, Case: cmp.Or(r.Case, in[0]), Principal: r.Principal, Roles: r.Roles, Purpose: r.Purpose,
+			Tool: r.Tool, Job: r.Job, Fields: r.Fields[s.entity], FieldsUnknown: r.Fields == nil,
+			pseudonym: name, policy: r.Policy, terms: tools.Terms(cmp.Or(r.MadeBy, r.Tool)),
 		}
-		s.found = append(s.found, sighting)
+		seen.Person = seen.terms.ForPeople
+		seen.RealValues = seen.Person && (seen.FieldsUnknown || len(seen.Fields) > 0)
+		s.found = append(s.found, seen)
 	}
-	return nil
 }

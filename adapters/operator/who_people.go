@@ -42,18 +42,20 @@ func (o *Operator) proposalsAbout(ctx context.Context, person pseudonym.Person) 
 	return p, err
 }
 
-// action notes a person's action if it showed them the subject's real values.
-func (s *search) action(line []byte) error {
-	e, err := event.Decode(line)
-	if err != nil || e.Action == nil {
-		return err
-	}
+// showingActions are those that can show a person real values.
+var showingActions = []event.Action{"reidentify.alone", "reidentify.collect", "task.show", "task.approve", "task.changes"}
+
+// action notes one of those if it showed the subject's.
+func (s *search) action(e *event.Event) {
 	details := e.Action.Details
 	if e.Outcome != event.OK { // it may say that an action which was recorded then failed
 		s.found = slices.DeleteFunc(s.found, func(seen Sighting) bool { return seen.Call == details["corrects"] })
-		return nil
+		return
 	}
-	seen := Sighting{Time: e.Time, Call: e.Call, Principal: e.Principal, Roles: e.Roles, Case: e.Case, Tool: string(e.Action.Name), RealValues: true}
+	seen := Sighting{
+		Time: e.Time, Call: e.Call, Principal: e.Principal, Roles: e.Roles, Case: e.Case, Tool: string(e.Action.Name),
+		Person: true, RealValues: true,
+	}
 	switch name, t := e.Action.Name, s.proposals.tasks[details["change"]]; {
 	case name == "reidentify.alone", name == "reidentify.collect", name == showFinding:
 		for shown := range strings.FieldsSeq(details["pseudonyms"]) {
@@ -62,7 +64,7 @@ func (s *search) action(line []byte) error {
 				s.found = append(s.found, seen)
 			}
 		}
-		return nil
+		return
 	case t != nil && (name == "task.show" || name == "task.approve" && details["source"] != ""):
 		seen.Case, seen.Fields = t.Case, changed(append(notedFields(details), "id"), t.Changes)
 	case name == "task.changes":
@@ -71,7 +73,6 @@ func (s *search) action(line []byte) error {
 	if seen.Fields != nil {
 		s.found = append(s.found, seen)
 	}
-	return nil
 }
 
 // announced returns the fields in the subject's notices that a reader of the changes was given. One who

@@ -50,6 +50,8 @@ type Chart struct {
 	Series []Series
 	Unit   string // follows each value, as in " ms"
 	Lines  bool   // in place of stacked columns
+	// Link, unless nil, returns where a click on a period with a value leads.
+	Link func(from, to time.Time) string
 }
 
 // The plot is drawn in a box of this size and stretched, so that the labels,
@@ -66,8 +68,8 @@ type shape struct {
 }
 
 type hover struct {
-	X, Width float64
-	Text     string
+	X, Width   float64
+	Text, Link string
 }
 
 // HTML returns the chart as a figure that fills the width that it is given.
@@ -92,13 +94,7 @@ func (c Chart) HTML() (template.HTML, error) {
 		view.Shapes = append(view.Shapes, shape{s.Tone, path})
 	}
 	for i := range periods {
-		text := c.Start.Add(time.Duration(i) * c.Step).Format("2 Jan 2006 15:04 MST")
-		for _, s := range c.Series {
-			if i < len(s.Values) && s.Values[i] != 0 {
-				text += "\n" + s.Name + ": " + c.number(s.Values[i])
-			}
-		}
-		view.Hovers = append(view.Hovers, hover{round(float64(i) * each), round(each), text})
+		view.Hovers = append(view.Hovers, c.hover(i, each))
 	}
 	for i := gridLines; i >= 0; i-- {
 		view.Values = append(view.Values, c.number(top*float64(i)/gridLines))
@@ -119,6 +115,20 @@ func (c Chart) HTML() (template.HTML, error) {
 	var out strings.Builder
 	err := drawing.Execute(&out, view)
 	return template.HTML(out.String()), err
+}
+
+func (c Chart) hover(period int, each float64) hover {
+	from := c.Start.Add(time.Duration(period) * c.Step)
+	h := hover{X: round(float64(period) * each), Width: round(each), Text: from.Format("2 Jan 2006 15:04 MST")}
+	for _, s := range c.Series {
+		if period >= len(s.Values) || s.Values[period] == 0 {
+			continue
+		}
+		if h.Text += "\n" + s.Name + ": " + c.number(s.Values[period]); c.Link != nil {
+			h.Link = c.Link(from, from.Add(c.Step))
+		}
+	}
+	return h
 }
 
 func (c Chart) number(v float64) string { return humanize.Commaf(round(v)) + c.Unit }

@@ -18,6 +18,8 @@ type RequestFacts struct {
 	Conditions []Condition `json:"conditions,omitempty"`
 	Sort       []string    `json:"sort,omitempty"`
 	Fields     []string    `json:"fields,omitempty"`
+	// Narrowed says that a JSONPath chooses what the reply holds.
+	Narrowed bool `json:"narrowed,omitzero"`
 	// Uses lists what else is done with fields and paths. Groups and Measures are the shape of a total, without its numbers.
 	Uses     []Use    `json:"uses,omitempty"`
 	Groups   []string `json:"groups,omitempty"`

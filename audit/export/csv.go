@@ -3,8 +3,10 @@ package export
 import (
 	"bytes"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,8 +34,16 @@ func inert(cell string) string {
 }
 
 // writeCSVHeader starts with a byte order mark, without which Excel misreads UTF-8.
-func writeCSVHeader(w io.Writer) error {
-	_, err := io.WriteString(w, "\uFEFF"+strings.Join(csvColumns, ",")+"\n")
+// If some events are archived, a row that is no event says so, since a file is passed on without the messages of its export.
+func writeCSVHeader(w io.Writer, archived int64) error {
+	text := "\uFEFF" + strings.Join(csvColumns, ",") + "\n"
+	if archived > 0 {
+		row := make([]string, len(csvColumns))
+		row[slices.Index(csvColumns, "stage")] = "notice"
+		row[slices.Index(csvColumns, "outcome")] = fmt.Sprintf("Archived calls are left out: a prune moved the first %d events to an archive.", archived)
+		text += strings.Join(row, ",") + "\n"
+	}
+	_, err := io.WriteString(w, text)
 	return err
 }
 

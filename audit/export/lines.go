@@ -21,13 +21,14 @@ const saveEvery = time.Second
 // A feed writes lines and keeps its cursor.
 type feed struct {
 	*Spec
-	cursor  *cursor
-	horizon *horizon // nil when no later run needs to know who began a call
-	sink    sink
-	out     *bufio.Writer
-	events  int64
-	saved   int64 // the Next of the cursor on disk
-	savedAt time.Time
+	cursor   *cursor
+	horizon  *horizon // nil when no later run needs to know who began a call
+	sink     sink
+	out      *bufio.Writer
+	events   int64
+	archived int64 // the events that a prune took, unless the export is one that resumes
+	saved    int64 // the Next of the cursor on disk
+	savedAt  time.Time
 }
 
 // lines exports to the file at path or, if that is empty, to w.
@@ -70,6 +71,9 @@ func (x Exporter) lines(ctx context.Context, r *Spec, w io.Writer, path string) 
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, f.save(), f.sink.close()) }()
+	if r.Cursor == "" && !r.Follow {
+		f.archived = extent.First
+	}
 	if err := f.start(); err != nil {
 		return 0, err
 	}
@@ -106,7 +110,7 @@ func (f *feed) start() error {
 		err = f.cursor.write(f.Cursor)
 	}
 	if err == nil && f.Format == CSV && written.Bytes == 0 && (f.cursor.Next == 0 || f.sink.file != nil) {
-		err = writeCSVHeader(f.out)
+		err = writeCSVHeader(f.out, f.archived)
 	}
 	return err
 }

@@ -21,9 +21,19 @@ const (
 	headPart = "head.json"
 	// rowsPart has a Call a line, for each that ended in the block, in that order.
 	rowsPart = "rows.jsonl"
-	// printsPart has each row's fingerprint, and idsPart the hash of each call id in the block.
-	printsPart = "prints"
-	idsPart    = "ids"
+	// timesPart has when each row's call began. Each Facet has a column too.
+	timesPart = "times"
+	// repeatsPart is a column with the Count of the rows that have one.
+	repeatsPart = "repeats"
+	// repliesPart is a column that gives each row whose caller got a reply a place in contentsPart.
+	repliesPart  = "replies"
+	contentsPart = "contents.json"
+	// latePart lists the replies that passed when their call had its row already, or had begun before the retained log.
+	latePart = "late.json"
+	// actionsPart has an operator's event a line.
+	actionsPart = "actions.jsonl"
+	// idsPart has the hash of each call id in the block.
+	idsPart = "ids"
 	// eventsPart has the distinct fingerprints of the events, each with its call's origin.
 	eventsPart = "events"
 	// begunPart lists the calls that began before the block and have an event in it, and openPart those under way at its end.
@@ -40,6 +50,9 @@ type head struct {
 	Earliest, Latest time.Time
 	Policies         policies
 	Terms            terms
+	Names            Names
+	Rows, Late       int            // how many rowsPart and latePart have
+	Actions          []event.Action // the names in actionsPart
 }
 
 // A block describes a run of events. It never changes.
@@ -89,12 +102,18 @@ func (b *block) read(names ...string) ([][]byte, error) {
 	return parts, nil
 }
 
-// calls reads a part that is a list of calls.
-func (b *block) calls(name string) (calls []Call, err error) {
+// decode reads a part that is JSON.
+func (b *block) decode(name string, into any) error {
 	parts, err := b.read(name)
-	if err == nil && json.Unmarshal(parts[0], &calls) != nil {
+	if err == nil && json.Unmarshal(parts[0], into) != nil {
 		err = &unreadable{b.path, event.ErrMalformed}
 	}
+	return err
+}
+
+// calls reads a part that is a list of calls.
+func (b *block) calls(name string) (calls []Call, err error) {
+	err = b.decode(name, &calls)
 	return calls, err
 }
 

@@ -27,9 +27,10 @@ type builder struct {
 	begun []Call
 	kinds map[uint64]bool // the fingerprints in events
 
-	rows, prints, ids, events []byte
-	tallies                   tallies
-	built                     *block // nil after a change
+	rows        rowWriter
+	ids, events []byte
+	tallies     tallies
+	built       *block // nil after a change
 }
 
 func newBuilder(first int64, open []Call, endedBefore map[string]*Call) *builder {
@@ -104,28 +105,36 @@ func (b *builder) add(e *event.Event) {
 	if kind := c.Origin.fingerprint(e.Outcome, e.Code); !b.kinds[kind] {
 		b.kinds[kind], b.events = true, binary.LittleEndian.AppendUint64(b.events, kind)
 	}
-	if !begins && !running {
-		return // its call has ended, or began before the retained log
+	var reply *event.Release
+	if delivered(c, e) {
+		reply = e.Release
+	}
+	if !begins && !running { // its call has ended, or began before the retained log
+		if reply != nil {
+			b.rows.late, b.Late = append(b.rows.late, Reply{*c, e.Time, reply.Subjects, contentsOf(reply)}), b.Late+1
+		}
+		return
 	}
 	c.observe(e, index)
 	if b.open[c.ID] = c; c.Outcome != Running {
-		b.end(c, e.Time)
+		b.end(c, e, reply)
 	}
 }
 
-func (b *builder) end(c *Call, at time.Time) {
-	row, err := json.Marshal(c)
-	if err != nil {
-		return // it was decoded from JSON, so it cannot fail
-	}
+func (b *builder) end(c *Call, last *event.Event, reply *event.Release) {
 	if c.Outcome != event.Abandoned {
 		delete(b.open, c.ID)
 	}
 	b.span(c.Time)
 	b.ended[c.ID] = c
-	b.rows = append(append(b.rows, row...), '\n')
-	b.prints = binary.LittleEndian.AppendUint64(b.prints, c.fingerprint())
-	b.tallies.call(c, at)
+	b.rows.add(b.Rows, c, reply)
+	b.Rows++
+	b.tallies.call(c, last.Time)
+	if last.Action != nil {
+		if b.rows.addAction(*last); !slices.Contains(b.Actions, c.Action) {
+			b.Actions = append(b.Actions, c.Action)
+		}
+	}
 }
 
 func (b *builder) span(t time.Time) {
@@ -142,10 +151,13 @@ func (b *builder) block() (*block, error) {
 	if b.built != nil {
 		return b.built, nil
 	}
-	built := &block{head: b.head, parts: map[string][]byte{rowsPart: b.rows, printsPart: b.prints, idsPart: b.ids, eventsPart: b.events}}
-	built.Policies, built.Terms = slices.Clone(b.Policies), slices.Clone(b.Terms)
+	built := &block{head: b.head, parts: map[string][]byte{idsPart: b.ids, eventsPart: b.events}}
+	built.Policies, built.Terms, built.Names = slices.Clone(b.Policies), slices.Clone(b.Terms), b.rows.names()
+	b.rows.share(built.parts)
 	err := b.tallies.encode(built.parts)
-	for name, part := range map[string]any{headPart: b.head, begunPart: b.begun, openPart: b.underWay()} {
+	for name, part := range map[string]any{
+		headPart: built.head, begunPart: b.begun, openPart: b.underWay(), contentsPart: b.rows.contents, latePart: b.rows.late,
+	} {
 		if err == nil {
 			built.parts[name], err = json.Marshal(part)
 		}

@@ -2,17 +2,10 @@ package index
 
 import (
 	"cmp"
-	"context"
-	"math"
-	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"scrim/audit/event"
 )
-
-const defaultLimit = 50
 
 // An Origin says who began a call, and why. Only a call's first event has it.
 type Origin struct {
@@ -50,6 +43,8 @@ type Call struct {
 	Shown   int `json:"shown,omitzero"`   // the records in the reply that its caller got
 	Records int `json:"records,omitzero"` // that fetch passed on, which left Scrim only if the outcome is OK
 	Count   int `json:"count,omitzero"`   // how many requests it stands for, when more than one
+
+	Marks []Mark `json:"marks,omitempty"` // gathered while it runs; a row has them in its block's facets
 }
 
 // Latency returns the time from the call's first event to its last.
@@ -61,6 +56,7 @@ func (c *Call) observe(e *event.Event, index int64) {
 	if e.Outcome != event.OK || e.Stage == event.Validate || e.Stage == event.Gateway || e.Stage == event.Operator {
 		c.Outcome = e.Outcome
 	}
+	c.Marks = appendMarks(c.Marks, e)
 	if e.Action != nil {
 		c.Action = e.Action.Name
 	}
@@ -83,95 +79,4 @@ func (c *Call) shown(r *event.Release) int {
 		return c.Records
 	}
 	return r.Records
-}
-
-// A Search asks for a page of calls.
-type Search struct {
-	Filter
-	// Actions asks for operators' actions in place of calls.
-	Actions bool
-	Job     string // asks for the calls of one background job
-	Before  int64  // a Page's Next; 0 for the newest
-	Limit   int    // 50 when 0
-}
-
-func (s *Search) selects(c *Call) bool { return s.Filter.selects(c) && is(s.Job, c.Job) }
-
-// A Page is calls from newest to oldest, by their Index.
-type Page struct {
-	Calls []Call `json:"calls"`
-	Next  int64  `json:"next,omitzero"` // 0 on the last page
-}
-
-// Calls returns a page of the calls that a search selects.
-func (x *Index) Calls(ctx context.Context, s Search) (Page, error) {
-	s.Before, s.Limit = cmp.Or(s.Before, math.MaxInt64), cmp.Or(max(s.Limit, 0), defaultLimit)
-	return query(ctx, x, func(blocks []*block) (Page, error) {
-		var found []Call
-		for _, b := range slices.Backward(blocks) {
-			if len(found) > s.Limit {
-				break
-			}
-			var err error
-			if found, err = s.appendRows(found, b); err != nil {
-				return Page{}, err
-			}
-		}
-		open, err := blocks[len(blocks)-1].calls(openPart)
-		if err != nil {
-			return Page{}, err
-		}
-		for _, c := range open {
-			if !s.Actions && c.Outcome == Running && c.Index < s.Before && s.selects(&c) {
-				found = append(found, c)
-			}
-		}
-		slices.SortFunc(found, func(a, b Call) int { return cmp.Compare(b.Index, a.Index) })
-		if len(found) > s.Limit {
-			return Page{found[:s.Limit], found[s.Limit-1].Index}, nil
-		}
-		return Page{Calls: found}, nil
-	})
-}
-
-// appendRows adds a block's selected rows, newest first, up to one more than the limit.
-func (s *Search) appendRows(found []Call, b *block) ([]Call, error) {
-	if b.First >= s.Before || !s.overlaps(b.Earliest, b.Latest) {
-		return found, nil
-	}
-	value, mask := s.fingerprint()
-	if mask |= actionBit; s.Actions {
-		value |= actionBit
-	}
-	if maybe, err := s.inBlock(b, printsPart, value, mask); !maybe {
-		return found, err
-	}
-	parts, err := b.read(printsPart, rowsPart)
-	if err != nil {
-		return nil, err
-	}
-	for i, row := range slices.Backward(event.SplitLines(nil, parts[1])) {
-		if len(found) > s.Limit {
-			break
-		}
-		if word(parts[0], i)&mask != value {
-			continue
-		}
-		var c Call
-		if err := json.Unmarshal(row, &c); err != nil {
-			return nil, &unreadable{b.path, err}
-		}
-		if c.Index < s.Before && s.selects(&c) {
-			found = append(found, c)
-		}
-	}
-	return found, nil
-}
-
-// inBlock reports whether a block may have the filter's call, or else that fingerprint in a part.
-func (f *Filter) inBlock(b *block, part string, value, mask uint64) (bool, error) {
-	if f.Call != "" {
-		return b.holds(idsPart, hash(f.Call), math.MaxUint64)
-	}
-	return b.holds(part, value, mask)
 }

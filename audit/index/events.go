@@ -127,7 +127,6 @@ type Selection struct {
 
 // Select finds the parts of the log that a filter's events can be in.
 func (x *Index) Select(ctx context.Context, f Filter) (*Selection, error) {
-	value, mask := f.fingerprint()
 	return query(ctx, x, func(blocks []*block) (_ *Selection, err error) {
 		tail := blocks[len(blocks)-1]
 		s := &Selection{End: tail.End, index: x, filter: f}
@@ -135,7 +134,7 @@ func (x *Index) Select(ctx context.Context, f Filter) (*Selection, error) {
 			if !f.overlaps(b.Earliest, b.Latest) {
 				continue
 			}
-			if maybe, err := f.inBlock(b, eventsPart, value, mask); err != nil {
+			if maybe, err := f.inBlock(b); err != nil {
 				return nil, err
 			} else if maybe {
 				s.blocks = append(s.blocks, b)

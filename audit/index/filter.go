@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"hash/fnv"
+	"math"
 	"strings"
 	"time"
 
@@ -37,12 +38,8 @@ func (f *Filter) admits(o *Origin) bool {
 	return is(f.Principal, o.Principal) && is(f.Case, o.Case) && is(f.Tool, o.Tool)
 }
 
-func (f *Filter) selects(c *Call) bool {
-	return f.admits(&c.Origin) && is(f.Call, c.ID) && is(f.Outcome, c.Outcome) && is(f.Code, c.Code) && f.during(c.Time)
-}
-
 // fingerprint packs a few bits of each given member, so that one comparison
-// rules out nearly every call that a filter does not select.
+// rules out nearly every event that a filter does not select.
 func (f *Filter) fingerprint() (value, mask uint64) {
 	for _, part := range []struct {
 		text string
@@ -57,20 +54,18 @@ func (f *Filter) fingerprint() (value, mask uint64) {
 	return value, mask
 }
 
-// actionBit marks the fingerprint of an operator's action.
-const actionBit = 1 << 63
-
 func (o *Origin) fingerprint(outcome event.Outcome, code event.Code) uint64 {
 	value, _ := (&Filter{Principal: o.Principal, Case: o.Case, Tool: o.Tool, Outcome: outcome, Code: code}).fingerprint()
 	return value
 }
 
-func (c *Call) fingerprint() uint64 {
-	value := c.Origin.fingerprint(c.Outcome, c.Code)
-	if c.Stage == event.Operator {
-		value |= actionBit
+// inBlock reports whether a block may have an event that the filter selects.
+func (f *Filter) inBlock(b *block) (bool, error) {
+	if f.Call != "" {
+		return b.holds(idsPart, hash(f.Call), math.MaxUint64)
 	}
-	return value
+	value, mask := f.fingerprint()
+	return b.holds(eventsPart, value, mask)
 }
 
 // hash is stored, so it must be the same in every process. Its high bits are well mixed.
@@ -89,7 +84,7 @@ func ParseOutcome(text string) (event.Outcome, error) {
 	return "", errors.New("an outcome is ok, refused or abandoned")
 }
 
-var errTime = errors.New("write a time as 2027-01-31, 2027-01-31T09:30:00Z, now, or a span before now such as 15m, 24h or 90d")
+var errTime = errors.New("write a time as 2027-01-31, 31 Jan 2027 09:30, 2027-01-31T09:30:00Z, now, or a span before now such as 15m, 24h or 90d")
 
 // ParsePeriod reads the two ends of a period, either of which can be empty. A
 // bare date as the end includes that day.
@@ -117,7 +112,7 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 	case errors.Is(err, timetext.ErrMonths):
 		return time.Time{}, err
 	}
-	if t, ok := timetext.Moment(text, time.UTC); ok {
+	if t, ok := timetext.Typed(text, time.UTC); ok {
 		return t.UTC(), nil
 	}
 	return time.Time{}, errTime

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"scrim/audit/event"
 	"scrim/audit/journal"
 	"scrim/broker"
@@ -22,8 +24,8 @@ import (
 
 const (
 	// formatVersion is part of the folder's name, so another version starts afresh.
-	formatVersion = 3
-	blockSize     = 16384
+	formatVersion = 4
+	blockSize     = 1 << rowBits
 )
 
 // An Index is safe for concurrent use, also by several processes on one state
@@ -76,6 +78,23 @@ func query[T any](ctx context.Context, x *Index, ask func(blocks []*block) (T, e
 		<-x.turn
 	}
 	return answer, err
+}
+
+// gather asks each block, on all cores, and joins the answers in order.
+func gather[T any](ctx context.Context, x *Index, ask func(*block) ([]T, error)) ([]T, error) {
+	return query(ctx, x, func(blocks []*block) ([]T, error) {
+		var asking errgroup.Group
+		asking.SetLimit(runtime.GOMAXPROCS(0))
+		answers := make([][]T, len(blocks))
+		for i, b := range blocks {
+			asking.Go(func() (err error) {
+				answers[i], err = ask(b)
+				return err
+			})
+		}
+		err := asking.Wait()
+		return slices.Concat(answers...), err
+	})
 }
 
 // refresh loads or builds the blocks up to the end of the log. With a budget that
@@ -180,6 +199,12 @@ func (x *Index) removeOthers() {
 			_ = os.RemoveAll(path) // what stays only takes up space
 		}
 	}
+}
+
+// Start returns the index of the first retained event, and the earliest time in its block.
+func (x *Index) Start(ctx context.Context) (int64, time.Time, error) {
+	first, err := query(ctx, x, func(blocks []*block) (head, error) { return blocks[0].head, nil })
+	return first.First, first.Earliest, err
 }
 
 // A PolicyUse says when a policy was stored and used. A time is zero when the

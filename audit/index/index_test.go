@@ -2,6 +2,7 @@ package index_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,6 +74,13 @@ func (m *model) checkCalls(t *testing.T, x *index.Index, f index.Filter) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("%+v: got %d calls, want %d", f, len(got), len(want))
+	}
+	var requests int64
+	for _, id := range want {
+		requests += int64(max(m.last[id].Count, 1))
+	}
+	if total := must.Get(x.Count(t.Context(), index.Search{Filter: f})); total != requests {
+		t.Errorf("%+v: the total is %d, want %d", f, total, requests)
 	}
 }
 
@@ -185,6 +193,45 @@ func TestQueriesAgreeWithReadingEverything(t *testing.T) {
 	must.OK(t, os.WriteFile(files[0], data[:len(data)-30], 0o600))
 	m.checkCalls(t, other, filters[0])
 	m.checkCalls(t, log.Index, filters[0])
+}
+
+func TestRepliesAreFoundByPseudonymHoweverTheirCallsEnded(t *testing.T) {
+	t.Parallel()
+	log, ctx := audittest.Open(t, audittest.Options{}), t.Context()
+	log.Index.WithBlockSize(4)
+	status := map[string][]string{"CUSTOMER": {"status"}}
+	passed := func(r event.Release) event.Event {
+		r.Subjects = []string{"SUBJ-OTHER", "SUBJ-1"}
+		return event.Event{Stage: event.Validate, Outcome: event.OK, Release: &r}
+	}
+	asked := event.Event{Stage: event.Authorize, Outcome: event.OK, Principal: "agent"}
+	ranJob, gaveUp := asked, event.Event{Stage: event.Gateway, Outcome: event.Abandoned}
+	ranJob.Request = &event.RequestFacts{Job: "JOB"}
+	for call, events := range map[string][]event.Event{
+		"plain": {asked, passed(event.Release{Fields: status})}, "old": {asked, passed(event.Release{})},
+		"late": {asked, gaveUp, passed(event.Release{Fields: status})}, "twice": {asked, passed(event.Release{Fields: status}), passed(event.Release{Fields: status})},
+		"kept": {ranJob, passed(event.Release{Fields: status, Kept: true})}, "oldKept": {ranJob, passed(event.Release{})},
+	} {
+		for _, e := range events {
+			e.Call = call
+			must.OK(t, log.Journal.Append(ctx, &e))
+		}
+	}
+	for _, x := range []*index.Index{log.Index, index.Open(log.Broker, log.Journal.Log).WithBlockSize(4)} {
+		var got []string
+		for _, r := range must.Get(x.Replies(ctx, []string{"SUBJ-1", "SUBJ-2"})) {
+			got = append(got, fmt.Sprint(r.ID, " ", r.Principal, r.Subjects, r.Fields["CUSTOMER"], r.Fields == nil))
+		}
+		slices.Sort(got)
+		const exact = " agent[SUBJ-1] [status] false"
+		if diff := cmp.Diff([]string{"late" + exact, "old agent[SUBJ-1] [] true", "plain" + exact, "twice" + exact, "twice" + exact}, got); diff != "" {
+			t.Error(diff)
+		}
+		search := index.Search{With: []index.Mark{{Facet: index.OfSubject, Value: "SUBJ-1"}}}
+		if listed, total := must.Get(x.Calls(ctx, search)).Calls, must.Get(x.Count(ctx, search)); len(listed) != 4 || total != 4 {
+			t.Errorf("%d calls are listed, of %d", len(listed), total)
+		}
+	}
 }
 
 func TestPoliciesOutliveAPrune(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -48,7 +49,7 @@ func (s *Selection) Stats(ctx context.Context) (*Stats, error) {
 	seal := func() error {
 		built, err := b.block()
 		if err == nil {
-			delete(built.parts, rowsPart)
+			maps.DeleteFunc(built.parts, func(name string, _ []byte) bool { return name != keysPart && !strings.HasPrefix(name, talliesPrefix) })
 			blocks, b = append(blocks, built), b.successor()
 		}
 		return err

@@ -39,7 +39,9 @@ const (
 // resolutions are the lengths, in minutes, over which tallies are stored; coarsest first.
 var resolutions = [...]int64{24 * 60, 60, 1}
 
-func resolutionPart(minutes int64) string { return "tallies-" + strconv.FormatInt(minutes, 10) }
+const talliesPrefix = "tallies-"
+
+func resolutionPart(minutes int64) string { return talliesPrefix + strconv.FormatInt(minutes, 10) }
 
 // A slot is a counter in one minute since 1970: the minute in its high half.
 type slot uint64
@@ -130,7 +132,7 @@ func (t *tallies) call(c *Call, at time.Time) {
 		t.add(at, key{byCode, string(c.Code)}, n)
 	case event.OK:
 		t.add(at, key{ofShown}, c.Shown)
-		t.add(at, key{byCase, c.Case}, c.Records)
+		t.add(at, key{byCase, c.Case}, c.Shown)
 		t.add(at, key{byLatency, strconv.Itoa(bucketOf(c.Micros))}, 1)
 	}
 }

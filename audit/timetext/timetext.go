@@ -34,11 +34,31 @@ func Moment(text string, zone *time.Location) (time.Time, bool) {
 	return t, err == nil
 }
 
-// End is Moment for the end of a period, as a person types it: a date alone includes the whole of that day.
-func End(text string, zone *time.Location) (time.Time, bool) {
+// Printed is the layout in which pages and reports show a moment.
+const Printed = "2 Jan 2006, 15:04:05"
+
+// Typed is Moment for what a person types or pastes. It takes any letter case, and also
+// a month by its name, as in Printed: 31 Jan 2027, or 31 January 2027, 09:30.
+func Typed(text string, zone *time.Location) (time.Time, bool) {
 	text = strings.ToUpper(strings.TrimSpace(text))
-	t, ok := Moment(text, zone)
-	if ok && len(text) == len(time.DateOnly) {
+	if t, ok := Moment(text, zone); ok {
+		return t, true
+	}
+	text = strings.Join(strings.Fields(strings.ReplaceAll(text, ",", " ")), " ")
+	for _, date := range []string{"2 Jan 2006", "2 January 2006"} {
+		for _, clock := range []string{"", " 15:04", " 15:04:05"} {
+			if t, err := time.ParseInLocation(date+clock, text, zone); err == nil {
+				return t, true
+			}
+		}
+	}
+	return time.Time{}, false
+}
+
+// End is Typed for the end of a period: a date alone includes the whole of that day.
+func End(text string, zone *time.Location) (time.Time, bool) {
+	t, ok := Typed(text, zone)
+	if ok && !strings.Contains(text, ":") {
 		t = t.AddDate(0, 0, 1)
 	}
 	return t, ok

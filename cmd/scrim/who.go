@@ -1,13 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"time"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
 	"scrim/adapters/operator"
+	"scrim/adapters/subjectreport"
 )
 
 func whoCommand(a *app) *cobra.Command {
@@ -15,11 +20,34 @@ func whoCommand(a *app) *cobra.Command {
 		Use: "who ENTITY ID", Short: "List everyone who was shown a subject, when, and for what purpose", Args: cobra.ExactArgs(2),
 		Long: "Lists every call that released a subject, by any tool and in any case that is not erased,\n" +
 			"and everyone who saw their real values. The id is not recorded.",
-		Example: "  scrim audit who CUSTOMER 123",
+		Example: "  scrim audit who CUSTOMER 123\n  scrim audit who CUSTOMER 123 --report answer.html",
 	}
-	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (operator.Sightings, error) {
-		return o.Who(ctx, who, args[0], args[1])
+	path := cmd.Flags().String("report", "", "also write a report for the subject (GDPR article 15) to this HTML `file`")
+	named := cmd.Flags().Bool("named", false, "in the report, name each agent and person, and not only their roles")
+	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (found operator.Sightings, err error) {
+		switch {
+		case *path == "" && (*named || cmd.Flags().Changed("report")):
+			return found, errors.New("name the report's file, as in --report answer.html")
+		case *path == "":
+			return o.Who(ctx, who, args[0], args[1])
+		}
+		if found, err = o.WhoForReport(ctx, who, args[0], args[1]); err != nil {
+			return found, err
+		}
+		return found, a.saveReport(*path, subjectreport.Report{Sightings: found, ID: args[1], Prepared: time.Now(), Named: *named})
 	}, a.printSightings)
+}
+
+func (a *app) saveReport(path string, report subjectreport.Report) error {
+	var page bytes.Buffer
+	if err := report.Write(&page); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, page.Bytes(), 0o600); err != nil {
+		return err
+	}
+	fmt.Fprintf(a.err, "Wrote the report to %s. It has the subject's id.\n", path)
+	return nil
 }
 
 func (a *app) printSightings(found operator.Sightings) {
@@ -39,5 +67,8 @@ func (a *app) printSightings(found operator.Sightings) {
 	fmt.Fprintf(a.out, "\nCalls: %d. Cases searched: %d. Erased cases that could not be searched: %d.\n", len(found.Calls), found.Cases, found.ErasedCases)
 	if found.PrunedEvents > 0 {
 		fmt.Fprintf(a.out, "The first %d events were pruned to an archive, and were not searched.\n", found.PrunedEvents)
+	}
+	if found.Losses > 0 {
+		fmt.Fprintln(a.out, "The log records that events were lost, so this list may be incomplete.")
 	}
 }

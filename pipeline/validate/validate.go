@@ -67,9 +67,6 @@ func (s Stage) release(call *pipeline.Call, w *check.Walker, facts *event.Releas
 	call.Reply.Receipt.Salt = rand.Text()
 	*facts = w.Contents()
 	facts.Job, facts.Digest = w.Job, event.ReplyDigest(call.Reply.Receipt.Salt, call.Reply.Body)
-	if terms := call.Tool.Terms; terms.ForPeople && !terms.ShowsNoField { // it edits a text, and the walk does not see which fields the edits came from
-		facts.Fields = nil
-	}
 	if call.Job != "" {
 		facts.Job, facts.Kept = call.Job, true
 		call.Reply.Contents = new(w.Contents())

@@ -87,7 +87,7 @@ func TestConsoleOfTheDemoIsFullAndFitsEachScreen(t *testing.T) {
 		{"overview", "overview", "", []string{"1 pause in force", "helpdesk-agent", "Not found", "compare_entity_sources"}},
 		{"calls", "calls", "", []string{"Released", "Refused", "Older"}},
 		{"call", "calls?tool=get_entity_context&outcome=ok&case=CASE-1", "a.row", []string{"Pseudonymised", "Same result"}},
-		{"refusal", "calls?code=filter+not+permitted", "a.row", []string{"balance GT", "Not reached"}},
+		{"refusal", "calls?code=filter+not+permitted", "a.row", []string{"The filter balance GT was refused", "Not reached"}},
 		{"no-match", "calls?principal=nobody", "", []string{"Nothing matches"}},
 		{"actions", "actions", "", []string{"task.approve", "case.close", "policy.loaded"}},
 		{"action", "actions?case=TRIAL", "a.row", []string{"case.open", "Budget"}},

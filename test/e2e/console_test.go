@@ -175,7 +175,7 @@ func TestConsoleFindsACall(t *testing.T) {
 		t.Errorf("the search finds %d calls, want 2", rows)
 	}
 
-	tab.Follow(`a[href$="` + released.Call + `"]`)
+	tab.Follow(`a[href*="` + released.Call + `"]`)
 	if stages := tab.Count(".timeline > .ok"); stages != len(event.Stages) {
 		t.Errorf("the timeline has %d stages that passed", stages)
 	}

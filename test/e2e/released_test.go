@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/pipeline/model/record"
+	"scrim/pipeline/tools"
 	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
@@ -91,6 +91,7 @@ type sampler struct {
 	client *product.Client
 	held   map[string]replyFacts // by call
 	asked  map[string]string
+	used   map[string]bool // the tools that gave a reply
 }
 
 func (s *sampler) oneOf(choices ...string) string { return choices[s.IntN(len(choices))] }
@@ -100,6 +101,7 @@ func (s *sampler) call(entity, tool, arguments string, args ...any) (reply recor
 	reply, _ = record.Parse([]byte(answer.Text))
 	held = replyFacts{}.reply(entity, reply).reply(entity, reply.At("result"))
 	if answer.Code == "" {
+		s.used[tool] = true
 		s.held[answer.Call], s.asked[answer.Call] = held, tool+" "+fmt.Sprintf(arguments, args...)+"\n"+answer.Text
 	}
 	return reply, held
@@ -109,7 +111,19 @@ func (s *sampler) search(entity, field, relation, far string) {
 	fields := s.oneOf(``, `"`+field+`"`, fmt.Sprintf(`%q, "%s.id", "%[2]s.%s"`, field, relation, far))
 	ticket, _ := s.call(entity, "findRecords", `{"entity": %q, "fields": [%s], "format": %q, "pagination": {"limit": %d}, "execution": {"mode": %q}}`,
 		entity, fields, s.oneOf("records", "table"), s.IntN(9), s.oneOf("SYNC", "ASYNC"))
-	if !ticket.At("jobId").Held() || s.IntN(3) == 0 { // some are never collected
+	s.finish(entity, ticket)
+}
+
+// finish collects the job of a ticket, cancels it or leaves it.
+func (s *sampler) finish(entity string, ticket record.Value) {
+	if !ticket.At("jobId").Held() {
+		return
+	}
+	switch s.IntN(4) {
+	case 0:
+		return
+	case 1:
+		s.call(entity, "cancelJob", `{"jobId": %q}`, ticket.At("jobId").Reveal())
 		return
 	}
 	must.Eventually(s.t, func() error {
@@ -131,6 +145,20 @@ func (s *sampler) selection(entity, id, relation, far string) {
 	}
 }
 
+func (s *sampler) describe(entity string) {
+	for _, tool := range []string{"describe_entity_model", "listEntityIds", "listInstanceEntities", "listMasterEntities"} {
+		s.call(entity, tool, `{"offset": %d}`, s.IntN(2))
+	}
+}
+
+func (s *sampler) survey(entity, id string) {
+	const page = `{"entity": %q, %s"pagination": {"limit": %d}, "execution": {"mode": %q}}`
+	for _, tool := range [][2]string{{"findDisagreements", `"kinds": ["INCONSISTENT"], `}, {"findDuplicates", fmt.Sprintf(`"id": %q, "minScore": 0.5, `, id)}} {
+		ticket, _ := s.call(entity, tool[0], page, entity, s.oneOf("", tool[1]), s.IntN(4), s.oneOf("SYNC", "ASYNC"))
+		s.finish(entity, ticket)
+	}
+}
+
 func (s *sampler) any() {
 	entity := s.oneOf("CUSTOMER", "CUSTOMER", "INVOICE", "PRODUCT", "SUPPLIER")
 	relation := demoRelation[entity]
@@ -140,7 +168,7 @@ func (s *sampler) any() {
 	if records := page.At("records").Items(); len(records) > 0 {
 		id = records[0].At("id").Reveal()
 	}
-	switch s.IntN(10) {
+	switch s.IntN(14) {
 	case 0:
 		s.call(entity, "getRecord", `{"entity": {"name": %q, "view": %q}, "id": %q}`, entity, s.oneOf("masters", "contact"), id)
 	case 1:
@@ -156,10 +184,22 @@ func (s *sampler) any() {
 		s.call(entity, "getDraft", `{"draftId": %q}`, task.At("draftId").Reveal())
 		s.call(entity, "getTask", `{"taskId": %q}`, task.At("taskId").Reveal())
 		s.call(entity, "findTasks", `{"entity": %q}`, entity)
-	case 5, 6:
+	case 5:
+		s.describe(entity)
+	case 6, 7:
+		s.survey(entity, id)
+	case 8, 9:
 		s.selection(entity, id, relation, far)
 	default:
 		s.search(entity, field, relation, far)
+	}
+}
+
+func wantLogged(t *testing.T, e *event.Event, facts replyFacts, asked string) {
+	t.Helper()
+	logged, held := append(e.Release.FieldNames(), e.Release.Subjects...), slices.Sorted(maps.Keys(facts))
+	if slices.Sort(logged); !slices.Equal(logged, held) || e.Release.Fields == nil {
+		t.Errorf("%.900s\nthe log has %v\nthe reply   %v", asked, logged, held)
 	}
 }
 
@@ -167,7 +207,7 @@ func TestTheLogSaysWhatEachReplyHeld(t *testing.T) {
 	t.Parallel()
 	h := product.Demo(t)
 	server := h.Serve()
-	s := &sampler{Rand: rand.New(rand.NewPCG(21, 1)), t: t, held: map[string]replyFacts{}, asked: map[string]string{}}
+	s := &sampler{Rand: rand.New(rand.NewPCG(21, 1)), t: t, held: map[string]replyFacts{}, asked: map[string]string{}, used: map[string]bool{}}
 	pseudonyms := map[string]string{}
 	for _, role := range []string{"support", "investigator"} {
 		s.client = server.Client(h.Token(role+"-agent", role, "support", "CASE-9"))
@@ -180,15 +220,17 @@ func TestTheLogSaysWhatEachReplyHeld(t *testing.T) {
 		pseudonyms[id] = customer.At("id").Reveal()
 	}
 
+	for _, tool := range tools.Definitions() {
+		if !s.used[tool.Name] {
+			t.Errorf("the sample has no reply of %s: add it to the sampler", tool.Name)
+		}
+	}
 	compared, collected := 0, 0
 	for _, e := range h.Events() {
 		if e.Release == nil || e.Outcome != event.OK || e.Release.Kept {
 			continue
 		}
-		logged, held := append(e.Release.FieldNames(), e.Release.Subjects...), slices.Sorted(maps.Keys(s.held[e.Call]))
-		if slices.Sort(logged); !slices.Equal(logged, held) || e.Release.Fields == nil {
-			t.Errorf("%.900s\nthe log has %v\nthe reply   %v", s.asked[e.Call], logged, held)
-		}
+		wantLogged(t, e, s.held[e.Call], s.asked[e.Call])
 		if compared++; e.Release.Result != nil {
 			collected++
 		}
@@ -206,63 +248,23 @@ func TestTheLogSaysWhatEachReplyHeld(t *testing.T) {
 	h.Audit()
 }
 
-func TestConsoleAndWhatIfGoByTheFieldsOfEachReply(t *testing.T) {
+func TestWhatIfDoesNotClaimThatAPathOrADraftWouldShowAField(t *testing.T) {
 	t.Parallel()
 	h := product.Demo(t)
-	c := serveConsole(h)
-	agent, dana := c.agent("fraud-agent", "FRAUD-1"), c.signedIn("dana")
-	const page = `{"entity": %q, "fields": [%q], "pagination": {"limit": 1}, "execution": {"mode": %q}}`
-	status := agent.Must("findRecords", page, "CUSTOMER", "status", "SYNC")
-	agent.Must("findRecords", page, "INVOICE", "customer_id", "SYNC") // one record, two pseudonyms
+	h.Write("new.yaml", h.Read("scrim.yaml"))
+	h.Edit("balance: FINANCIAL", "balance: CREDENTIAL")
+	agent := h.Stdio()
+	agent.Must("getRecord", featuredRecord)
 	agent.Must("getRecordWithRelation", `{"entity": "CUSTOMER", "id": 123, "jsonPath": "$.fields.email"}`)
-	job := agent.Must("findRecords", page, "CUSTOMER", "status", "ASYNC").Get("jobId")
-	var result product.Answer
-	must.Eventually(t, func() error {
-		if result = agent.Must("getJob", `{"jobId": %q}`, job); result.Get("state") != "DONE" {
-			return fmt.Errorf("the job is %s", result.Get("state"))
-		}
-		return nil
-	})
-
-	for _, call := range []string{status.Call, result.Call} {
-		body := dana.get("calls/"+call).want(t, http.StatusOK, "The reply was made of these fields", `class="first">status`, "Same result").body
-		if n := strings.Count(body, `data-label="Treatment"`); n != 1 {
-			t.Errorf("the page lists %d fields of a reply with one", n)
-		}
-	}
-	listed := dana.get("calls?job="+job).want(t, http.StatusOK, "calls/"+job, "calls/"+result.Call).body
-	product.Absent(t, "the job's calls", listed, status.Call)
-	dana.get("overview").want(t, http.StatusOK, "<dt>Records released</dt><dd>4</dd>")
-	wantShown(t, h.Must("audit", "export", "--format", "csv"), ",INVOICE.customer_id\n")
-	wantShown(t, h.Must("audit", "export", "--format", "ocsf"), `"CUSTOMER.email"`)
-
-	h.Write("new.yaml", strings.Replace(h.Read("scrim.yaml"), "status: {class: PUBLIC,", "status: {class: CONFIDENTIAL,", 1))
+	agent.Must("getDraft", `{"draftId": %q}`, agent.Must("proposeChange", statusProposal, "CLOSED", "Asked to.").Get("draftId"))
 	report := product.Answer{Text: h.Run("replay", "--policy", "new.yaml", "--json").Stdout}
-	report.Want(t, "groups.*.tool", `["findRecords","getJob"]`, "groups.*.field", `["CUSTOMER crm:status","CUSTOMER crm:status"]`)
-}
-
-func TestConsoleFollowsPoliciesThatComeBackAndSaysWhatIsArchived(t *testing.T) {
-	t.Parallel()
-	h, was := product.Demo(t), "FREE_TEXT"
-	for _, class := range []string{"FREE_TEXT", "CONFIDENTIAL", "FINANCIAL", "CONFIDENTIAL"} {
-		h.Edit("note: "+was, "note: "+class)
-		h.Must("call", "listEntityIds")
-		was = class
+	changes := map[string]string{}
+	for i, tool := range report.List("groups.*.tool") {
+		changes[tool] += report.List("groups.*.change")[i]
 	}
-	c := serveConsole(h)
-	dana := c.signedIn("dana")
-	history := dana.get("policy/history").want(t, http.StatusOK, "<del>FINANCIAL</del>", "<ins>CONFIDENTIAL</ins>").body
-	if terms := strings.Count(history, `data-label="Until"`); terms != 4 {
-		t.Errorf("the history has %d terms, want 4", terms)
+	if want := map[string]string{"getRecord": "newly shown", "getRecordWithRelation": "unknown", "getDraft": "unknown"}; !maps.Equal(changes, want) {
+		t.Errorf("got %v, want %v", changes, want)
 	}
-	const leftOut = "rchived calls are left out"
-	product.Absent(t, "a whole log's overview", dana.get("overview").body, leftOut)
-	h.Must("audit", "prune", "--before", "0s", "--archive", "archive")
-	for _, page := range []string{"calls", "overview", "exports"} {
-		dana.get(page).want(t, http.StatusOK, leftOut)
-	}
-	wantShown(t, dana.post("exports", "format", "csv").header.Get("Content-Disposition"), "without-archived-calls.csv")
-	wantShown(t, h.Run("audit", "export", "--format", "csv").Stderr, leftOut)
 }
 
 func TestWhoListsThePeopleWhoSawRealValues(t *testing.T) {

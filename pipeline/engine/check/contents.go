@@ -51,9 +51,28 @@ func (w *Walker) note(o golden.Owner, v record.Value, leaf *policy.Leaf) {
 }
 
 func (w *Walker) noteField(e *policy.Entity, leaf *policy.Leaf) {
-	if leaf == nil || leaf.Attribute == nil {
-		return
+	if leaf != nil && leaf.Attribute != nil { // the key stands in a reply as a pseudonym, which is no field
+		w.noteLeaf(e, leaf)
 	}
+}
+
+// Shows records that the reply has a subject's real values of some fields, or with the entity's Key its real id.
+// It is for an operation that checks those itself.
+func (w *Walker) Shows(o golden.Owner, leaves ...*policy.Leaf) {
+	for _, leaf := range leaves {
+		if leaf.Name != "" {
+			w.noteLeaf(o.Model, leaf)
+			continue
+		}
+		for _, f := range o.Model.Fields { // the key has no name of its own, since declared fields have taken them all
+			if f.InKey() {
+				w.noteLeaf(o.Model, f.Leaf)
+			}
+		}
+	}
+}
+
+func (w *Walker) noteLeaf(e *policy.Entity, leaf *policy.Leaf) {
 	if w.leaves[e.Index] == nil {
 		w.leaves[e.Index] = make([]bool, len(e.Leaves))
 	}

@@ -86,7 +86,12 @@ func (op *conceal) checkChoices(w *check.Walker, choices record.Value) {
 			w.Account(len(person.Keys()) == 3 && person.At("entity").Reveal() == o.Model.Name)
 			w.Account(person.At("id").Reveal() == w.Minter().Identity(p).ID())
 			for _, detail := range person.At("details").Items() {
-				w.Account(holds(o, p, detail.Reveal()) || detail.Reveal() == idDetail(o) && showsID(w.Access, o.Model))
+				if detail.Reveal() == idDetail(o) && showsID(w.Access, o.Model) {
+					w.Shows(o, o.Model.Key)
+					continue
+				}
+				w.Account(holds(o, p, detail.Reveal()))
+				noteOrigin(w, o, p, detail.Reveal(), telling...)
 			}
 		})
 	})

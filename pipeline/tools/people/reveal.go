@@ -198,6 +198,7 @@ func (op *reveal) Check(w *check.Walker, reply record.Value) {
 }
 
 // borneOut reports whether an edit's handle is that of its record in this case, and its value one that the caller may see there.
+// It tells the walker which fields the value is of.
 func borneOut(w *check.Walker, e edit) bool {
 	value := e.With.Reveal()
 	if e.Subject == noSubject {
@@ -206,9 +207,13 @@ func borneOut(w *check.Walker, e edit) bool {
 	o := w.Owner(e.Subject)
 	if pseudonym.IsToken(e.Handle) {
 		cells, _ := shownCells(o.Subject, o.Grant)
-		return slices.ContainsFunc(cells, func(c golden.Cell) bool {
-			return c.Value.Reveal() == value && w.Minter().Token(c.Field.TokenScope(), c.Key()) == e.Handle
+		cells = slices.DeleteFunc(cells, func(c golden.Cell) bool {
+			return c.Value.Reveal() != value || w.Minter().Token(c.Field.TokenScope(), c.Key()) != e.Handle
 		})
+		for _, c := range cells {
+			w.Shows(o, c.Field.Leaf)
+		}
+		return len(cells) > 0
 	}
 	p := o.Person()
 	p.About = e.Person.About
@@ -216,8 +221,10 @@ func borneOut(w *check.Walker, e edit) bool {
 		return false
 	}
 	if e.Namespace == "" {
+		w.Shows(o, o.Model.Key)
 		return value == p.ID && showsID(w.Access, o.Model)
 	}
+	noteOrigin(w, o, p, value, e.Namespace)
 	return holds(o, p, value)
 }
 

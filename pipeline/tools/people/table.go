@@ -64,7 +64,7 @@ func (op *reveal) checkRows(w *check.Walker, rows record.Value) {
 		o := w.Owner(op.Named[i])
 		w.Each(row, len(op.Fields), func(j int, cell record.Value) {
 			l, rest := o.Model.Leaf(op.Fields[j]), cell.Reveal()
-			if l == o.Model.Key {
+			if w.Shows(o, l); l == o.Model.Key {
 				w.Account(rest == o.ID.Reveal() && showsID(w.Access, o.Model))
 				return
 			}

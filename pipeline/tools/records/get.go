@@ -66,7 +66,7 @@ func (op *get) Parse(r *arguments.Reader) {
 	op.ID, op.Relations = r.ID("id"), r.Relations("relations")
 	if path := r.Value("jsonPath"); path.Held() {
 		_, ok := jsonpath.Parse(path.Reveal())
-		op.JSONPath = path
+		op.JSONPath, r.Facts.Narrowed = path, true
 		r.Require(ok, "jsonPath", jsonPathHint)
 		takeWhole(op.Relations)
 	}

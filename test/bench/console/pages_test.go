@@ -25,21 +25,31 @@ import (
 )
 
 var (
-	events = flag.Int("events", 500_000, "how many events the log has")
-	state  = flag.String("state", "", "keep the log in this folder, an absolute path, and use the one that is there")
+	events    = flag.Int("events", 500_000, "how many events the log has")
+	state     = flag.String("state", "", "keep the log in this folder, an absolute path, and use the one that is there")
+	keepIndex = flag.Bool("keep-index", false, "use the search index in that folder too")
 )
 
 func TestMain(m *testing.M) { product.Main(m) }
 
 const span, repeats = 90 * 24 * time.Hour, 9
 
-func fill(b *testing.B, h *product.Home) {
-	cfg, err := config.Load(h.Path("scrim.yaml"))
-	must.OK(b, err)
-	if _, err := os.Stat(cfg.State); err == nil {
-		must.OK(b, os.RemoveAll(filepath.Join(cfg.State, "index")))
-		return
+// home returns the demo on a state folder that fill has filled, now or in an earlier run.
+func home(b *testing.B, fill func(*testing.B, *config.Config)) *product.Home {
+	h := product.Demo(b)
+	if *state != "" {
+		h.Edit("./state", *state)
 	}
+	cfg := must.Get(config.Load(h.Path("scrim.yaml")))
+	if _, err := os.Stat(cfg.State); err != nil {
+		fill(b, cfg)
+	} else if !*keepIndex {
+		must.OK(b, os.RemoveAll(filepath.Join(cfg.State, "index")))
+	}
+	return h
+}
+
+func fill(b *testing.B, cfg *config.Config) {
 	broker, err := node.Connect(b.Context(), cfg, node.Options{})
 	must.OK(b, err)
 	defer broker.Close()
@@ -81,11 +91,7 @@ func (r *reader) get(path string) (string, float64) {
 }
 
 func BenchmarkPages(b *testing.B) {
-	h := product.Demo(b)
-	if *state != "" {
-		h.Edit("./state", *state)
-	}
-	fill(b, h)
+	h := home(b, fill)
 	h.Edit("hide: [balance]", "hide: [balance, phone]") // so that there is a history
 
 	r := start(b, h)
@@ -94,7 +100,7 @@ func BenchmarkPages(b *testing.B) {
 	fmt.Printf("%d events. With no index on disk, the first page builds it in %.0f ms.\n\n", *events, building)
 	pages := []string{
 		"overview", "overview?period=30d", "overview?period=all", "calls", "calls?case=CASE-7",
-		"calls?case=CASE-7&principal=quality-bot&outcome=refused", "calls?principal=nobody", "actions",
+		"calls?case=CASE-7&principal=quality-bot&outcome=refused", "calls?principal=nobody", "calls?pseudonym=SUBJ-00000000", "actions",
 		regexp.MustCompile(`calls/\w+`).FindString(oldest), "quality", "quality?period=all", "policy", "policy/history", "inbox", "cases", "exports",
 	}
 

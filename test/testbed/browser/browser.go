@@ -89,6 +89,12 @@ func (b *Tab) Visit(url string) int {
 	return b.load("visiting a page", chromedp.Navigate(url))
 }
 
+// Back presses the browser's Back button. The page may still be loading afterwards.
+func (b *Tab) Back() {
+	b.t.Helper()
+	do(b, "going back", chromedp.NavigateBack())
+}
+
 // Follow clicks a link or button that loads a page, and returns its status.
 func (b *Tab) Follow(selector string) int {
 	b.t.Helper()
