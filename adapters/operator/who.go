@@ -180,7 +180,7 @@ func (s *search) run(ctx context.Context, x *index.Index, all *Sightings) error 
 	for _, reply := range replies {
 		s.reply(reply)
 	}
-	actions, err := x.Actions(ctx, append(slices.Clip(showingActions), event.Lost)...)
+	actions, err := x.Actions(ctx)
 	if err != nil {
 		return err
 	}

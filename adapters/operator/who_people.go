@@ -42,10 +42,7 @@ func (o *Operator) proposalsAbout(ctx context.Context, person pseudonym.Person) 
 	return p, err
 }
 
-// showingActions are those that can show a person real values.
-var showingActions = []event.Action{"reidentify.alone", "reidentify.collect", "task.show", "task.approve", "task.changes"}
-
-// action notes one of those if it showed the subject's.
+// action notes a person's action if it showed them the subject's real values.
 func (s *search) action(e *event.Event) {
 	details := e.Action.Details
 	if e.Outcome != event.OK { // it may say that an action which was recorded then failed

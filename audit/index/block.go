@@ -51,8 +51,8 @@ type head struct {
 	Policies         policies
 	Terms            terms
 	Names            Names
-	Rows, Late       int            // how many rowsPart and latePart have
-	Actions          []event.Action // the names in actionsPart
+	// How many rowsPart, latePart and actionsPart have.
+	Rows, Late, Actions int
 }
 
 // A block describes a run of events. It never changes.

@@ -131,9 +131,8 @@ func (b *builder) end(c *Call, last *event.Event, reply *event.Release) {
 	b.Rows++
 	b.tallies.call(c, last.Time)
 	if last.Action != nil {
-		if b.rows.addAction(*last); !slices.Contains(b.Actions, c.Action) {
-			b.Actions = append(b.Actions, c.Action)
-		}
+		b.rows.addAction(*last)
+		b.Actions++
 	}
 }
 

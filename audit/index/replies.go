@@ -114,10 +114,10 @@ func (b *block) lateReplies() (late []Reply, err error) {
 	return late, err
 }
 
-// Actions returns the events of the operators' actions that have one of some names, in order, without any policy's document.
-func (x *Index) Actions(ctx context.Context, names ...event.Action) ([]*event.Event, error) {
+// Actions returns the events of the operators' actions, in order, without any policy's document.
+func (x *Index) Actions(ctx context.Context) ([]*event.Event, error) {
 	return gather(ctx, x, func(b *block) (events []*event.Event, err error) {
-		if !slices.ContainsFunc(b.Actions, func(name event.Action) bool { return slices.Contains(names, name) }) {
+		if b.Actions == 0 {
 			return nil, nil
 		}
 		parts, err := b.read(actionsPart)
@@ -129,9 +129,7 @@ func (x *Index) Actions(ctx context.Context, names ...event.Action) ([]*event.Ev
 			if err := json.Unmarshal(line, e); err != nil {
 				return nil, &unreadable{b.path, err}
 			}
-			if slices.Contains(names, e.Action.Name) {
-				events = append(events, e)
-			}
+			events = append(events, e)
 		}
 		return events, nil
 	})

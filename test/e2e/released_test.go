@@ -145,6 +145,13 @@ func (s *sampler) selection(entity, id, relation, far string) {
 	}
 }
 
+func (s *sampler) propose(entity, tool, arguments string, args ...any) {
+	task, _ := s.call(entity, tool, arguments, args...)
+	s.call(entity, "getDraft", `{"draftId": %q}`, task.At("draftId").Reveal())
+	s.call(entity, "getTask", `{"taskId": %q}`, task.At("taskId").Reveal())
+	s.call(entity, "findTasks", `{"entity": %q}`, entity)
+}
+
 func (s *sampler) describe(entity string) {
 	for _, tool := range []string{"describe_entity_model", "listEntityIds", "listInstanceEntities", "listMasterEntities"} {
 		s.call(entity, tool, `{"offset": %d}`, s.IntN(2))
@@ -180,10 +187,8 @@ func (s *sampler) any() {
 		s.call("INVOICE", "aggregateRecords", `{"entity": "INVOICE", "groupBy": [%q], "measures": [{"op": "sum", "of": "total * 2", "as": "total"}],
 			"pagination": {"limit": 4}}`, s.oneOf("paid", "customer_id", "customer.status"))
 	case 4:
-		task, _ := s.call(entity, "proposeChange", `{"entity": %q, "id": %q, "changes": [{"field": %q, "value": "x"}]}`, entity, id, field)
-		s.call(entity, "getDraft", `{"draftId": %q}`, task.At("draftId").Reveal())
-		s.call(entity, "getTask", `{"taskId": %q}`, task.At("taskId").Reveal())
-		s.call(entity, "findTasks", `{"entity": %q}`, entity)
+		s.propose(entity, "proposeChange", `{"entity": %q, "id": %q, "changes": [{"field": %q, "value": "x"}]}`, entity, id, field)
+		s.propose("CUSTOMER", "proposeMerge", `{"entity": "CUSTOMER", "ids": [%d, %d]}`, 1+s.IntN(7), 8+s.IntN(200))
 	case 5:
 		s.describe(entity)
 	case 6, 7:
