@@ -13,7 +13,7 @@ type level uint8
 const (
 	missing level = iota
 	different
-	loose   // a few typing errors apart, or one begins the other
+	loose   // a few typing errors apart, two forms of one given name, or one begins the other
 	swapped // found in a partner column
 	near    // one typing error apart, a nickname or an initial
 	equal
@@ -54,7 +54,8 @@ func compare(kind Kind, a, b *value) level {
 	switch {
 	case edits <= 1 && b.length >= 3, kind == Given && familiar(a, b), kind == Family && within && hasWord(b.text, a.text):
 		return near
-	case edits <= allowed && a.length >= 5, a.length >= 4 && within && strings.HasPrefix(b.text, a.text):
+	case edits <= allowed && a.length >= 5, a.length >= 4 && within && strings.HasPrefix(b.text, a.text),
+		kind == Given && normalise.OfOneName(a.text, b.text):
 		return loose
 	}
 	return different
