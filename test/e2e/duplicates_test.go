@@ -124,6 +124,25 @@ func TestDuplicatesKeepToWhatTheCallerMaySee(t *testing.T) {
 	h.NoLeaks("Hartley", "Vasquez")
 }
 
+func TestASecondPhoneCountsAndSomeoneElsesNameDoesNot(t *testing.T) {
+	t.Parallel()
+	const phone = `{class: CONTACT, namespace: PHONE`
+	h := product.NewHome(t, `
+sources: {a: {type: file, path: a.csv}, b: {type: file, path: b.csv}}
+entities:
+  A: {records: {a: {key: n, fields: {name: {class: PII, namespace: PERSON_NAME}, home: `+phone+`}, mobile: `+phone+`, compare: MOBILE},
+    town: {class: PUBLIC, compare: TOWN}, kin: {class: PII, namespace: PERSON_NAME, compare: KIN}}}}}
+  B: {records: {b: {key: n, fields: {who: {class: PII, namespace: PERSON_NAME}, cell: `+phone+`, compare: MOBILE}, tel: `+phone+`},
+    city: {class: PUBLIC, compare: TOWN}, kin: {class: PII, namespace: PERSON_NAME, compare: KIN}}}}}
+local-caller: {roles: [agent], purpose: work, case: CASE-1}
+security-policy: {purposes: [work], roles: {agent: [FIND_DUPLICATES]}}
+`)
+	h.Write("a.csv", "n,name,home,mobile,town,kin\n1,Mr Omar Bakshi,+442071234567,+447700900111,Ayr,Al Bakshi\n2,Lena Ford,+441619876543,+447912345678,Rye,Al Ford\n")
+	h.Write("b.csv", "n,who,tel,cell,city,kin\n1,Omar Bakshi,+447700900111,+442071234567,Ayr,Al Bakshi\n2,Petra Novak,+441134960000,+447456000222,Ely,Al Novak\n")
+	h.Stdio().Must("findDuplicates", `{"entity": "A", "with": "B"}`).
+		Want(t, "total", "1", "groups.0.evidence", `{"name":"EQUAL","home":"SIMILAR","mobile":"SIMILAR","town":"EQUAL"}`)
+}
+
 func TestEachMemberOfAGroupIsCharged(t *testing.T) {
 	t.Parallel()
 	client := members(t, "limits: {records-per-case: 3}").Stdio()

@@ -3,8 +3,7 @@ package linkage
 import (
 	"math/bits"
 	"strings"
-
-	"scrim/pipeline/privacy/normalise"
+	"time"
 )
 
 // A level is how closely two values agree.
@@ -46,31 +45,37 @@ func compare(kind Kind, a, b *value) level {
 	if a.length > b.length {
 		a, b = b, a
 	}
+	found := compareSpelling(a, b)
+	switch {
+	case kind == Given:
+		return compareGiven(a, b, found)
+	case kind == Family && a.within(b) && partOfFamily(a.text, b.text), kind == Born && found < near && dayForMonth(a.text, b.text):
+		return near
+	}
+	return found
+}
+
+// compareSpelling compares a value with another that is no shorter.
+func compareSpelling(a, b *value) level {
 	allowed := 1
 	if a.length >= 5 {
 		allowed = max(2, min(int(a.length), mostLetters)/5)
 	}
-	edits, within := editsWithin(a, b, allowed), a.letters&^b.letters == 0 // which spares most pairs a look at their texts
-	switch {
-	case edits <= 1 && b.length >= 3, kind == Given && familiar(a, b), kind == Family && within && hasWord(b.text, a.text):
+	switch edits := editsWithin(a, b, allowed); {
+	case edits <= 1 && b.length >= 3:
 		return near
-	case edits <= allowed && a.length >= 5, a.length >= 4 && within && strings.HasPrefix(b.text, a.text),
-		kind == Given && normalise.OfOneName(a.text, b.text):
+	case edits <= allowed && a.length >= 5, a.length >= 4 && a.within(b) && strings.HasPrefix(b.text, a.text):
 		return loose
 	}
 	return different
 }
 
-// familiar reports whether a given name is the initial or a nickname of one that is no shorter, or the other way round.
-func familiar(a, b *value) bool {
-	return a.length == 1 && strings.HasPrefix(b.text, a.text) || normalise.ShortFor(a.text, b.text) || normalise.ShortFor(b.text, a.text)
-}
+// within is false if the value has a character that another lacks. That spares most pairs a look at their texts.
+func (v *value) within(other *value) bool { return v.letters&^other.letters == 0 }
 
-// hasWord reports whether a name of several words ends or begins with a shorter name.
-func hasWord(name, part string) bool {
-	before, ends := strings.CutSuffix(name, part)
-	after, begins := strings.CutPrefix(name, part)
-	return ends && strings.HasSuffix(before, " ") || begins && strings.HasPrefix(after, " ")
+// dayForMonth reports whether one ISO date is another with its day and month swapped.
+func dayForMonth(a, b string) bool {
+	return len(a) == len(time.DateOnly) && len(b) == len(a) && a[:5] == b[:5] && a[5:7] == b[8:] && a[8:] == b[5:7]
 }
 
 // editsWithin counts the characters added, dropped, changed or swapped between a value and one that is no shorter.
@@ -162,6 +167,9 @@ func (g *groups) agreeIn(column int, a, b int32) agreement {
 		if best.level <= different {
 			best = g.misplaced(best, a, b, column, partner)
 		}
+	}
+	if c.kind == Given && g.marks(a).contradict(g.marks(b)) {
+		return agreement{different, 1, 1}
 	}
 	return best
 }

@@ -37,6 +37,7 @@ type groups struct {
 
 type joined struct {
 	values [][]int32 // by column
+	marks  Marks
 	score  Score
 }
 
@@ -83,6 +84,13 @@ func (g *groups) values(group int32, column int) []int32 {
 		return cells[column : column+1 : column+1]
 	}
 	return nil
+}
+
+func (g *groups) marks(group int32) Marks {
+	if j := g.joined[group]; j != nil {
+		return j.marks
+	}
+	return g.rows[group].marks
 }
 
 // count works out how many groups hold each value.
@@ -145,13 +153,16 @@ func (g *groups) join(a, b int32, pair []agreement, score Score) {
 	if g.usualness(b, pair) > g.usualness(a, pair) {
 		a, b = b, a
 	}
-	both := &joined{make([][]int32, len(g.columns)), score}
-	for i := range g.columns {
+	both := &joined{make([][]int32, len(g.columns)), g.marks(a) | g.marks(b), score}
+	for i, c := range g.columns {
 		both.values[i] = g.values(a, i)
 		for _, place := range g.values(b, i) {
 			if pair[i].level != swapped && len(both.values[i]) < mostValues && !slices.Contains(both.values[i], place) {
 				both.values[i] = append(both.values[i], place)
 			}
+		}
+		if c.kind == Given && len(both.values[i]) > 1 {
+			both.values[i] = c.inFull(both.values[i])
 		}
 	}
 	more := 1

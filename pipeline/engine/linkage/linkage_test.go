@@ -58,7 +58,9 @@ func (*meter) Compared(int, int) {}
 func tableOf(rows [][]string) *Table {
 	table := NewTable(kinds, new(meter))
 	for _, r := range rows {
-		table.Add(r[0], r[1:])
+		given, title := Bare(r[1])
+		family, suffix := Bare(r[2])
+		table.Add(r[0], append([]string{given, family}, r[3:]...), title|suffix)
 	}
 	return table
 }
@@ -102,6 +104,13 @@ func TestSmallTables(t *testing.T) {
 		{"swapped names", "b,hartley,william,1961-04-09,4 mill ln,,cork", "[[a b]]"},
 		{"typing errors", "b,willaim,hartly,1961-04-09,4 mill ln,851234576,cork", "[[a b]]"},
 		{"moved house", "b,william,hartley,1961-04-09,9 quay st,851234567,sligo", "[[a b]]"},
+		{"day for month", "b,william,hartley,1961-09-04,4 mill ln,851234567,cork", "[[a b]]"},
+		{"title and middle name", "b,dr william,james hartley,1961-04-09,4 mill ln,,cork", "[[a b]]"},
+		{"middle initial", "b,ann,marie oakes,,7 weir rd,,cork;c,ann,m oakes,,7 weir rd,,cork", "[[b c]]"},
+		{"father and son", "b,tom,oakes sr,,7 weir rd,871112222,cork;c,tom,oakes jr,,7 weir rd,871112222,cork", "[]"},
+		{"Mr and Mrs", "b,mr j,oakes,,7 weir rd,871112222,cork;c,mrs j,oakes,,7 weir rd,871112222,cork", "[]"},
+		{"brother and sister", "b,daniel,oakes,,7 weir rd,871112222,cork;c,daniela,oakes,,7 weir rd,871112222,cork", "[]"},
+		{"an initial like two people", "b,j,oakes,,7 weir rd,871112222,cork;c,john,oakes,,7 weir rd,871112222,cork;d,jane,oakes,,7 weir rd,871112222,cork", "[[b c]]"},
 		{"wife", "b,susan,hartley,1964-11-23,4 mill ln,851234567,cork", "[]"},
 		{"twin", "b,susan,hartley,1961-04-09,4 mill ln,851234567,cork", "[]"},
 		{"son of the same name", "b,william,hartley,1990-12-30,4 mill ln,851234567,cork", "[]"},

@@ -17,7 +17,7 @@ var (
 	assumedOfStrangers  = chances{different: 0.98, loose: 0.01, swapped: 0.002, near: 0.003, equal: 0.005}
 	// Relatives share a name, a birthday or a mailbox now and then. In columns of other kinds they agree as duplicates do.
 	ofRelatives = [Shared + 1]chances{
-		Given:      {different: 0.955, loose: 0.02, swapped: 0.001, near: 0.004, equal: 0.02},
+		Given:      {different: 0.955, loose: 0.02, swapped: 0.0003, near: 0.004, equal: 0.02},
 		Born:       {different: 0.93, loose: 0.05, near: 0.01, equal: 0.01},
 		Email:      {different: 0.78, loose: 0.1, near: 0.02, equal: 0.1},
 		Identifier: {different: 0.97, loose: 0.02, near: 0.009, equal: 0.001},

@@ -38,7 +38,7 @@ type Meter interface {
 
 // What the parts of a table take, in bytes, with the room that slices and maps keep free.
 const (
-	bytesPerRow    = 96 // with its place in the groups and the blocks
+	bytesPerRow    = 104 // with its place in the groups and the blocks
 	bytesPerCell   = 4
 	bytesPerValue  = 44
 	bytesPerPlace  = 40 // until the table is sealed
@@ -55,6 +55,7 @@ type Table struct {
 
 type row struct {
 	key   string
+	marks Marks
 	cells []int32 // places in each column's values; 0 where the row has none
 }
 
@@ -72,8 +73,7 @@ func NewTable(kinds []Kind, meter Meter) *Table {
 	for i, kind := range kinds {
 		c := &column{kind: kind, places: map[string]int32{"": 0}, values: make([]value, 1)}
 		for j, other := range kinds {
-			names := kind == Given && other == Family || kind == Family && other == Given
-			if names || kind == Address && other == Address && (j == i-1 || j == i+1) {
+			if i != j && mistakable(kind, other, j == i-1 || j == i+1) {
 				c.partners = append(c.partners, j)
 			}
 		}
@@ -82,10 +82,25 @@ func NewTable(kinds []Kind, meter Meter) *Table {
 	return t
 }
 
+// mistakable reports whether people type into a column of one kind what belongs in another.
+func mistakable(kind, other Kind, neighbours bool) bool {
+	switch kind {
+	case Given:
+		return other == Family
+	case Family:
+		return other == Given
+	case Address:
+		return other == kind && neighbours
+	case Email, Shared:
+		return other == kind
+	}
+	return false
+}
+
 // Add adds a row under a key that no other has. Its texts are in normal form, one for each column, and empty where it has none.
-func (t *Table) Add(key string, texts []string) {
+func (t *Table) Add(key string, texts []string, marks Marks) {
 	bytes := bytesPerRow + len(key) + bytesPerCell*len(texts)
-	r := row{strings.Clone(key), make([]int32, len(texts))}
+	r := row{strings.Clone(key), marks, make([]int32, len(texts))}
 	for i, text := range texts {
 		c := t.columns[i]
 		place, known := c.places[text]

@@ -58,11 +58,16 @@ func entityOf(l *policy.Leaf) *policy.Entity { return l.Fields[0].Record.Entity 
 // takesPart reports whether a field is in the caller's replies in some form, and describes the subject itself.
 func takesPart(grant *policy.Grant, view *policy.View, l *policy.Leaf) bool {
 	return l.Attribute != nil && view.Has(l) && grant.Sees(l) && !l.IsKey() && !slices.ContainsFunc(l.Fields, func(f *policy.Field) bool {
-		return !grant.Action(f).Shown() || f.Class.Unnamed() || f.Class == policy.FreeText || f.Person != ""
+		return !grant.Action(f).Shown() || f.Class.Unnamed() || f.Class == policy.FreeText || ofAnother(f)
 	})
 }
 
-// withLeaf adds a field to the column of its name or else its namespace, or to a new one.
+// ofAnother reports whether a field is about someone else. A second name or birthday is taken to be, and a second phone or address is not.
+func ofAnother(f *policy.Field) bool {
+	return f.About != "" || f.Person != "" && (f.Namespace.Person() || f.Namespace == normalise.DateOfBirth)
+}
+
+// withLeaf adds a field to the column of its name, or else of its namespace and comparison, or to a new one.
 // Two fields of one record, such as a street and a town, never share a column.
 func withLeaf(columns []*matchColumn, l *policy.Leaf, namespace normalise.Namespace) []*matchColumn {
 	fits := func(c *matchColumn) bool {
@@ -72,8 +77,8 @@ func withLeaf(columns []*matchColumn, l *policy.Leaf, namespace normalise.Namesp
 			})
 	}
 	i := slices.IndexFunc(columns, func(c *matchColumn) bool { return c.leaves[0].Name == l.Name && fits(c) })
-	if i < 0 && namespace != "" {
-		i = slices.IndexFunc(columns, fits)
+	if compared := l.Fields[0].Person; i < 0 && (namespace != "" || compared != "") {
+		i = slices.IndexFunc(columns, func(c *matchColumn) bool { return c.leaves[0].Fields[0].Person == compared && fits(c) })
 	}
 	if i >= 0 {
 		columns[i].leaves = append(columns[i].leaves, l)
@@ -83,8 +88,8 @@ func withLeaf(columns []*matchColumn, l *policy.Leaf, namespace normalise.Namesp
 	return append(columns, &matchColumn{namespace, cmp.Or(matchKinds[namespace], byClass[l.Fields[0].Class]), []*policy.Leaf{l}})
 }
 
-// text returns a subject's value in normal form, or "".
-func (c *matchColumn) text(s *Subject, of side) string {
+// text returns a subject's value in normal form, or "", and what the titles and suffixes of a name say.
+func (c *matchColumn) text(s *Subject, of side) (string, linkage.Marks) {
 	var one [1]golden.Cell
 	for _, l := range c.leaves {
 		if entityOf(l) != of.entity {
@@ -96,24 +101,24 @@ func (c *matchColumn) text(s *Subject, of side) string {
 			}
 		}
 	}
-	return ""
+	return "", 0
 }
 
-// part returns a cell's normal form or, of a full name, the column's part of it. A lone word is a family name.
-func (c *matchColumn) part(cell golden.Cell) string {
-	key := cell.Key()
+// part is text for one cell. Of a full name it returns the column's part, and a lone word is a family name.
+func (c *matchColumn) part(cell golden.Cell) (string, linkage.Marks) {
+	if !cell.Field.Namespace.Person() {
+		return cell.Key(), 0
+	}
+	name, marks := linkage.Bare(cell.Key())
 	if cell.Field.Namespace != normalise.PersonName {
-		return key
+		return name, marks
 	}
-	given, family, several := strings.Cut(key, " ")
-	for several && normalise.Title(given) {
-		given, family, several = strings.Cut(family, " ")
-	}
+	given, family, several := strings.Cut(name, " ")
 	if !several {
 		given, family = "", given
 	}
 	if c.kind == linkage.Given {
-		return given
+		return given, marks
 	}
-	return family
+	return family, marks
 }

@@ -144,10 +144,12 @@ func (m *matcher) readAll() *linkage.Table {
 	table := linkage.NewTable(kinds, m)
 	for i, of := range m.sides {
 		whole := m.scan(m.finder(i, new(query.Filter)), func(s *Subject) {
+			var all linkage.Marks
 			for j, c := range m.columns {
-				texts[j] = c.text(s, of)
+				text, marks := c.text(s, of)
+				texts[j], all = text, all|marks
 			}
-			table.Add(matchKey(i, s), texts)
+			table.Add(matchKey(i, s), texts, all)
 			m.Facts.Totalled++
 		})
 		if !whole {
