@@ -101,7 +101,7 @@ func (b *Broker) openEmbedded(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	options := embedded.Options{State: b.StateDir(), Log: b.log, Connecting: b.readLosses}
+	options := embedded.Options{State: b.StateDir(), Whole: b.options.Config.Copy != "", Log: b.log, Connecting: b.readLosses}
 	if options.Copy, err = b.copyDir(); err != nil {
 		return err
 	}

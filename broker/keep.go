@@ -70,16 +70,20 @@ func (b *Broker) keep(ctx context.Context, stream string, sequence uint64) error
 
 // Purge removes messages from a stream on disk, and from its second copy.
 func (b *Broker) Purge(ctx context.Context, name string, which jetstream.StreamPurgeOpt) error {
-	return b.Retry(ctx, func(ctx context.Context) error {
+	announce := func(begins bool) error {
+		return b.askKeeper(ctx, func(ctx context.Context) error { return b.member.Purging(ctx, b.conn, name, begins) })
+	}
+	if err := announce(true); err != nil {
+		return err
+	}
+	err := b.Retry(ctx, func(ctx context.Context) error {
 		stream, err := b.js.Stream(ctx, name)
-		if err == nil {
-			err = stream.Purge(ctx, which)
-		}
 		if err != nil {
 			return err
 		}
-		return b.keep(ctx, name, 0)
+		return stream.Purge(ctx, which)
 	})
+	return errors.Join(err, announce(false))
 }
 
 // Keep returns once the embedded store's second copy follows all that was done to a
@@ -99,15 +103,19 @@ const (
 	longestRestart = 10 * time.Minute
 )
 
-// checkStore has no time limit, which rules out Retry.
 func (b *Broker) checkStore(ctx context.Context, thorough bool) error {
+	return b.askKeeper(ctx, func(ctx context.Context) error { return b.member.Check(ctx, b.conn, thorough) })
+}
+
+// askKeeper is for work on the embedded store's files. That has no time limit, which rules out Retry.
+func (b *Broker) askKeeper(ctx context.Context, ask func(context.Context) error) error {
 	if !b.Embedded() {
 		return nil
 	}
 	for restarts := 0; ; restarts++ {
 		state := b.link.state.Load()
 		session, release := during(ctx, state.session)
-		err := b.member.Check(session, b.conn, thorough)
+		err := ask(session)
 		release()
 		lost := errors.Is(err, embedded.ErrRestarting) || state.session.Err() != nil || !b.conn.IsConnected()
 		if err == nil || !lost || restarts == maxRestarts {

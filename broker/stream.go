@@ -54,6 +54,26 @@ func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) 
 	return stream, nil
 }
 
+// Tune gives an older stream of the embedded broker those settings of want that only save space or time.
+// Compression begins at the server's next start. The stream works as well if this fails.
+func (b *Broker) Tune(ctx context.Context, want jetstream.StreamConfig) {
+	if !b.Embedded() || cmp.Or(b.Damage(), b.CheckSpace()) != nil {
+		return
+	}
+	err := b.Retry(ctx, func(ctx context.Context) error {
+		info, err := b.LedStream(ctx, want.Name)
+		if err != nil || info.Config.Compression == want.Compression && info.Config.AllowAtomicPublish == want.AllowAtomicPublish {
+			return err
+		}
+		info.Config.Compression, info.Config.AllowAtomicPublish = want.Compression, want.AllowAtomicPublish
+		_, err = b.js.UpdateStream(ctx, info.Config)
+		return err
+	})
+	if err != nil {
+		b.log.Debug().Err(err).Str("stream", want.Name).Msg("cannot update the stream's settings")
+	}
+}
+
 func (b *Broker) createStream(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {
 	stream, err := b.js.CreateStream(ctx, want)
 	if hasCode(err, noPeers) && want.Storage == jetstream.MemoryStorage {

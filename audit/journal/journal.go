@@ -113,6 +113,7 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 	if _, err := j.catchUp(ctx, whenDue); errors.Is(err, broker.ErrDown) || ctx.Err() != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
+	b.Tune(ctx, j.events.config)
 
 	life := context.WithoutCancel(ctx)
 	a := appender{Journal: j, writer: newWriter()}

@@ -44,7 +44,7 @@ const (
 func streamConfig(name, subjects string) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name: name, Subjects: []string{subjects}, Storage: jetstream.FileStorage,
-		Discard: jetstream.DiscardNew, DenyDelete: true, AllowDirect: true,
+		Discard: jetstream.DiscardNew, DenyDelete: true, AllowDirect: true, Compression: jetstream.S2Compression,
 	}
 }
 

@@ -76,6 +76,7 @@ func HasStore(state string) (bool, error) {
 type Options struct {
 	State string
 	Copy  string // the folder of the store's second copy
+	Whole bool   // see mend.Options
 	Log   zerolog.Logger
 	// Connecting is called before each connection to a server, which may have mended the store.
 	Connecting func()

@@ -64,7 +64,9 @@ func startHost(options Options, thorough bool) (*host, error) {
 		return nil, fmt.Errorf("remove the last broker's address: %w", err)
 	}
 	killed := err == nil
-	guard, err := mend.Open(context.Background(), mend.Options{State: state, Copy: options.Copy, Log: log, Thorough: thorough || killed})
+	guard, err := mend.Open(context.Background(), mend.Options{
+		State: state, Copy: options.Copy, Whole: options.Whole, Log: log, Thorough: thorough || killed,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("check the store in %s: %w", state, err)
 	}

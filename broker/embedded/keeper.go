@@ -20,6 +20,7 @@ import (
 const (
 	keepSubject      = "scrim.files.keep"  // "STREAM SEQUENCE"
 	checkSubject     = "scrim.files.check" // "true" for a thorough check
+	purgeSubject     = "scrim.files.purge" // "STREAM true" before it, and "STREAM false" after
 	restartingAnswer = "restarting"
 )
 
@@ -47,6 +48,14 @@ func (m *Member) Check(ctx context.Context, conn *nats.Conn, thorough bool) erro
 		return h.keeper.work(func() error { return h.keeper.guard.Check(ctx, thorough) })
 	}
 	return ask(ctx, conn, checkSubject, strconv.FormatBool(thorough))
+}
+
+// Purging says that a purge of a stream begins, or has ended. It reads all of that stream, and damage gives ErrRestarting.
+func (m *Member) Purging(ctx context.Context, conn *nats.Conn, stream string, begins bool) error {
+	if h := m.hosting.Load(); h != nil {
+		return h.keeper.work(func() error { return h.keeper.guard.Purging(ctx, stream, begins) })
+	}
+	return ask(ctx, conn, purgeSubject, stream+" "+strconv.FormatBool(begins))
 }
 
 func ask(ctx context.Context, conn *nats.Conn, subject, request string) error {
@@ -86,14 +95,14 @@ func (k *keeper) start() (err error) {
 	}
 	k.guard.Start(k)
 	return errors.Join(
-		k.serve(keepSubject, func(request string) error {
-			stream, number, _ := strings.Cut(request, " ")
+		k.serveStream(keepSubject, func(stream, number string) error {
 			sequence, err := strconv.ParseUint(number, 10, 64)
-			if err != nil || strings.ContainsAny(stream, `./\`) {
-				return errors.New("the request names no stream and message")
+			if err != nil {
+				return errors.New("the request names no message")
 			}
 			return k.guard.Keep(k.life, stream, sequence)
 		}),
+		k.serveStream(purgeSubject, func(stream, begins string) error { return k.guard.Purging(k.life, stream, begins == "true") }),
 		k.serve(checkSubject, func(request string) error { return k.guard.Check(k.life, request == "true") }),
 		k.conn.Flush(),
 	)
@@ -131,6 +140,16 @@ func (k *keeper) serve(subject string, do func(request string) error) error {
 		}()
 	})
 	return err
+}
+
+func (k *keeper) serveStream(subject string, do func(stream, rest string) error) error {
+	return k.serve(subject, func(request string) error {
+		stream, rest, _ := strings.Cut(request, " ")
+		if stream == "" || strings.ContainsAny(stream, `./\`) {
+			return errors.New("the request names no stream")
+		}
+		return do(stream, rest)
+	})
 }
 
 // stop follows the server a last time, unless that is no longer to be believed. Its guests must have been cut off.

@@ -2,9 +2,10 @@
 // a damaged block short and says nothing.
 //
 // For each stream it keeps a position, which has the length and CRC of every
-// block, and a compressed copy of each block. Before the server starts, it holds
-// the files against the positions, sets damaged ones aside and writes them again
-// from their copies. While the server runs, it follows what the server writes and
+// block, and either a compressed copy of the block or a parity of its group.
+// Before the server starts, it holds the files against the positions, sets
+// damaged ones aside and writes them again from those.
+// While the server runs, it follows what the server writes and
 // only reports damage. It works on files, and so serves every stream alike.
 package mend
 
@@ -43,6 +44,8 @@ type Options struct {
 	State string
 	Copy  string // a folder of this store's alone
 	Log   zerolog.Logger
+	// Whole keeps a copy of every block and no parity, so that the copy outlives the store's disk.
+	Whole bool
 	// Thorough has all of the audit log read, as the server itself does after a crash.
 	Thorough bool
 }
@@ -82,6 +85,7 @@ func Open(ctx context.Context, options Options) (*Guard, error) {
 		if err := s.open(ctx); err != nil {
 			return fmt.Errorf("check stream %s: %w", s.name, err)
 		}
+		s.changed, s.position.Purging = s.changed || s.position.Purging, false
 		s.copyFailed(s.save())
 		return nil
 	})
@@ -104,7 +108,7 @@ func (g *Guard) stream(name string) *stream {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.streams[name] == nil {
-		g.streams[name] = &stream{Guard: g, name: name, position: position{V: positionVersion, Blocks: map[uint32]*block{}}}
+		g.streams[name] = &stream{Guard: g, name: name, position: newPosition()}
 	}
 	return g.streams[name]
 }
@@ -160,6 +164,9 @@ func (s *stream) open(ctx context.Context) error {
 			s.copyFailed(os.Remove(s.copyPath(n)))
 		}
 	}
+	for group := range s.Parities {
+		s.checkParity(group, glance)
+	}
 	found, thorough := s.found, s.options.Thorough || !s.indexed()
 	if err := s.openBlocks(ctx, thorough); err != nil || s.found == found || thorough {
 		return err
@@ -174,13 +181,25 @@ func (s *stream) openBlocks(ctx context.Context, thorough bool) error {
 		if thorough {
 			how = readBlock
 		}
-		info, _ := os.Stat(s.copyPath(n))
-		if b := s.Blocks[n]; b != nil && (info == nil && b.Size > 0 && s.copiesAtStart.Load() < maxCopiesAtStart || info != nil && info.Size() != b.Copy) {
+		if s.copyDiffers(n) {
 			how = readBoth
 		}
 		err = s.inspect(ctx, n, how)
 	}
 	return err
+}
+
+// copyDiffers reports whether a block's copy is not as its position says, or should be made now.
+func (s *stream) copyDiffers(n uint32) bool {
+	b := s.Blocks[n]
+	if b == nil || s.inParity(n) {
+		return false
+	}
+	info, err := os.Stat(s.copyPath(n))
+	if err != nil {
+		return b.Size > 0 && s.copiesAtStart.Load() < maxCopiesAtStart
+	}
+	return info.Size() != b.Copy
 }
 
 // usualDepth is how closely a block is looked at before a process relies on it.

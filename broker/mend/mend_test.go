@@ -34,11 +34,16 @@ func check(t testing.TB, err error) {
 type store struct {
 	t       *testing.T
 	options broker.Options
+	config  jetstream.StreamConfig
 	*broker.Broker
 }
 
 func newStore(t *testing.T, config broker.Config) *store {
-	s := &store{t: t, options: broker.Options{State: t.TempDir(), Config: config, Log: zerolog.Nop()}}
+	return openStore(t, config, jetstream.StreamConfig{Name: streamName, Subjects: []string{"test.*"}, MaxMsgsPerSubject: 1})
+}
+
+func openStore(t *testing.T, config broker.Config, stream jetstream.StreamConfig) *store {
+	s := &store{t: t, config: stream, options: broker.Options{State: t.TempDir(), Config: config, Log: zerolog.Nop()}}
 	s.start()
 	must.Get(s.stream())
 	return s
@@ -47,7 +52,7 @@ func newStore(t *testing.T, config broker.Config) *store {
 func (s *store) start() { s.Broker = brokertest.With(s.t, s.options) }
 
 func (s *store) stream() (jetstream.Stream, error) {
-	return s.EnsureStream(s.t.Context(), jetstream.StreamConfig{Name: streamName, Subjects: []string{"test.*"}, MaxMsgsPerSubject: 1})
+	return s.EnsureStream(s.t.Context(), s.config)
 }
 
 func (s *store) put(key string, value []byte) {
@@ -94,8 +99,12 @@ func rot(t *testing.T, path string, at int) {
 
 // reopen runs the check that precedes a start.
 func (s *store) reopen() error {
-	_, err := mend.Open(s.t.Context(), mend.Options{State: s.options.State, Copy: filepath.Join(s.options.State, broker.CopyDir), Log: zerolog.Nop()})
+	_, err := mend.Open(s.t.Context(), s.guardOptions())
 	return err
+}
+
+func (s *store) guardOptions() mend.Options {
+	return mend.Options{State: s.options.State, Copy: filepath.Join(s.options.State, broker.CopyDir), Log: zerolog.Nop()}
 }
 
 func TestAFlipOrCutInAnyPartOfARecordIsMended(t *testing.T) {

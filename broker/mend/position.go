@@ -2,6 +2,7 @@ package mend
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,26 +22,43 @@ type position struct {
 	V      int               `json:"v"`
 	Meta   string            `json:"meta"` // the stream's settings, as NATS stores them
 	Blocks map[uint32]*block `json:"blocks"`
+
+	Parities map[uint32]parity `json:"parities"` // by group
+	Purging  bool              `json:"purging"`  // NATS was asked to remove messages, and may not have finished
+}
+
+func newPosition() position {
+	return position{V: positionVersion, Blocks: map[uint32]*block{}, Parities: map[uint32]parity{}}
 }
 
 // A block is what is known of one file of messages.
 type block struct {
 	extent
-	Modified int64 `json:"modified"` // the file's time when it was last read, in nanoseconds
-	Copy     int64 `json:"copy"`     // the length of a copy that holds all of the extent, or 0
+	Packed   sum   `json:"packed,omitzero"` // of the file, if NATS has compressed it
+	Modified int64 `json:"modified"`        // the file's time when it was last read, in nanoseconds
+	Copy     int64 `json:"copy"`            // the length of a copy that holds all of the extent, or 0
 
 	file     os.FileInfo // as it was last read
 	unsynced bool        // the copy has pieces that may not be on the disk yet
 }
 
-func newBlock(file os.FileInfo) *block {
-	return &block{Modified: file.ModTime().UnixNano(), file: file}
+// stored describes the block's file.
+func (b *block) stored() sum { return cmp.Or(b.Packed, b.sum) }
+
+// A sum describes some bytes.
+type sum struct {
+	Size int    `json:"size"`
+	CRC  uint32 `json:"crc"`
 }
+
+func sumOf(data []byte) sum { return sum{len(data), extendCRC(0, data)} }
+
+// starts reports whether data starts with those bytes.
+func (s sum) starts(data []byte) bool { return len(data) >= s.Size && sumOf(data[:s.Size]) == s }
 
 // An extent describes the records with which a block starts.
 type extent struct {
-	Size     int    `json:"size"`
-	CRC      uint32 `json:"crc"`
+	sum
 	End      uint64 `json:"end,string"` // the last record's checksum
 	First    uint64 `json:"first"`      // the lowest and highest sequence numbers
 	Last     uint64 `json:"last"`
@@ -60,11 +78,6 @@ func (e extent) with(records []record) extent {
 	return e
 }
 
-// starts reports whether data starts with what the extent describes.
-func (e extent) starts(data []byte) bool {
-	return len(data) >= e.Size && extendCRC(0, data[:e.Size]) == e.CRC
-}
-
 func crcLine(line []byte) []byte { return fmt.Appendf(nil, "%08x\n", extendCRC(0, line)) }
 
 // readPosition returns nil for a file that is absent or damaged.
@@ -74,7 +87,7 @@ func readPosition(path string) (*position, error) {
 	if err != nil || !bytes.Equal(sum, crcLine(line)) {
 		return nil, err
 	}
-	p := new(position)
+	p := new(newPosition())
 	if json.Unmarshal(line, p) != nil || p.V != positionVersion {
 		return nil, fmt.Errorf("%s has version %d and this Scrim reads %d: upgrade Scrim", path, p.V, positionVersion)
 	}

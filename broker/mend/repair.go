@@ -7,14 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 )
 
 // ErrDamaged means that a file of the running server is damaged. Stop the server, and open the store again.
 var ErrDamaged = errors.New("a file of the broker's store is damaged")
-
-// isUnreadable reports a read that the disk itself failed, which counts as a file with nothing in it.
-func isUnreadable(err error) bool { return errors.Is(err, syscall.EIO) }
 
 // damaged mends a block as far as it can, which is possible only while no server runs.
 func (s *stream) damaged(n uint32, e *evidence) error {
@@ -27,23 +23,27 @@ func (s *stream) damaged(n uint32, e *evidence) error {
 	if lost > 0 && len(e.file) > e.known.Size && !bytes.HasSuffix(e.file, le.AppendUint64(nil, now.End)) {
 		notice.Last++ // the file ends in a message that was not known
 	}
-	if err := s.report(notice, e.file); err != nil {
+	if err := s.report(notice, e.raw); err != nil {
 		return err
 	}
 	if err := unlessMissing(os.Remove(s.path(blocksDir, indexFile))); err != nil {
 		return err
 	}
+	file := blockFile{raw: e.original}
+	if e.original == nil || len(records) > len(e.records) {
+		file.raw = join(records)
+	}
 	// The commit point. After a crash before it, the next start finds the same damage.
-	if err := writeFile(s.blockPath(n), join(records)); err != nil {
+	if err := writeFile(s.blockPath(n), file.raw); err != nil {
 		return err
 	}
 	s.found++
 	if err := s.forget(n); err != nil {
 		return err
 	}
-	info, err := os.Stat(s.blockPath(n))
-	if err == nil {
-		s.adopt(n, records, info)
+	var err error
+	if file.info, err = os.Stat(s.blockPath(n)); err == nil {
+		s.adopt(n, records, file)
 	}
 	return err
 }
@@ -90,6 +90,7 @@ func (s *stream) abandon(meta []byte) error {
 	notice := Notice{Stream: s.name, File: metaFile}
 	for _, n := range numbers {
 		data, readErr := readIfThere(s.blockPath(n))
+		data, _ = unpack(data)
 		records, _ := newParser(s.name, n).salvage(data)
 		notice.Lost, err = notice.Lost+extent{}.with(records).Messages, errors.Join(err, readErr)
 	}

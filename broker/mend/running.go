@@ -16,8 +16,9 @@ const (
 	followEvery    = time.Second
 	// saveEvery is how far a position, and the syncing of the copies, may be behind.
 	saveEvery = 5 * time.Second
-	// watchedBlocks is how many of a stream's newest blocks are glanced at each time.
-	watchedBlocks = 8
+	// watchedBlocks is how many of a stream's newest blocks are glanced at where time is short.
+	watchedBlocks = 2
+	everything    = math.MaxInt
 	// The background pass reads one block in each passPause, and rests between two passes.
 	passPause = time.Second
 	passRest  = time.Minute
@@ -29,7 +30,7 @@ func (g *Guard) Keep(ctx context.Context, name string, sequence uint64) error {
 	s := g.stream(name)
 	return s.locked(func() error {
 		if sequence == 0 {
-			return s.follow(ctx, math.MaxInt)
+			return s.follow(ctx, everything)
 		}
 		if err := s.reach(ctx, sequence); err != nil {
 			return err
@@ -76,6 +77,14 @@ func (s *stream) follow(ctx context.Context, watched int) error {
 	return s.followBlocks(ctx, watched)
 }
 
+// followAll follows every block, and writes at most so many parities.
+func (s *stream) followAll(ctx context.Context, parities int) error {
+	if err := s.follow(ctx, everything); err != nil {
+		return err
+	}
+	return s.cover(ctx, parities)
+}
+
 func (s *stream) followBlocks(ctx context.Context, watched int) error {
 	numbers, there, err := s.list()
 	for i := 0; i < len(numbers) && err == nil; i++ {
@@ -105,7 +114,7 @@ func (s *stream) followDeletion(ctx context.Context, watched int) error {
 func (g *Guard) Follow(ctx context.Context) error {
 	g.discover(g.streamsDir)
 	return g.each(func(s *stream) error {
-		err := s.follow(ctx, watchedBlocks)
+		err := s.followAll(ctx, 1)
 		if err == nil && time.Since(s.savedAt) >= saveEvery {
 			s.copyFailed(s.save()) // a full disk must not stop a check, which every command asks for
 		}
@@ -113,7 +122,7 @@ func (g *Guard) Follow(ctx context.Context) error {
 	})
 }
 
-// Check reads what Open reads, or with thorough every block and every copy.
+// Check reads what Open reads, or with thorough every block, copy and parity.
 func (g *Guard) Check(ctx context.Context, thorough bool) error {
 	return g.pass(ctx, func(s *stream, last bool) (depth, error) {
 		if thorough {
@@ -129,25 +138,29 @@ func (g *Guard) pass(ctx context.Context, next func(s *stream, last bool) (depth
 		return err
 	}
 	for _, s := range g.all() {
-		var numbers []uint32
-		err := s.locked(func() (err error) {
-			numbers, _, err = s.list()
-			return err
-		})
-		for _, n := range slices.Backward(numbers) {
-			var how depth
-			if err == nil {
-				how, err = next(s, n == numbers[len(numbers)-1])
-			}
-			if err == nil {
-				err = s.locked(func() error { return s.inspectAgain(ctx, n, how) })
-			}
-		}
-		if err != nil {
+		if err := s.pass(ctx, next); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *stream) pass(ctx context.Context, next func(s *stream, last bool) (depth, error)) error {
+	var numbers []uint32
+	err := s.locked(func() (err error) {
+		numbers, _, err = s.list()
+		return err
+	})
+	for _, n := range slices.Backward(numbers) {
+		var how depth
+		if err == nil {
+			how, err = next(s, n == numbers[len(numbers)-1])
+		}
+		if err == nil {
+			err = s.locked(func() error { return s.inspectAgain(ctx, n, how) })
+		}
+	}
+	return err
 }
 
 // inspectAgain is inspect for a block that may have gone, with its stream, since it was listed.
@@ -157,6 +170,13 @@ func (s *stream) inspectAgain(ctx context.Context, n uint32, how depth) error {
 	}
 	if _, err := s.followMeta(); err != nil || s.Blocks[n] == nil {
 		return err
+	}
+	group, place := groupOf(n)
+	members := s.Parities[group].Members
+	if how == readBoth && s.inParity(n) && !slices.ContainsFunc(members[place+1:], func(m sum) bool { return m.Size > 0 }) {
+		if s.checkParity(group, how); !s.inParity(n) {
+			return s.cover(ctx, 1)
+		}
 	}
 	return s.inspect(ctx, n, how)
 }
@@ -176,7 +196,7 @@ func (g *Guard) Watch(ctx context.Context) error {
 				return nil
 			case <-log.C:
 				s := g.stream(LogStream)
-				err = s.locked(func() error { return s.follow(ctx, 2) })
+				err = s.locked(func() error { return s.follow(ctx, watchedBlocks) })
 			case <-all.C:
 				err = g.Follow(ctx)
 			}

@@ -39,9 +39,10 @@ type stream struct {
 	mu sync.Mutex
 	position
 	compressor
-	changed  bool // since the position was saved
-	savedAt  time.Time
-	copiedAt time.Time
+	changed   bool // since the position was saved
+	savedAt   time.Time
+	copiedAt  time.Time
+	refusedAt time.Time // when a parity could not be written
 }
 
 func (s *stream) path(names ...string) string {
@@ -116,7 +117,7 @@ func (s *stream) forget(numbers ...uint32) error {
 
 // reset lets go of a stream that NATS has deleted.
 func (s *stream) reset() error {
-	s.position = position{V: positionVersion, Blocks: map[uint32]*block{}}
+	s.position = newPosition()
 	own, beside := s.positionPaths()
 	if err := unlessMissing(os.Remove(own)); err != nil {
 		return err
@@ -181,7 +182,7 @@ func (s *stream) followMeta() (sound bool, err error) {
 	if meta == s.Meta {
 		return true, nil
 	}
-	if s.Meta != "" && !created(meta).Equal(created(s.Meta)) { // another stream of the same name
+	if s.Meta != "" && !parseMeta(meta).Created.Equal(parseMeta(s.Meta).Created) { // another stream of the same name
 		if err := s.reset(); err != nil {
 			return false, err
 		}
@@ -190,8 +191,15 @@ func (s *stream) followMeta() (sound bool, err error) {
 	return true, s.save()
 }
 
-func created(meta string) time.Time {
-	var stream struct{ Created time.Time }
-	_ = json.Unmarshal([]byte(meta), &stream) // it has matched its checksum
-	return stream.Created
+// settings are those of a stream that bear on its files.
+type settings struct {
+	Created           time.Time
+	MaxAge            int64  `json:"max_age"`
+	MaxMsgsPerSubject int64  `json:"max_msgs_per_subject"`
+	Compression       string `json:"compression"`
+}
+
+func parseMeta(meta string) (s settings) {
+	_ = json.Unmarshal([]byte(meta), &s) // it has matched its checksum
+	return s
 }

@@ -75,20 +75,6 @@ func peerCalls(tools ...string) task {
 	}
 }
 
-// copyShare returns the size of the second copy and the positions, as a percentage of the store's.
-func copyShare(home *product.Home) float64 {
-	size := func(name string) (bytes float64) {
-		_ = filepath.Walk(home.Path("state/"+name), func(_ string, info os.FileInfo, err error) error { // a file may go meanwhile
-			if err == nil && !info.IsDir() {
-				bytes += float64(info.Size())
-			}
-			return nil
-		})
-		return bytes
-	}
-	return 100 * (size("copy") + size("positions")) / size("jetstream")
-}
-
 // BenchmarkPeer gives Scrim and a plain MCP data server the same sources and load, in turns.
 func BenchmarkPeer(b *testing.B) {
 	var statements []string

@@ -1,0 +1,47 @@
+package mend
+
+import (
+	"bytes"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// In a stream with compression, NATS packs each finished block into another file:
+//
+//	"cmp" 1 length(varint) an S2 stream of all but the last checksum, that checksum(8)
+//
+// An S2 stream is a run of chunks, of which the first holds s2Magic: kind(1) length(3) CRC(4) data.
+const (
+	packedMagic   = "cmp\x01"
+	s2Magic       = "S2sTwO"
+	chunkHeadSize = 8
+	plainChunk    = 1
+)
+
+// isPacked knows a packed file by either of its marks, since one may be damaged.
+func isPacked(file []byte) bool {
+	return bytes.HasPrefix(file, []byte(packedMagic)) || bytes.Contains(file[:min(len(file), headSize)], []byte(s2Magic))
+}
+
+// unpack returns the records that a block's file holds. If it is packed and damaged, some of them may be wrong or missing.
+func unpack(file []byte) (block []byte, sound bool) {
+	if !isPacked(file) {
+		return file, true
+	}
+	if n, _ := new(server.CompressionInfo).UnmarshalMetadata(file); n > 0 {
+		if block, err := server.S2Compression.Decompress(file[n:]); err == nil {
+			return block, true
+		}
+	}
+	_, rest, _ := bytes.Cut(file, []byte(s2Magic))
+	for len(rest) > chunkHeadSize {
+		end := min(len(rest), max(chunkHeadSize, 4+int(le.Uint32(rest)>>8)))
+		chunk := rest[chunkHeadSize:end]
+		if size, _ := s2.DecodedLen(chunk); rest[0] != plainChunk && size < maxBlock {
+			chunk, _ = s2.Decode(nil, chunk) // nil if it does not decode
+		}
+		block, rest = append(block, chunk...), rest[end:]
+	}
+	return append(block, rest...), false
+}
