@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,13 +46,14 @@ func (b *Broker) Bucket(ctx context.Context, config BucketConfig) (*Bucket, erro
 	// lags may answer.
 	var err error
 	k.stream, err = b.EnsureStream(ctx, jetstream.StreamConfig{
-		Name:              k.name,
-		Subjects:          []string{k.prefix + ">"},
-		MaxMsgsPerSubject: 1,
-		MaxAge:            config.TTL,
-		Discard:           jetstream.DiscardNew,
-		AllowRollup:       true,
-		DenyDelete:        true,
+		Name:               k.name,
+		Subjects:           []string{k.prefix + ">"},
+		MaxMsgsPerSubject:  1,
+		MaxAge:             config.TTL,
+		Discard:            jetstream.DiscardNew,
+		AllowRollup:        true,
+		DenyDelete:         true,
+		AllowAtomicPublish: true,
 	})
 	if err != nil {
 		return nil, err
@@ -219,4 +221,30 @@ func (k *Bucket) Each(ctx context.Context, pattern string, visit func(Entry) err
 		}
 		return visit(entry)
 	})
+}
+
+// RewriteAll replaces the values of the keys that match a pattern with what change makes of them, unless that is nil.
+// It shares its syncs. A key that another writer has changed meanwhile stays as it is, and so may others.
+func (k *Bucket) RewriteAll(ctx context.Context, pattern string, change func(Entry) ([]byte, error)) error {
+	var messages []*nats.Msg
+	err := k.Each(ctx, pattern, func(entry Entry) error {
+		value, err := change(entry)
+		if err != nil || value == nil {
+			return err
+		}
+		m := nats.NewMsg(k.prefix + entry.Key)
+		m.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(entry.Revision, 10))
+		m.Data, err = k.b.sealer.Seal(nil, []byte(m.Subject), value)
+		messages = append(messages, m)
+		return err
+	})
+	if err = cmp.Or(err, k.b.CheckSpace()); err != nil || len(messages) == 0 {
+		return err
+	}
+	want := k.stream.CachedInfo().Config
+	want.AllowAtomicPublish = true
+	if _, err = k.b.StoreAll(ctx, cmp.Or(k.b.Tune(ctx, want), k.stream), messages); IsConflict(err) {
+		return nil
+	}
+	return err
 }

@@ -13,9 +13,10 @@ import (
 const (
 	// A lone server syncs after each message, or a few times for an atomic batch of
 	// any length. A cluster shares its syncs by itself.
-	leastBatch = 12
-	mostBatch  = 500 // the server takes 1,000
-	mostAtOnce = 64
+	leastBatch    = 12
+	mostBatch     = 500 // the server takes 1,000
+	mostAtOnce    = 64
+	batchesAtOnce = 2 // the server stores one at a time, and each must be answered in time
 )
 
 // StoreAll stores messages in a stream, in any order, with as few syncs as it can.
@@ -23,15 +24,15 @@ const (
 func (b *Broker) StoreAll(ctx context.Context, stream jetstream.Stream, messages []*nats.Msg) ([]uint64, error) {
 	sequences := make([]uint64, len(messages))
 	config := stream.CachedInfo().Config
-	size := 1
+	size, atOnce := 1, mostAtOnce
 	if len(messages) >= leastBatch && config.AllowAtomicPublish && config.Replicas <= 1 {
-		size = mostBatch
+		size, atOnce = mostBatch, batchesAtOnce
 	}
 	if len(messages) <= size {
 		return sequences, b.storeBatch(ctx, messages, sequences)
 	}
 	var storing errgroup.Group
-	storing.SetLimit(mostAtOnce)
+	storing.SetLimit(atOnce)
 	for from := 0; from < len(messages); from += size {
 		to := min(from+size, len(messages))
 		storing.Go(func() error { return b.storeBatch(ctx, messages[from:to], sequences[from:to]) })
@@ -48,7 +49,11 @@ func (b *Broker) storeBatch(ctx context.Context, batch []*nats.Msg, sequences []
 		if last > 0 {
 			id := rand.Text()
 			for i, m := range batch {
-				m.Header = nats.Header{"Nats-Batch-Id": {id}, "Nats-Batch-Sequence": {strconv.Itoa(i + 1)}}
+				if m.Header == nil {
+					m.Header = nats.Header{}
+				}
+				m.Header.Set("Nats-Batch-Id", id)
+				m.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
 			}
 			batch[last].Header.Set("Nats-Batch-Commit", "1")
 		}

@@ -54,24 +54,28 @@ func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) 
 	return stream, nil
 }
 
-// Tune gives an older stream of the embedded broker those settings of want that only save space or time.
-// Compression begins at the server's next start. The stream works as well if this fails.
-func (b *Broker) Tune(ctx context.Context, want jetstream.StreamConfig) {
+// Tune gives an older stream of the embedded broker those settings of want that only save space or time, and returns it.
+// Compression begins at the server's next start. It returns nil if it cannot; the stream then works as before.
+func (b *Broker) Tune(ctx context.Context, want jetstream.StreamConfig) (stream jetstream.Stream) {
 	if !b.Embedded() || cmp.Or(b.Damage(), b.CheckSpace()) != nil {
-		return
+		return nil
 	}
-	err := b.Retry(ctx, func(ctx context.Context) error {
-		info, err := b.LedStream(ctx, want.Name)
-		if err != nil || info.Config.Compression == want.Compression && info.Config.AllowAtomicPublish == want.AllowAtomicPublish {
+	err := b.Retry(ctx, func(ctx context.Context) (err error) {
+		if stream, err = b.js.Stream(ctx, want.Name); err != nil {
 			return err
 		}
-		info.Config.Compression, info.Config.AllowAtomicPublish = want.Compression, want.AllowAtomicPublish
-		_, err = b.js.UpdateStream(ctx, info.Config)
+		config := stream.CachedInfo().Config
+		if config.Compression != want.Compression || config.AllowAtomicPublish != want.AllowAtomicPublish {
+			config.Compression, config.AllowAtomicPublish = want.Compression, want.AllowAtomicPublish
+			stream, err = b.js.UpdateStream(ctx, config)
+		}
 		return err
 	})
 	if err != nil {
 		b.log.Debug().Err(err).Str("stream", want.Name).Msg("cannot update the stream's settings")
+		return nil
 	}
+	return stream
 }
 
 func (b *Broker) createStream(ctx context.Context, want jetstream.StreamConfig) (jetstream.Stream, error) {

@@ -110,18 +110,7 @@ func spelled(handle string) string {
 
 // caseOf returns the one case in which any of the handles was released.
 func (o *Operator) caseOf(ctx context.Context, handles []string) (string, error) {
-	var found []string
-	erased, err := o.eachLiveCase(ctx, func(c *cases.Case) error {
-		for _, handle := range handles {
-			if _, err := c.Resolve(ctx, handle); err == nil || errors.Is(err, pseudonym.ErrAmbiguous) {
-				found = append(found, c.Info().Name)
-				break
-			} else if !errors.Is(err, pseudonym.ErrUnknown) {
-				return err
-			}
-		}
-		return nil
-	})
+	found, erased, err := o.parts.Cases.Knowing(ctx, handles)
 	switch {
 	case err != nil:
 		return "", err
@@ -137,18 +126,7 @@ func (o *Operator) caseOf(ctx context.Context, handles []string) (string, error)
 
 // eachLiveCase visits the cases that are not erased, and counts those that are.
 func (o *Operator) eachLiveCase(ctx context.Context, visit func(*cases.Case) error) (erased int, err error) {
-	err = o.parts.Cases.List(ctx, func(info cases.Info) error {
-		if info.Erased() {
-			erased++
-			return nil
-		}
-		c, err := o.parts.Cases.Lookup(ctx, info.Name)
-		if err != nil {
-			return err
-		}
-		return visit(c)
-	})
-	return erased, err
+	return o.parts.Cases.EachLive(ctx, visit)
 }
 
 // resolve looks handles up, and notes in the act those that were really released.

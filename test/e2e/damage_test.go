@@ -18,6 +18,7 @@ import (
 
 var (
 	damagePlaces = flag.Int("damage-places", 12, "how many random places of a state folder to damage")
+	damageCalls  = flag.Int("damage-calls", 220, "how many calls that folder has served: 220 pass the end of a tile, and 8,000 of two blocks")
 	damageSeed   = flag.Uint64("damage-seed", 1, "the seed of those places")
 )
 
@@ -69,7 +70,7 @@ func useFolder(t *testing.T, killed bool) usedFolder {
 		}
 	}
 	h.Must("audit", "prune", "--before", "0s", "--archive", "archive")
-	for range 220 { // past the end of a tile
+	for range *damageCalls {
 		agent.Must("findRecords", overseenAll)
 	}
 	task := agent.Must("proposeChange", overseenProposal).Get("taskId")

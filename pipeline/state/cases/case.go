@@ -2,6 +2,7 @@ package cases
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"slices"
 	"sync/atomic"
 
@@ -12,8 +13,9 @@ const keySize = 32
 
 // The labels that keep the uses of one case key apart.
 const (
-	stateLabel = "state\x00"
-	indexLabel = "index\x00"
+	stateLabel   = "state\x00"
+	indexLabel   = "index\x00"
+	hashingLabel = "hashing\x00"
 )
 
 // A Case is one scope of pseudonyms. It is safe for concurrent use. Ask the
@@ -27,11 +29,14 @@ type Case struct {
 }
 
 type secret struct {
-	key    []byte
-	sealer *envelope.Sealer
+	key     []byte
+	sealer  *envelope.Sealer
+	hashing [32]byte
 }
 
-func newSecret(key []byte) *secret { return &secret{key: key, sealer: envelope.Under(key)} }
+func newSecret(key []byte) *secret {
+	return &secret{key: key, sealer: envelope.Under(key), hashing: sha256.Sum256(append([]byte(hashingLabel), key...))}
+}
 
 func randomKey() []byte {
 	key := make([]byte, keySize)

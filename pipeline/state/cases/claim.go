@@ -3,7 +3,6 @@ package cases
 import (
 	"context"
 	"errors"
-	"hash/maphash"
 
 	"scrim/pipeline/privacy/pseudonym"
 )
@@ -16,46 +15,67 @@ var errLost = errors.New("the pseudonym index has lost entries that this process
 // for two things belongs to neither.
 //
 // It costs no round trip for handles that this process has read before. For others it
-// writes and, unless it is the only writer, reads what is new in the case's index: all of it, the first time.
+// writes and, unless it is the only writer, reads what is new in the case's index.
 func (c *Case) Claim(ctx context.Context, entries []pseudonym.Entry) (lost []pseudonym.Entry, err error) {
+	if len(entries) > 0 && !c.erased() {
+		err = c.withTable(func(t *table) (err error) {
+			lost, err = c.claim(ctx, t, entries)
+			return err
+		})
+	}
 	if c.erased() {
 		return nil, ErrErased
 	}
-	t := c.store.tables.get(c.id)
-	lost, unknown := t.judge(nil, entries)
+	return lost, err
+}
+
+func (c *Case) claim(ctx context.Context, t *table, entries []pseudonym.Entry) ([]pseudonym.Entry, error) {
+	if t.caughtUp.Load() == 0 { // or each new process would store them again
+		if err := c.refresh(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	lost, unknown, err := c.judge(t, nil, entries)
 	if unknown == nil {
-		return lost, nil
+		return lost, err
 	}
 	if err := c.remember(ctx, unknown); err != nil {
 		return nil, err
 	}
-	if lost, unknown = t.judge(lost, unknown); unknown != nil {
+	if lost, unknown, err = c.judge(t, lost, unknown); unknown != nil {
 		if err := c.refresh(ctx, t); err != nil {
 			return nil, err
 		}
-		lost, unknown = t.judge(lost, unknown)
+		if lost, unknown, err = c.judge(t, lost, unknown); unknown != nil {
+			return nil, errLost
+		}
 	}
-	switch {
-	case c.erased():
-		return nil, ErrErased
-	case unknown != nil:
-		return nil, errLost
+	if err == nil && t.runIsDue() {
+		select {
+		case t.turn <- struct{}{}:
+			defer func() { <-t.turn }()
+			err = c.extendRuns(ctx, t)
+		default: // whoever has the turn does it
+		}
 	}
-	return lost, nil
+	return lost, err
 }
 
 // judge appends to lost the entries whose handle is not theirs, and returns those whose handle the table lacks.
-func (t *table) judge(lost, entries []pseudonym.Entry) (_, unknown []pseudonym.Entry) {
+func (c *Case) judge(t *table, lost, entries []pseudonym.Entry) (_, unknown []pseudonym.Entry, _ error) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
+	h := c.hasher()
 	for i := range entries {
 		e := &entries[i]
-		switch s, known := t.slots[maphash.String(seed, e.Handle)]; {
-		case !known:
+		switch s, err := c.find(t, h.key(e.Handle)); {
+		case err != nil:
+			return nil, nil, err
+		case s.sequence == 0:
 			unknown = append(unknown, *e)
-		case s.batch == ambiguous || s.identity != uint32(identityOf(e)):
+		case s.sequence == ambiguous || s.identity != h.identity(e):
 			lost = append(lost, *e)
 		}
 	}
-	return lost, unknown
+	return lost, unknown, nil
 }

@@ -1,8 +1,10 @@
 package cases
 
 import (
+	"encoding/binary"
 	"fmt"
-	"hash/maphash"
+
+	"github.com/minio/highwayhash"
 
 	"scrim/pipeline/model/wire"
 	"scrim/pipeline/privacy/pseudonym"
@@ -27,12 +29,25 @@ func sizeOf(e *pseudonym.Entry) int {
 	return lengths + len(e.Handle) + len(e.Kind) + len(e.Scope) + len(e.Value) + len(e.About)
 }
 
-// seed makes hashes that nobody can aim at a collision.
-var seed = maphash.MakeSeed()
+// A hasher makes the hashes of a case's table. They are the same in every process, and nobody can aim them at a collision.
+type hasher struct {
+	secret *secret
+	text   [128]byte // room for most entries
+}
 
-// identityOf hashes the thing that an entry stands for.
-func identityOf(e *pseudonym.Entry) uint64 {
-	return maphash.Comparable(seed, [4]string{e.Kind, e.Scope, e.Value, e.About})
+func (c *Case) hasher() hasher { return hasher{secret: c.secret.Load()} }
+
+func (h *hasher) key(handle string) uint64 {
+	return highwayhash.Sum64(append(h.text[:0], handle...), h.secret.hashing[:])
+}
+
+// identity hashes the thing that an entry stands for.
+func (h *hasher) identity(e *pseudonym.Entry) uint32 {
+	text := h.text[:0]
+	for _, part := range [...]string{e.Kind, e.Scope, e.Value, e.About} {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	return uint32(highwayhash.Sum64(text, h.secret.hashing[:]))
 }
 
 type indexBatch struct {

@@ -2,11 +2,9 @@ package cases_test
 
 import (
 	"fmt"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"scrim/broker"
 	"scrim/broker/envelope"
@@ -137,30 +135,4 @@ func TestDamagedIndexAndOversizedEntryAreRefused(t *testing.T) {
 	must.Get(p.broker.JetStream().Publish(ctx, "scrim.index."+c.ID(), []byte("junk")))
 	_, err := c.Resolve(ctx, "H0000000")
 	wantErr(t, err, envelope.ErrBroken)
-}
-
-// BenchmarkMillionEntries times a warm Resolve, and reports what warming up took.
-func BenchmarkMillionEntries(b *testing.B) {
-	ctx, state := b.Context(), b.TempDir()
-	writer := must.Get(start(b, state).Open(ctx, "C"))
-	for i := 0; i < 1_000_000; i += 100 {
-		if err := remember(ctx, writer, subjects(i, i+100)); err != nil {
-			b.Fatal(err)
-		}
-	}
-	heap := func() float64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc) / (1 << 20)
-	}
-	reader, before, began := must.Get(start(b, state).Open(ctx, "C")), heap(), time.Now()
-	must.Get(reader.Resolve(ctx, "H0000000"))
-	cold, grown := time.Since(began), heap()-before
-	for i := 0; b.Loop(); i++ {
-		must.Get(reader.Resolve(ctx, fmt.Sprintf("H%07d", i*7919%1_000_000)))
-	}
-	b.ReportMetric(cold.Seconds(), "cold-s")
-	b.ReportMetric(grown, "MiB")
 }

@@ -86,13 +86,40 @@ func (s *Store) amend(ctx context.Context, name string, edit func(*Info) error) 
 
 // List visits every case once, least recently changed first.
 func (s *Store) List(ctx context.Context, visit func(Info) error) error {
+	return s.eachOnce(ctx, func(_ string, r *record) error { return visit(r.info()) })
+}
+
+// EachLive visits once every case that is not erased, and counts those that are. It takes no round trip for each.
+// The cases are for reading only, and are not kept fresh.
+func (s *Store) EachLive(ctx context.Context, visit func(*Case) error) (erased int, err error) {
+	err = s.eachOnce(ctx, func(id string, r *record) error {
+		key, err := s.wrapper.Open([]byte(id), r.Wrapped)
+		if err != nil && !r.Case.Erased() { // a rotation may have come between
+			r, key, err = s.load(ctx, id, "", false)
+		}
+		if r != nil && r.Case.Erased() {
+			erased++
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		c := &Case{store: s, id: id}
+		c.record.Store(r)
+		c.secret.Store(newSecret(key))
+		return visit(c)
+	})
+	return erased, err
+}
+
+func (s *Store) eachOnce(ctx context.Context, visit func(id string, r *record) error) error {
 	seen := map[string]bool{}
 	return s.each(ctx, func(id string, r *record) error {
 		if seen[id] {
 			return nil
 		}
 		seen[id] = true
-		return visit(r.info())
+		return visit(id, r)
 	})
 }
 

@@ -62,7 +62,7 @@ func (c *Case) remember(ctx context.Context, entries []pseudonym.Entry) error {
 // with the next write that any call needs, and never cause one. So on a busy server
 // most calls find theirs stored.
 func (c *Case) Expect(entries []pseudonym.Entry) {
-	_, missing := c.store.tables.get(c.id).judge(nil, entries)
+	_, missing, _ := c.judge(c.store.tables.get(c.id, false), nil, entries) // Claim deals with a failure
 	if len(missing) == 0 || !c.fit(missing) {
 		return
 	}
@@ -75,6 +75,9 @@ func (c *Case) Expect(entries []pseudonym.Entry) {
 		}
 	}
 }
+
+// seed makes hashes that nobody can aim at a collision.
+var seed = maphash.MakeSeed()
 
 func (c *Case) hashOf(e *pseudonym.Entry) uint64 {
 	return maphash.Comparable(seed, [6]string{c.id, e.Handle, e.Kind, e.Scope, e.Value, e.About})
@@ -174,9 +177,9 @@ func (s *Store) noteWritten(batches []written) {
 			w.aloneFrom = b.sequence
 		}
 		w.last = b.sequence
-		t := s.tables.get(b.of.id)
+		t := s.tables.get(b.of.id, false)
 		if t.written >= w.aloneFrom && t.written == t.end() {
-			s.tables.add(t, b.sequence, indexBatch{batchVersion, b.entries})
+			b.of.add(t, markOf(b.sequence, b.sealed), indexBatch{batchVersion, b.entries})
 		}
 		t.written = b.sequence
 	}

@@ -1,218 +1,153 @@
 package cases
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
-	"math"
-	"sync"
-	"sync/atomic"
+	"slices"
+	"strings"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"scrim/broker"
 	"scrim/pipeline/privacy/pseudonym"
 )
 
-const (
-	// The tables of the cases last used are kept up to these limits. The
-	// one in use is kept whatever its size.
-	maxTables  = cachedCases
-	maxHandles = 8_000_000
-
-	// ambiguous marks a handle that version 1 released for two things.
-	ambiguous = math.MaxUint32
-)
-
-// A table says where each handle of one case is stored. It holds no text, which
-// keeps it small and free of values.
-type table struct {
-	turn chan struct{} // holds a token during a catch-up; a waiter can give up
-
-	mu        sync.RWMutex    // guards slots and sequences
-	slots     map[uint64]slot // by the hash of the handle
-	sequences []uint64        // of the batches read, in order
-	caughtUp  uint64          // the number of the last catch-up that succeeded
-
-	started atomic.Uint64 // the number of the last catch-up begun
-	size    atomic.Int64  // of slots
-	written uint64        // the sequence of this process's last batch; only the writer uses it
-}
-
-type slot struct {
-	batch    uint32 // an index of sequences, or ambiguous
-	identity uint32
-}
-
 // Resolve returns what a handle stands for, pseudonym.ErrUnknown, pseudonym.ErrAmbiguous or
-// ErrErased. It has seen every entry that was stored before it began, in any
-// process. The first use in a process reads the case's whole index; later ones
-// take two round trips.
+// ErrErased. It has seen every entry that was stored before it began, in any process. It takes
+// two round trips, and in a new process also reads what the runs on this machine do not cover.
 func (c *Case) Resolve(ctx context.Context, handle string) (pseudonym.Entry, error) {
-	if c.erased() {
-		return pseudonym.Entry{}, ErrErased
-	}
-	sequence, owner, err := c.locate(ctx, handle)
-	if err != nil {
-		return pseudonym.Entry{}, err
-	}
-	b, err := c.readBatch(ctx, sequence)
-	if err != nil {
-		return pseudonym.Entry{}, err
-	}
-	found := map[string]pseudonym.Entry{}
-	b.collect(found, map[string]uint32{handle: owner})
-	if len(found) == 0 {
-		return pseudonym.Entry{}, pseudonym.ErrUnknown
-	}
-	return found[handle], nil
-}
-
-func (c *Case) readBatch(ctx context.Context, sequence uint64) (indexBatch, error) {
-	var stored *jetstream.RawStreamMsg
-	err := c.store.broker.Retry(ctx, func(ctx context.Context) (err error) {
-		stored, err = c.store.index.GetMsg(ctx, sequence)
-		return err
-	})
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return indexBatch{}, pseudonym.ErrUnknown // purged by an erasure that the watch has yet to report
-	}
-	if err != nil {
-		return indexBatch{}, fmt.Errorf("read the pseudonym index: %w", err)
-	}
-	return c.openBatch(stored.Data)
-}
-
-// locate returns the sequence of the batch that holds a handle, and the identity of its owner.
-func (c *Case) locate(ctx context.Context, handle string) (sequence uint64, owner uint32, err error) {
-	t := c.store.tables.get(c.id)
-	if err := c.refresh(ctx, t); err != nil {
-		return 0, 0, err
-	}
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	s, ok := t.slots[maphash.String(seed, handle)]
+	found, shared, err := c.resolve(ctx, []string{handle})
+	entry, known := found[handle]
 	switch {
-	case !ok:
-		return 0, 0, pseudonym.ErrUnknown
-	case s.batch == ambiguous:
-		return 0, 0, pseudonym.ErrAmbiguous
+	case err != nil || known:
+		return entry, err
+	case shared:
+		return entry, pseudonym.ErrAmbiguous
 	}
-	return t.sequences[s.batch], s.identity, nil
+	return entry, pseudonym.ErrUnknown
 }
 
-// refresh makes a table hold every entry that was stored before it began.
-func (c *Case) refresh(ctx context.Context, t *table) error {
-	// Callers share a catch-up, but only one that began after they came.
-	before := t.started.Load()
-	select {
-	case t.turn <- struct{}{}:
-		defer func() { <-t.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+// ResolveAll is Case.Resolve for many handles of a case, and reads each batch of the index once.
+// It leaves out those that stand for no one thing.
+func (s *Store) ResolveAll(ctx context.Context, name string, handles []string) (map[string]pseudonym.Entry, error) {
+	c, err := s.Open(ctx, name)
+	if err != nil {
+		return nil, err
 	}
-	if t.caughtUp > before {
-		return nil
-	}
-	return c.catchUp(ctx, t)
+	found, _, err := c.resolve(ctx, handles)
+	return found, err
 }
 
-// catchUp fails at a batch that does not open: it might hold a collision.
-func (c *Case) catchUp(ctx context.Context, t *table) error {
-	number := t.started.Add(1)
-	err := c.store.broker.Scan(ctx, c.store.index, indexPrefix+c.id, t.end(), func(m broker.Message) error {
-		b, err := c.openBatch(m.Data)
-		if err == nil {
-			c.store.tables.add(t, m.Sequence, b)
+// resolve also reports whether any of the handles is ambiguous.
+func (c *Case) resolve(ctx context.Context, handles []string) (found map[string]pseudonym.Entry, shared bool, err error) {
+	if c.erased() {
+		return nil, false, ErrErased
+	}
+	var batches map[uint64]map[string]uint32
+	err = c.withTable(func(t *table) (err error) {
+		if err = c.refresh(ctx, t); err == nil {
+			batches, err = c.batchesOf(t, handles)
 		}
 		return err
 	})
-	if err == nil {
-		t.caughtUp = number
+	if err != nil {
+		return nil, false, err
+	}
+	found, shared = map[string]pseudonym.Entry{}, batches[ambiguous] != nil
+	delete(batches, ambiguous)
+	for sequence, owners := range batches {
+		if err := c.collect(ctx, sequence, owners, found); err != nil {
+			return nil, false, err
+		}
+	}
+	return found, shared, nil
+}
+
+// batchesOf returns, by the sequence of a batch, the handles that it holds and the identity of each one's owner.
+func (c *Case) batchesOf(t *table, handles []string) (map[uint64]map[string]uint32, error) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	batches, h := map[uint64]map[string]uint32{}, c.hasher()
+	for _, handle := range handles {
+		s, err := c.find(t, h.key(handle))
+		if err != nil {
+			return nil, err
+		}
+		if s.sequence == 0 {
+			continue
+		}
+		if batches[s.sequence] == nil {
+			batches[s.sequence] = map[string]uint32{}
+		}
+		batches[s.sequence][handle] = s.identity
+	}
+	return batches, nil
+}
+
+// collect adds to found each handle's entry in a batch, if that is its owner's.
+func (c *Case) collect(ctx context.Context, sequence uint64, owners map[string]uint32, found map[string]pseudonym.Entry) error {
+	sealed, err := c.fetchBatch(ctx, sequence)
+	if errors.Is(err, jetstream.ErrMsgNotFound) { // an erasure that the watch has yet to report, or a loss that was accepted
+		return c.store.forgetIndex(c.id)
+	}
+	if err != nil {
+		return fmt.Errorf("read the pseudonym index: %w", err)
+	}
+	b, err := c.openBatch(sealed)
+	h := c.hasher()
+	for i := range b.entries {
+		e := &b.entries[i]
+		if owner, wanted := owners[e.Handle]; wanted && h.identity(e) == owner {
+			found[e.Handle] = *e
+		}
 	}
 	return err
 }
 
-// end returns the sequence of the last batch in the table, or 0.
-func (t *table) end() uint64 {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	if len(t.sequences) == 0 {
-		return 0
-	}
-	return t.sequences[len(t.sequences)-1]
-}
-
-// add takes in the case's next batch, unless the table has it, and returns the number of handles.
-func (t *table) add(sequence uint64, b indexBatch) int64 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if n := len(t.sequences); n > 0 && sequence <= t.sequences[n-1] {
-		return int64(len(t.slots))
-	}
-	place := uint32(len(t.sequences))
-	t.sequences = append(t.sequences, sequence)
-	for i := range b.entries {
-		e := &b.entries[i]
-		key, next := maphash.String(seed, e.Handle), slot{batch: place, identity: uint32(identityOf(e))}
-		switch first, taken := t.slots[key]; {
-		case taken && (first.batch == ambiguous || first.identity != next.identity):
-			if b.version == 1 {
-				t.slots[key] = slot{batch: ambiguous}
-			}
-		case !taken:
-			t.slots[key] = next
+func (c *Case) fetchBatch(ctx context.Context, sequence uint64) (sealed []byte, err error) {
+	err = c.store.broker.Retry(ctx, func(ctx context.Context) error {
+		stored, err := c.store.index.GetMsg(ctx, sequence)
+		if err == nil {
+			sealed = stored.Data
 		}
+		return err
+	})
+	return sealed, err
+}
+
+// Knowing returns the names of the cases in which any of some handles was released, and how
+// many cases could not be searched because they are erased. It reads the whole index once.
+func (s *Store) Knowing(ctx context.Context, handles []string) (names []string, erased int, err error) {
+	left := map[string]*Case{}
+	erased, err = s.EachLive(ctx, func(c *Case) error {
+		left[c.id] = c
+		return nil
+	})
+	if err != nil {
+		return nil, 0, err
 	}
-	return int64(len(t.slots))
+	err = s.broker.Scan(ctx, s.index, indexPrefix+"*", 0, func(m broker.Message) error {
+		c := left[strings.TrimPrefix(m.Subject, indexPrefix)]
+		if c == nil {
+			return nil
+		}
+		holds, err := c.batchHolds(m.Data, handles)
+		if holds {
+			names = append(names, c.Info().Name)
+			delete(left, c.id)
+		}
+		return err
+	})
+	return names, erased, err
 }
 
-// tables keeps the tables of the cases last used.
-type tables struct {
-	mu     sync.Mutex
-	byCase *simplelru.LRU[string, *table]
-}
-
-func newTables() (*tables, error) {
-	byCase, err := simplelru.NewLRU[string, *table](maxTables, nil)
-	return &tables{byCase: byCase}, err
-}
-
-func (ts *tables) get(id string) *table {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	t, ok := ts.byCase.Get(id)
-	if !ok {
-		t = &table{turn: make(chan struct{}, 1), slots: map[uint64]slot{}}
-		ts.byCase.Add(id, t)
+func (c *Case) batchHolds(sealed []byte, handles []string) (bool, error) {
+	plain, err := c.unseal(indexLabel, nil, sealed)
+	if err == nil && !slices.ContainsFunc(handles, func(handle string) bool { return bytes.Contains(plain, []byte(handle)) }) {
+		return false, nil // which spares decoding it
 	}
-	return t
-}
-
-func (ts *tables) add(t *table, sequence uint64, b indexBatch) {
-	const step = 1024 // trimming looks at every table, so it is not done for each new handle
-	if size := t.add(sequence, b); t.size.Swap(size)/step != size/step {
-		ts.trim()
-	}
-}
-
-func (ts *tables) drop(id string) {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	ts.byCase.Remove(id)
-}
-
-func (ts *tables) trim() {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	var handles int64
-	for _, t := range ts.byCase.Values() {
-		handles += t.size.Load()
-	}
-	for handles > maxHandles && ts.byCase.Len() > 1 {
-		_, oldest, _ := ts.byCase.RemoveOldest()
-		handles -= oldest.size.Load()
-	}
+	b, err := c.openBatch(sealed)
+	return slices.ContainsFunc(b.entries, func(e pseudonym.Entry) bool { return slices.Contains(handles, e.Handle) }), err
 }

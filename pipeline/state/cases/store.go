@@ -9,6 +9,7 @@ package cases
 import (
 	"context"
 	"encoding/hex"
+	"os"
 
 	"github.com/go-json-experiment/json"
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -85,8 +86,14 @@ func (s *Store) note(id string, r *record) {
 		c.advance(r)
 	}
 	if r.Case.Erased() {
-		s.tables.drop(id)
+		_ = s.forgetIndex(id) // what stays is sealed under a key that is destroyed
 	}
+}
+
+// forgetIndex drops what was derived from a case's index, in this process and on this machine.
+func (s *Store) forgetIndex(id string) error {
+	s.tables.drop(id)
+	return os.RemoveAll(s.runsDir(id))
 }
 
 func (s *Store) id(name string) string {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
 	"scrim/broker"
@@ -149,10 +150,13 @@ func (s *Store) Rotate(ctx context.Context) (keyring.ID, error) {
 
 // retire rewraps the cases that depend on some wrapping keys, and destroys those.
 func (s *Store) retire(ctx context.Context, older []keyring.ID) error {
+	if err := s.rewrapInBulk(ctx, older); err != nil {
+		return fmt.Errorf("rewrap the cases: %w", err)
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(rewrapAtOnce)
 	err := s.each(ctx, func(id string, r *record) error {
-		if under, ok := envelope.KeyID(r.Wrapped); ok && slices.Contains(older, under) {
+		if r.under(older) {
 			group.Go(func() error {
 				_, _, err := s.load(ctx, id, "", false)
 				return err
@@ -164,4 +168,27 @@ func (s *Store) retire(ctx context.Context, older []keyring.ID) error {
 		return fmt.Errorf("rewrap the cases: %w", err)
 	}
 	return s.broker.Keys().Destroy(keyring.Wrapping, older...)
+}
+
+func (r *record) under(keys []keyring.ID) bool {
+	id, ok := envelope.KeyID(r.Wrapped)
+	return ok && slices.Contains(keys, id)
+}
+
+// rewrapInBulk does most of retire's work with few syncs. It leaves out the cases that somebody else is changing.
+func (s *Store) rewrapInBulk(ctx context.Context, older []keyring.ID) error {
+	return s.bucket.RewriteAll(ctx, everyCase, func(entry broker.Entry) ([]byte, error) {
+		r, err := decodeRecord(entry.Value, entry.Revision)
+		if err != nil || !r.under(older) {
+			return nil, err
+		}
+		key, err := s.wrapper.Open([]byte(entry.Key), r.Wrapped)
+		if err != nil {
+			return nil, nil //nolint:nilerr // another rotation has come between, or else load reports it
+		}
+		if r.Wrapped, err = s.wrapper.Seal(nil, []byte(entry.Key), key); err != nil {
+			return nil, err
+		}
+		return json.Marshal(r)
+	})
 }
