@@ -63,6 +63,8 @@ func BenchmarkTools(b *testing.B) {
 		{"listEntityIds", `{}`}, {"listInstanceEntities", `{}`}, {"listMasterEntities", `{}`}, {"getEntity", customer + `}`},
 		{"getRecord", customer + `,"id":"123"}`}, {"getRecordWithRelation", customer + `,"id":"7","relations":["invoices.lines.product"]}`},
 		{"findRecords", customer + `}`}, {"findRecords/300", customer + `,"pagination":{"limit":1000}}`},
+		{"aggregateRecords", `{"entity":{"name":"INVOICE"},"groupBy":["customer.status"],"measures":[{"op":"count"}]}`},
+		{"findDisagreements", customer + `}`}, {"findDuplicates", customer + `}`},
 		{"getJob", `{JOB}`}, {"cancelJob", `{JOB}`}, {"getTask", `{TASK}`}, {"getDraft", `{DRAFT}`}, {"proposeChange", propose}, {"findTasks", `{}`},
 	} {
 		b.Run(call[0], func(b *testing.B) {
@@ -74,12 +76,12 @@ func BenchmarkTools(b *testing.B) {
 	}
 }
 
-// BenchmarkCommands times whole commands on a state folder with 2,000 cases, of a call each.
+// BenchmarkCommands times whole commands on a state folder with 200 cases, of a call each.
 func BenchmarkCommands(b *testing.B) {
 	h := product.Demo(b)
 	server := h.Serve("--log-level", "info")
 	const subject = `{"entityType":"CUSTOMER","subjectId":"123"}`
-	for i := range 2000 {
+	for i := range 200 {
 		c := endpoint{url: server.URL, token: h.Token(fmt.Sprint("agent-", i%50), "investigator", "investigation", fmt.Sprint("CASE-", i))}.dial(b)
 		if err := c.call("get_entity_context", subject, "SUBJ-", 1); err != nil {
 			b.Fatal(err)
@@ -94,6 +96,7 @@ func BenchmarkCommands(b *testing.B) {
 		"audit log", "audit who CUSTOMER 123", "audit key", "audit checkpoint", "audit verify", "audit receipt result.json",
 		"audit export --format jsonl", "audit export --format csv", "audit export --format ocsf", "audit export --format html",
 		"replay", "replay --policy scrim.yaml", "case list", "task list", "keys list", "keys rotate",
+		"quality CUSTOMER", "duplicates CUSTOMER", "reveal result.json", "conceal result.json",
 	} {
 		name, _, _ := strings.Cut(command, " {")
 		b.Run(name, func(b *testing.B) {

@@ -4,9 +4,9 @@ package product
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,6 +22,8 @@ import (
 )
 
 var binaryDir string
+
+var syncDelay = flag.Duration("sync", 0, "how much longer each of Scrim's syncs takes, as on a cloud's disk; needs strace")
 
 // Main is the TestMain of a package that uses the binary.
 func Main(m *testing.M) {
@@ -132,10 +134,24 @@ func (h *Home) Log() string { return h.log.String() }
 // Command prepares a command, whose standard error goes to Log.
 func (h *Home) Command(args ...string) *exec.Cmd {
 	h.T.Helper()
-	cmd := exec.CommandContext(context.Background(), cmp.Or(h.Program, Binary(h.T)), args...)
+	program := h.Program
+	if program == "" {
+		program = Binary(h.T)
+	}
+	line := slices.Concat(slowSyncs(), []string{program}, args)
+	cmd := exec.CommandContext(context.Background(), line[0], line[1:]...)
 	cmd.Dir, cmd.Stderr = h.Dir, h.log
 	cmd.Env = slices.Concat(os.Environ(), []string{"GORACE=atexit_sleep_ms=0"}, h.Env)
 	return cmd
+}
+
+// slowSyncs returns the start of a command line that holds back each sync. The process keeps its id and its parent.
+func slowSyncs() []string {
+	if *syncDelay == 0 {
+		return nil
+	}
+	return []string{"strace", "-D", "-f", "-qq", "--seccomp-bpf", "-o", os.DevNull, "-e", "trace=fsync,fdatasync",
+		"-e", fmt.Sprint("inject=fsync,fdatasync:delay_exit=", syncDelay.Microseconds())}
 }
 
 // A Result is how a command ended.
