@@ -134,10 +134,8 @@ func (l *link) await(ctx context.Context) (context.Context, error) {
 // and consumers. restore's context ends when that connection is lost in turn.
 // stop ends the calls and waits for one under way, so restore must not call it.
 func (b *Broker) OnReconnect(restore func(ctx context.Context)) (stop func()) {
-	ctx, cancel := context.WithCancel(b.link.life)
 	state := b.link.state.Load()
-	var running sync.WaitGroup
-	running.Go(func() {
+	return Start(b.link.life, func(ctx context.Context) {
 		for {
 			select {
 			case <-ctx.Done():
@@ -150,10 +148,6 @@ func (b *Broker) OnReconnect(restore func(ctx context.Context)) (stop func()) {
 			release()
 		}
 	})
-	return func() {
-		cancel()
-		running.Wait()
-	}
 }
 
 // during returns a context that ends with either of the two.

@@ -78,15 +78,7 @@ func (p *probes) send(conn *nats.Conn) {
 // Until then it answers with what it held when it left. On a lone server, which has
 // no such thing, and when ctx ends, it reports false.
 func (b *Broker) OutwaitStaleLeader(ctx context.Context) bool {
-	if b.Replicas() == 1 {
-		return false
-	}
-	select {
-	case <-time.After(staleFor):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return b.Replicas() > 1 && Wait(ctx, staleFor)
 }
 
 // moveUntilAnswered tries one server after another for a request that outlasts an election.

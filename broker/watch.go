@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -55,9 +54,7 @@ func (k *Bucket) lastRevision(ctx context.Context) (revision uint64, err error) 
 }
 
 func (k *Bucket) follow(pattern string, after uint64, visit func(Entry)) (stop func()) {
-	ctx, cancel := context.WithCancel(k.b.link.life)
-	var running sync.WaitGroup
-	running.Go(func() {
+	return Start(k.b.link.life, func(ctx context.Context) {
 		for ctx.Err() == nil {
 			state := k.b.link.state.Load()
 			if state.session.Err() == nil {
@@ -72,10 +69,6 @@ func (k *Bucket) follow(pattern string, after uint64, visit func(Entry)) (stop f
 			}
 		}
 	})
-	return func() {
-		cancel()
-		running.Wait()
-	}
 }
 
 // followSession watches until the connection is lost or something fails, and

@@ -154,10 +154,7 @@ func (c *Config) check(d *decoder) {
 }
 
 func (c *Config) checkListedTools(d *decoder) {
-	var names []string
-	for _, definition := range tools.Definitions() {
-		names = append(names, definition.Name)
-	}
+	names := tools.Names()
 	for _, name := range c.ListedTools {
 		if !slices.Contains(names, name) {
 			d.faultAt([]string{"listed-tools"}, policy.Unknown("tool", name, names))

@@ -12,6 +12,7 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/index"
 	"scrim/pipeline/privacy/pseudonym"
+	"scrim/pipeline/tools"
 )
 
 type listPage struct {
@@ -44,7 +45,7 @@ func (v *visit) calls() error   { return v.list("Calls", false) }
 func (v *visit) actions() error { return v.list("People's actions", true) }
 
 func (v *visit) list(title string, actions bool) (err error) {
-	ctx, page := v.r.Context(), listPage{Actions: actions, Tools: operator.Tools()}
+	ctx, page := v.r.Context(), listPage{Actions: actions, Tools: tools.Names()}
 	if page.Names, err = v.index.Names(ctx); err != nil {
 		return err
 	}

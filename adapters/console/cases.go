@@ -11,6 +11,7 @@ import (
 
 	"scrim/adapters/operator"
 	"scrim/pipeline/state/cases"
+	"scrim/pipeline/tools"
 )
 
 type casesPage struct {
@@ -31,7 +32,7 @@ func (v *visit) cases() error {
 	if err != nil {
 		return err
 	}
-	page := casesPage{Cases: paged(v, "page", all), Tools: operator.Tools(), Callers: callers}
+	page := casesPage{Cases: paged(v, "page", all), Tools: tools.Names(), Callers: callers}
 	for _, p := range pauses {
 		page.Pauses = append(page.Pauses, pauseRow{p})
 	}

@@ -79,10 +79,8 @@ func claimForm(ctx context.Context, bucket *broker.Bucket, key string) (*sending
 		if err == nil && json.Unmarshal(entry.Value, &earlier) == nil && earlier.Version == outcomeVersion && earlier.Outcome != nil {
 			return &earlier, nil
 		}
-		select {
-		case <-ctx.Done():
+		if !broker.Wait(ctx, outcomePoll) {
 			return nil, errStillSending
-		case <-time.After(outcomePoll):
 		}
 	}
 }

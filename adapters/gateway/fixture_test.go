@@ -44,7 +44,7 @@ var (
 			Input:  jsontext.Value(`{"type":"object","properties":{"z":{"type":"string"},"a":{"type":"integer"}}}`),
 			Output: jsontext.Value(`{"type":"object"}`),
 		},
-		{Name: "proposeChange", Input: jsontext.Value(`{"type":"object"}`), Effect: true},
+		{Name: "proposeChange", Input: jsontext.Value(`{"type":"object"}`), Output: jsontext.Value(`{"type":"object"}`), Effect: true},
 	}
 	allVersions = append([]string{sessionlessVersion}, sessionVersions...)
 )

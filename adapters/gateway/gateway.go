@@ -84,17 +84,14 @@ func suggestNothing(context.Context, *mcp.CompleteRequest) (*mcp.CompleteResult,
 }
 
 func listed(d tool.Definition) *mcp.Tool {
-	t := &mcp.Tool{
-		Name: d.Name, Title: d.Title, Description: d.Description, InputSchema: stdjson.RawMessage(d.Input),
+	return &mcp.Tool{
+		Name: d.Name, Title: d.Title, Description: d.Description,
+		InputSchema: stdjson.RawMessage(d.Input), OutputSchema: stdjson.RawMessage(d.Output),
 		Annotations: &mcp.ToolAnnotations{
 			Title: d.Title, ReadOnlyHint: !d.Effect, IdempotentHint: !d.Effect || d.Idempotent,
 			DestructiveHint: new(false), OpenWorldHint: new(false),
 		},
 	}
-	if len(d.Output) > 0 {
-		t.OutputSchema = stdjson.RawMessage(d.Output)
-	}
-	return t
 }
 
 // A client is who is at the other end of a transport. The SDK passes on a

@@ -51,7 +51,7 @@ func TestClientsSeeToolsAndInstructions(t *testing.T) {
 		equal(t, "instructions", session.InitializeResult().Instructions, "Be careful.")
 		equal(t, "version", session.InitializeResult().ServerInfo.Version, "1.2.3")
 		tools := must.Get(session.ListTools(t.Context(), nil)).Tools
-		if len(tools) != 2 || !tools[0].Annotations.ReadOnlyHint || tools[1].Annotations.ReadOnlyHint || tools[1].OutputSchema != nil {
+		if len(tools) != 2 || !tools[0].Annotations.ReadOnlyHint || tools[1].Annotations.ReadOnlyHint || tools[0].OutputSchema == nil {
 			t.Fatalf("tools: %s", must.Get(json.Marshal(tools)))
 		}
 		equal(t, "schema", tools[0].InputSchema, decode[any](t, string(testTools[0].Input)))

@@ -8,6 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"scrim/audit/event"
+	"scrim/broker"
 )
 
 const (
@@ -42,18 +43,7 @@ type tally struct {
 
 func newRecorder(journal Journal, log zerolog.Logger) *recorder {
 	r := &recorder{journal: journal, log: log, tallies: map[kind]*tally{}}
-	ctx, cancel := context.WithCancel(context.Background())
-	var flushing sync.WaitGroup
-	flushing.Go(func() {
-		for windows := time.Tick(floodWindow); ; r.flush() {
-			select {
-			case <-windows:
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
-	r.stop = func() { cancel(); flushing.Wait() }
+	r.stop = broker.Repeat(context.Background(), floodWindow, func(context.Context) { r.flush() })
 	return r
 }
 

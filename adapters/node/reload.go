@@ -11,6 +11,7 @@ import (
 
 	"scrim/adapters/config"
 	"scrim/audit/event"
+	"scrim/broker"
 	"scrim/pipeline"
 )
 
@@ -72,7 +73,7 @@ func (srv *server) reload(ctx, closing context.Context, load Reload) error {
 	n.Log.Info().Str("policy", s.Digest).Msg("the new configuration is in force")
 	srv.retiring.Go(func() {
 		for waiting := true; waiting; {
-			waiting = old.requests.Load() > 0 && pause(closing)
+			waiting = old.requests.Load() > 0 && broker.Wait(closing, reloadPoll)
 		}
 		old.close()
 		srv.retire(closing, old.Service)
@@ -91,7 +92,7 @@ func (srv *server) prepare(ctx context.Context, s *Service, replaced string) (*h
 		if !told {
 			s.Log.Warn().Err(err).Str("policy", s.Digest).Msg("the new configuration waits; reload the other processes too")
 		}
-		if !pause(ctx) {
+		if !broker.Wait(ctx, reloadPoll) {
 			return nil, errors.Join(err, ctx.Err())
 		}
 	}
@@ -109,7 +110,7 @@ func (srv *server) prepare(ctx context.Context, s *Service, replaced string) (*h
 
 // retire stops a service once no gateway anywhere needs its workers.
 func (srv *server) retire(closing context.Context, s *Service) {
-	for held := time.Now(); s.Lane.Shared() && time.Since(held) < unheldFor && pause(closing); {
+	for held := time.Now(); s.Lane.Shared() && time.Since(held) < unheldFor && broker.Wait(closing, reloadPoll); {
 		if srv.current.Load().Digest == s.Digest {
 			break // the service in force works on the same lane
 		}
@@ -118,16 +119,6 @@ func (srv *server) retire(closing context.Context, s *Service) {
 		}
 	}
 	s.drain(pipeline.CallTimeout) // on the same lane, its workers may have taken new calls
-}
-
-// pause waits a moment, unless ctx ends.
-func pause(ctx context.Context) bool {
-	select {
-	case <-time.After(reloadPoll):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // needRestart names the changed keys that are read only when a process starts.

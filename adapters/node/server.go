@@ -71,12 +71,8 @@ func (s *Service) Listen(ctx context.Context, withGateway bool, listening func(u
 	}
 	srv.current.Store(first)
 
-	ctx, cancel := context.WithCancel(ctx)
 	closing, closed := context.WithCancel(context.WithoutCancel(ctx))
-	var reloading sync.WaitGroup
 	defer func() {
-		cancel()
-		reloading.Wait()
 		closed()
 		last := srv.current.Load()
 		last.close()
@@ -88,7 +84,7 @@ func (s *Service) Listen(ctx context.Context, withGateway bool, listening func(u
 		return err
 	}
 	defer stopTelemetry()
-	reloading.Go(func() { srv.followReloads(ctx, closing) })
+	defer broker.Start(ctx, func(ctx context.Context) { srv.followReloads(ctx, closing) })()
 	listening(s.Config.Gateway.URL(listener.Addr()))
 	return gateway.Serve(ctx, listener, srv, s.Log)
 }
@@ -157,15 +153,25 @@ func (srv *server) report(n *Node) (stop func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; stop what is using the address, or change telemetry.metrics", err)
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	n.metrics.Flag("scrim_ready", "Whether /readyz says that calls are served.", func() bool { return srv.ready(ctx) == nil })
+	n.metrics.Flag("scrim_ready", "Whether /readyz says that calls are served.", func() bool { return srv.ready(context.Background()) == nil })
 	n.metrics.Flag("scrim_configuration_stale", "Whether the last reload was rejected, or still waits for a stage.", srv.stale.Load)
-	var serving sync.WaitGroup
-	serving.Go(func() {
+	n.Log.Info().Stringer("address", listener.Addr()).Msg("metrics are at /metrics")
+	return broker.Start(context.Background(), func(ctx context.Context) {
 		if err := gateway.Serve(ctx, listener, n.metrics.Handler(), n.Log); err != nil {
 			n.Log.Error().Err(err).Msg("metrics are no longer served")
 		}
+	}), nil
+}
+
+// Console returns the web console, which outlives any one configuration. Close
+// it before the node.
+func (n *Node) Console() *console.Console { return console.New(n.Broker, n.Journal, n.Log) }
+
+// MountConsole adds the console's pages, under this configuration, to the gateway's mux.
+func (s *Service) MountConsole(mux *http.ServeMux, c *console.Console, g *gateway.Gateway, verifier *identity.Verifier) {
+	c.Mount(mux, console.Settings{
+		Policy: s.Policy, Digest: s.Digest, Version: Version(),
+		Operator: s.Operator(),
+		Verifier: verifier, HostCheck: g.HostCheck(s.Config.Gateway),
 	})
-	n.Log.Info().Stringer("address", listener.Addr()).Msg("metrics are at /metrics")
-	return func() { cancel(); serving.Wait() }, nil
 }

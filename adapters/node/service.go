@@ -165,12 +165,7 @@ func (s *Service) Gateway() *gateway.Gateway {
 func (s *Service) Jobs() job.Runner { return job.Runner{Shared: s.Shared, Store: s.Node.Jobs} }
 
 // runJobs runs background jobs until stop, which hands back those under way.
-func (s *Service) runJobs() (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { s.Jobs().Run(ctx) })
-	return func() { cancel(); running.Wait() }
-}
+func (s *Service) runJobs() (stop func()) { return broker.Start(context.Background(), s.Jobs().Run) }
 
 // policyFirst stores a policy in the log before any decision that names it.
 type policyFirst struct {

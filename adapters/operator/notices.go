@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"scrim/broker"
 	"scrim/pipeline/model/approval"
 	"scrim/pipeline/state/taskstore"
 )
@@ -50,10 +51,8 @@ func (o *Operator) Changes(ctx context.Context, who Actor, after uint64, follow 
 		if !follow {
 			break
 		}
-		select {
-		case <-ctx.Done():
+		if !broker.Wait(ctx, noticePoll) {
 			return nil
-		case <-time.After(noticePoll):
 		}
 	}
 	return err

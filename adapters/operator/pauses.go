@@ -21,7 +21,7 @@ func (o *Operator) Pauses(ctx context.Context, who Actor) ([]oversight.Pause, er
 func (o *Operator) Pause(ctx context.Context, who Actor, target oversight.Target) ([]oversight.Pause, error) {
 	return do(ctx, o, who, "pause", operators, func(a *act) ([]oversight.Pause, error) {
 		if target.Tool != "" && tools.Named(target.Tool) == nil {
-			return nil, refuse(event.NotFound, "there is no such tool; there are %s", strings.Join(Tools(), ", "))
+			return nil, refuse(event.NotFound, "there is no such tool; there are %s", strings.Join(tools.Names(), ", "))
 		}
 		if target.Principal != "" {
 			if err := checkNames("principal", target.Principal); err != nil {
@@ -67,14 +67,6 @@ func (o *Operator) ResumeAll(ctx context.Context, who Actor) ([]oversight.Pause,
 		a.note("all", strconv.Itoa(len(targets)))
 		return o.switchPauses(ctx, a, func() error { return o.parts.Overseer.Resume(ctx, targets...) })
 	})
-}
-
-// Tools names the tools that can be paused.
-func Tools() (names []string) {
-	for _, definition := range tools.Definitions() {
-		names = append(names, definition.Name)
-	}
-	return names
 }
 
 func (o *Operator) switchPauses(ctx context.Context, a *act, effect func() error) ([]oversight.Pause, error) {

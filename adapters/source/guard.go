@@ -14,6 +14,7 @@ import (
 	"scrim/adapters/source/spec"
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/total"
 )
 
 // A guard applies one source's timeout, cap and breaker to all its tables.
@@ -131,3 +132,24 @@ func (t *guardedTable) Types(ctx context.Context) (map[string]query.Type, error)
 	types, err := t.table.Types(ctx)
 	return types, driver.Explain(err)
 }
+
+// Every implements query.Inspector, and says no for a table that does not.
+func (t *guardedTable) Every(ctx context.Context, field string, where query.Filter, test func(record.Value) bool) (bool, error) {
+	inspector, ok := t.table.(query.Inspector)
+	if !ok {
+		return false, nil
+	}
+	return guarded(ctx, t.guard, false, func(ctx context.Context) (bool, error) { return inspector.Every(ctx, field, where, test) })
+}
+
+// Total implements total.Table. Links to other files are read under this source's guard alone.
+func (t *guardedTable) Total(ctx context.Context, r total.Request) (total.Answer, error) {
+	table, ok := t.table.(total.Table)
+	if !ok {
+		return total.Answer{}, total.ErrCannot
+	}
+	return guarded(ctx, t.guard, false, func(ctx context.Context) (total.Answer, error) { return table.Total(ctx, r) })
+}
+
+// Unwrap lets a driver recognise its own table at the end of a link.
+func (t *guardedTable) Unwrap() query.Table { return t.table }

@@ -74,3 +74,10 @@ func (s *Source) Table(at Location, layout query.Layout) (query.Table, error) {
 
 // Close releases the source's connections, memory and child process.
 func (s *Source) Close() error { return s.driver.Close() }
+
+// Config is one entry under `sources:`.
+type Config = spec.Config
+
+// Location holds the keys of one entry under `records:` that depend on the
+// type of its source.
+type Location = spec.Location

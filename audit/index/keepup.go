@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"time"
 
+	"scrim/broker"
 	"scrim/broker/load"
 )
 
@@ -19,15 +20,9 @@ const (
 // calls need them all.
 func (x *Index) KeepUp(ctx context.Context) {
 	var processors load.Gauge
-	for {
-		rest := busyInterval
-		if !processors.Busy() {
+	for rest := time.Duration(0); broker.Wait(ctx, rest); {
+		if rest = busyInterval; !processors.Busy() {
 			rest = x.takeBlock(ctx)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(rest):
 		}
 	}
 }

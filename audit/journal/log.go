@@ -248,10 +248,7 @@ func (l *Log) Tail(ctx context.Context, from int64) iter.Seq2[event.Batch, error
 			if !yield(event.Batch{First: from}, nil) {
 				return
 			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(tailPoll):
-			}
+			broker.Wait(ctx, tailPoll)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +17,7 @@ import (
 	"scrim/adapters/identity"
 	"scrim/adapters/node"
 	"scrim/audit/event"
+	"scrim/broker"
 )
 
 func demoCommand(a *app) *cobra.Command {
@@ -94,10 +94,7 @@ func (a *app) serveDemo(ctx context.Context, s *node.Service) error {
 	if err := demo.Populate(ctx, s); err != nil {
 		a.log.Warn().Err(err).Msg("the console has less to show than usual")
 	}
-	var bustling sync.WaitGroup
-	ctx, stop := context.WithCancel(ctx)
-	defer func() { stop(); bustling.Wait() }()
-	bustling.Go(func() { demo.Bustle(ctx, s) })
+	defer broker.Start(ctx, func(ctx context.Context) { demo.Bustle(ctx, s) })()
 
 	return s.Listen(ctx, true, func(url string) {
 		fmt.Fprintf(a.out, `

@@ -83,6 +83,14 @@ func Called(method tool.Method, name string) *Entry {
 	return nil
 }
 
+// Names returns the name of every tool.
+func Names() (names []string) {
+	for _, d := range Definitions() {
+		names = append(names, d.Name)
+	}
+	return names
+}
+
 // Definitions returns every tool, as tools/list shows it to every caller.
 func Definitions() (definitions []tool.Definition) {
 	for _, t := range families {

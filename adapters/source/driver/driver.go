@@ -9,6 +9,7 @@ import (
 	"scrim/adapters/source/spec"
 	"scrim/pipeline/model/query"
 	"scrim/pipeline/model/record"
+	"scrim/pipeline/model/total"
 )
 
 // A Driver reaches one source. It connects on first use, and again after a failure.
@@ -62,4 +63,19 @@ type ForeignKey struct {
 	Columns    []string
 	To         spec.Location
 	References []string
+}
+
+// ErrCannot is total.ErrCannot, from a source that is working.
+var ErrCannot = Localf("%w", total.ErrCannot)
+
+// Target returns the driver's own table that a link leads to.
+func Target(link *total.Link) query.Table {
+	table := link.To
+	for {
+		wrapper, ok := table.(interface{ Unwrap() query.Table })
+		if !ok {
+			return table
+		}
+		table = wrapper.Unwrap()
+	}
 }

@@ -115,12 +115,7 @@ func (t *table) keys(by []query.Match) ([][]string, bool) {
 	return keys, t.at.Target() != ""
 }
 
-func distinct(ids []string) []string {
-	if len(ids) < 2 {
-		return ids
-	}
-	return slices.Compact(slices.Sorted(slices.Values(ids)))
-}
+func distinct(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }
 
 func (t *table) canHold(field, id string) bool {
 	for _, c := range t.layout.Columns {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -146,82 +145,55 @@ func cloneCells(cells []cell) []cell {
 	return clone
 }
 
-// A span is where a value ends in the text of a result, which all its values share.
-type span struct {
-	end  int
-	kind record.Kind
-}
-
+// read returns the first keep rows of a result.
 func (db *Database) read(ctx context.Context, p *plan, text string, args []any, keep int) (r result, err error) {
-	work := scratches.Get().(*scratch)
-	rendered, spans, count := work.rendered[:0], work.spans[:0], 0
-	defer func() {
-		work.rendered, work.spans = rendered, spans
-		scratches.Put(work)
-	}()
-	err = db.engine.run(ctx, text, args, func(cells []cell) (err error) {
-		if count == keep {
+	reader := rowReader{plan: p}
+	err = db.engine.run(ctx, text, args, func(cells []cell) error {
+		if len(r.rows) == keep {
 			r.next = cloneCells(cells)
 			return nil
 		}
-		if count++; count == keep {
+		row, err := reader.row(cells)
+		if r.rows = append(r.rows, row); len(r.rows) == keep {
 			r.last = cloneCells(cells)
 		}
-		for i, v := range cells {
-			var kind record.Kind
-			if rendered, kind, err = p.columns[i].render(rendered, v); err != nil {
-				return err
-			}
-			spans = append(spans, span{len(rendered), kind})
-		}
-		return nil
+		return err
 	})
 	if err != nil {
 		return result{}, err
 	}
-
-	all, width, start := string(rendered), len(p.columns), 0
-	values := make([]record.Value, len(spans))
-	for i, c := range spans {
-		if values[i], err = p.columns[i%width].value(c.kind, all[start:c.end]); err != nil {
-			return result{}, err
-		}
-		start = c.end
-	}
-	r.rows = make([]record.Value, count)
-	for i := range r.rows {
-		r.rows[i] = record.ObjectValue(p.names, values[i*width:(i+1)*width:(i+1)*width])
-	}
 	return r, nil
 }
 
-// A scratch holds a result while its length is unknown.
-type scratch struct {
-	rendered []byte
-	spans    []span
+// each visits the rows of a result of any size.
+func (db *Database) each(ctx context.Context, p *plan, text string, args []any, visit func(row record.Value)) error {
+	reader := rowReader{plan: p}
+	return db.engine.run(ctx, text, args, func(cells []cell) error {
+		row, err := reader.row(cells)
+		if err == nil {
+			visit(row)
+		}
+		return err
+	})
 }
 
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
+type rowReader struct {
+	*plan
+	text []byte
+}
 
-// each visits the rows of a result of any size. Unlike those of read, one that is kept holds on to no other.
-func (db *Database) each(ctx context.Context, p *plan, text string, args []any, visit func(row record.Value)) error {
-	var scratch []byte
-	return db.engine.run(ctx, text, args, func(cells []cell) (err error) {
-		values := make([]record.Value, len(cells))
-		for i, v := range cells {
-			var kind record.Kind
-			scratch, kind, err = p.columns[i].render(scratch[:0], v)
-			if err != nil {
-				return err
-			}
-			values[i], err = p.columns[i].value(kind, string(scratch))
-			if err != nil {
-				return err
-			}
+func (r *rowReader) row(cells []cell) (_ record.Value, err error) {
+	values := make([]record.Value, len(cells))
+	for i, v := range cells {
+		var kind record.Kind
+		if r.text, kind, err = r.columns[i].render(r.text[:0], v); err == nil {
+			values[i], err = r.columns[i].value(kind, string(r.text))
 		}
-		visit(record.ObjectValue(p.names, values))
-		return nil
-	})
+		if err != nil {
+			return record.Value{}, err
+		}
+	}
+	return record.ObjectValue(r.names, values), nil
 }
 
 func limitClause(rows int) string { return " LIMIT " + strconv.Itoa(rows) }

@@ -2,6 +2,7 @@ package arguments
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"scrim/audit/event"
@@ -131,4 +132,11 @@ func (r *Reader) Execution(name string) {
 	var ok bool
 	r.Mode, ok = Word(mode, engine.Sync, engine.Async, engine.Hybrid)
 	r.Require(ok, "execution", `Write execution as {"mode": "SYNC"}, "ASYNC" or "HYBRID".`)
+}
+
+// Offset reads how many items to skip.
+func (r *Reader) Offset(name string) int {
+	offset, ok := integer(r.Value(name), 0, math.MaxInt32)
+	r.Require(ok, "pagination", name+" is a whole number from 0, such as the nextOffset of the reply before.")
+	return offset
 }

@@ -78,9 +78,6 @@ func (w *Writer) readable(o golden.Owner, c golden.Cell, action policy.Action) {
 		w.out = record.AppendJSON(w.out, c.Value)
 		return
 	}
-	if w.Replaced == nil {
-		w.Replaced = map[string]int{}
-	}
 	w.string(golden.Replace(c.Value.Reveal(), spans, func(span detect.Span) string {
 		w.Replaced[string(span.Kind)]++
 		return w.searcher.StandIn(w, span)

@@ -27,7 +27,7 @@ type Writer struct {
 func New(call *engine.Call, buffer []byte) *Writer {
 	return &Writer{
 		output: output{buffer}, Call: call, Names: call.Names(), minter: call.Minter(), searcher: call.Searcher(),
-		Shown: make([]pseudonym.Entry, 0, len(call.Set.Subjects)),
+		Shown: make([]pseudonym.Entry, 0, len(call.Set.Subjects)), Replaced: map[string]int{},
 	}
 }
 

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"scrim/broker"
@@ -30,27 +29,18 @@ func (s *Store) Reporter(ctx context.Context, id string) func(engine.Progress) {
 
 // Await returns once a job has ended, and shows its progress meanwhile. It runs the job itself unless another runner does.
 func (r Runner) Await(ctx context.Context, id string, show func(engine.Progress)) error {
-	watching, stop := context.WithCancel(ctx)
-	var watcher sync.WaitGroup
-	defer watcher.Wait()
-	defer stop()
-	watcher.Go(func() {
-		broker.Every(watching, progressPeriod, func() {
-			if j, err := r.Store.Get(watching, id); err == nil && j.Progress.Step != "" {
-				show(j.Progress)
-			}
-		})
-	})
+	defer broker.Repeat(ctx, progressPeriod, func(ctx context.Context) {
+		if j, err := r.Store.Get(ctx, id); err == nil && j.Progress.Step != "" {
+			show(j.Progress)
+		}
+	})()
 	running, release := r.Store.UntilCancelled(ctx, id)
 	defer release()
 	for !r.Finish(ctx, id) && ctx.Err() == nil {
 		if j, err := r.Store.Get(ctx, id); err != nil || j.State != tool.JobRunning {
 			return err
 		}
-		select {
-		case <-running.Done():
-		case <-time.After(renewal):
-		}
+		broker.Wait(running, renewal)
 	}
 	return ctx.Err()
 }

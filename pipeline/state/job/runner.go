@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -87,16 +86,11 @@ func (r Runner) Finish(ctx context.Context, id string) (ended bool) {
 
 // hold renews the lease for as long as the job's call takes.
 func (r Runner) hold(ctx context.Context, j *Job, update func(func(*Job)) error) (ended bool, err error) {
-	calling, stop := context.WithCancel(context.Background())
-	var renewing sync.WaitGroup
-	renewing.Go(func() {
-		broker.Every(calling, renewal, func() {
-			_ = update(func(j *Job) { j.Lease = time.Now().Add(lease) }) // if it lapses, the job runs twice
-		})
+	stop := broker.Repeat(context.Background(), renewal, func(context.Context) {
+		_ = update(func(j *Job) { j.Lease = time.Now().Add(lease) }) // if it lapses, the job runs twice
 	})
 	code, stored, err := r.call(ctx, j)
 	stop()
-	renewing.Wait()
 	switch {
 	case ctx.Err() != nil:
 		return false, update(func(j *Job) { j.Lease = time.Time{} })

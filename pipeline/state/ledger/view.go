@@ -123,12 +123,11 @@ func (l *Ledger) Watch(ctx context.Context, kind string, fold Fold) (*Watch, err
 		defer w.heeding.Unlock()
 		w.behind.Store(true)
 	})
-	var running sync.WaitGroup
-	running.Go(w.recheck)
+	stopChecking := broker.Repeat(w.life, recheckEvery, w.recheck)
 	w.stop = func() {
 		cancel()
 		unhook()
-		running.Wait()
+		stopChecking()
 		_ = subscription.Unsubscribe() // it fails only when the connection is gone
 	}
 	if err := w.CatchUp(ctx, nil); err != nil {
@@ -166,10 +165,8 @@ func (w *Watch) Heed() error {
 // reads them in the other order, so an announcement that is being folded shows in one of the two.
 func (w *Watch) current() bool { return len(w.waiting) == 0 && !w.behind.Load() }
 
-func (w *Watch) recheck() {
-	broker.Every(w.life, recheckEvery, func() {
-		if w.Heed() == nil && w.CatchUp(w.life, nil) != nil {
-			w.behind.Store(true) // the next reader meets the error
-		}
-	})
+func (w *Watch) recheck(ctx context.Context) {
+	if w.Heed() == nil && w.CatchUp(ctx, nil) != nil {
+		w.behind.Store(true) // the next reader meets the error
+	}
 }

@@ -61,12 +61,11 @@ func (m *meter) start(ctx context.Context) error {
 		cancel()
 		return fmt.Errorf("%w: %w", broker.ErrDown, errors.Join(err, subscription.Unsubscribe()))
 	}
-	var running sync.WaitGroup
-	running.Go(func() { broker.Every(life, sweepEvery, func() { m.sweep(life, m.now().Add(-leaseTerm)) }) })
+	stopSweeping := broker.Repeat(life, sweepEvery, func(ctx context.Context) { m.sweep(ctx, m.now().Add(-leaseTerm)) })
 	m.bucket, m.stop = bucket, func() {
 		_, _ = subscription.Unsubscribe(), questions.Unsubscribe() // they fail only when the connection is gone
 		cancel()
-		running.Wait()
+		stopSweeping()
 	}
 	return nil
 }

@@ -63,12 +63,12 @@ func (one offered) write(w *render.Writer) {
 	for _, namespace := range telling {
 		if value := realValue(o, one.Person, namespace, ""); value != "" {
 			details = append(details, value)
-			count(w, string(namespace))
+			w.Replaced[string(namespace)]++
 		}
 	}
 	if showsID(w.Access, o.Model) {
 		details = append(details, idDetail(o))
-		count(w, "ID")
+		w.Replaced["ID"]++
 	}
 	w.Text("id", w.Identity(one.Person).ID())
 	w.Text("entity", o.Model.Name)

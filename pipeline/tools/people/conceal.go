@@ -160,10 +160,10 @@ func (op *conceal) Write(w *render.Writer) {
 	op.write(w, func(e edit) string {
 		if e.Subject == noSubject {
 			marker := e.With.Reveal()
-			count(w, marker[1:len(marker)-1])
+			w.Replaced[marker[1:len(marker)-1]]++
 			return marker
 		}
-		count(w, string(detect.KindKnown))
+		w.Replaced[string(detect.KindKnown)]++
 		return standIn(w.Identity(e.Person), e.Namespace)
 	})
 	op.writeChoices(w)

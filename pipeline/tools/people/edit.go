@@ -55,14 +55,6 @@ func (op *edited) write(w *render.Writer, replacement func(edit) string) {
 	w.Texts("subjects", subjects)
 }
 
-// count notes one more of a kind for the audit log.
-func count(w *render.Writer, kind string) {
-	if w.Replaced == nil {
-		w.Replaced = map[string]int{}
-	}
-	w.Replaced[kind]++
-}
-
 // check accounts for the members that both replies have, and reports whether name is one. allowed
 // returns what an edit may put in the text, and false if the records do not bear the edit out.
 func (op *edited) check(w *check.Walker, name string, v record.Value, allowed func(edit) (string, bool)) bool {

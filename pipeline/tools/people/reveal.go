@@ -178,9 +178,9 @@ func (op *reveal) Write(w *render.Writer) {
 	op.write(w, func(e edit) string {
 		switch {
 		case pseudonym.IsToken(e.Handle):
-			count(w, "TOKEN")
+			w.Replaced["TOKEN"]++
 		case e.Subject != noSubject:
-			count(w, cmp.Or(string(e.Namespace), "ID"))
+			w.Replaced[cmp.Or(string(e.Namespace), "ID")]++
 		}
 		return e.With.Reveal()
 	})

@@ -38,7 +38,7 @@ func (op *reveal) writeRows(w *render.Writer) {
 			o, row := w.Owner(at), make([]string, len(op.Fields))
 			for i, name := range op.Fields {
 				row[i] = tableCell(o, o.Model.Leaf(name))
-				count(w, o.Model.Name+"."+name)
+				w.Replaced[o.Model.Name+"."+name]++
 			}
 			w.Texts("", row)
 		}
