@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -23,7 +24,7 @@ func (s *Shared) Call(ctx context.Context, request ClientCall) Reply {
 	call := &Call{Message: Message{Method: request.Method, Name: request.Name, Arguments: request.Arguments, Job: request.Job}}
 	call.ID, call.Caller = event.NewID(), request.Caller
 	began := time.Now()
-	deadline := began.Add(CallTimeout)
+	deadline := began.Add(cmp.Or(request.Timeout, CallTimeout))
 	if request.Job != "" {
 		deadline = began.Add(JobTimeout)
 	}

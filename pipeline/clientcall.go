@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"time"
+
 	"scrim/audit/event"
 	"scrim/pipeline/model/policy"
 	"scrim/pipeline/model/wire"
@@ -16,6 +18,8 @@ type ClientCall struct {
 	Arguments []byte // raw JSON; may be empty
 	// Job is set only by the job runner, to the job that this call carries out.
 	Job string
+	// Timeout, if set, takes the place of CallTimeout. It is for a person who waits for a whole entity to be read.
+	Timeout time.Duration
 }
 
 // A Reply is the one answer to a ClientCall.

@@ -73,6 +73,7 @@ var (
 	auditing   = need{policy.ViewAudit}
 	exporting  = need{policy.ExportAudit}
 	stewarding = need{policy.StewardTasks}
+	surveying  = need{policy.ViewAudit, policy.StewardTasks}
 	operating  = need{policy.Operate}
 	overseeing = need{policy.Operate, policy.ViewAudit}
 	asking     = need{policy.RequestReidentification}
@@ -92,7 +93,7 @@ type section struct {
 var sections = []section{
 	{"overview", "Overview", auditing},
 	{"calls", "Calls", auditing},
-	{"quality", "Data quality", auditing},
+	{"quality", "Data quality", surveying},
 	{"policy", "Policy", auditing},
 	{"inbox", "Inbox", deciding},
 	{NamesPage, "Real names", revealing},
@@ -129,7 +130,13 @@ var routes = []route{
 	{get, "subject", "calls", approving, (*visit).subject},
 	{post, "subject", "calls", approving, (*visit).beginLookup},
 	{get, "subject/report", "calls", approving, (*visit).subjectReport},
-	{get, "quality", "quality", auditing, (*visit).quality},
+	{get, "quality", "quality", surveying, (*visit).quality},
+	{get, "quality/disagreements", "quality", stewarding, (*visit).disagreements},
+	{get, "quality/subjects", "quality", stewarding, (*visit).subjectsOfFigure},
+	{get, "quality/finding", "quality", stewarding, (*visit).finding},
+	{post, "quality/finding", "quality", stewarding, once((*visit).proposeSource)},
+	{get, "quality/duplicates", "quality", stewarding, (*visit).duplicates},
+	{post, "quality/duplicates", "quality", stewarding, once((*visit).compareGroup)},
 	{get, "policy", "policy", auditing, (*visit).policy},
 	{get, "policy/history", "policy", auditing, (*visit).history},
 	{get, "inbox", "inbox", deciding, (*visit).inbox},

@@ -17,10 +17,11 @@ type inboxPage struct {
 }
 
 // inboxQuery returns the parts of the address that choose a view of the inbox. The pages of
-// a task and of a request carry them along, so that a decision leads back to the same view.
+// a task and of a request carry them along, so that a decision leads back to the same view,
+// or to the duplicates of the entity that the task was opened from.
 func (v *visit) inboxQuery() url.Values {
 	query := url.Values{}
-	for _, name := range []string{"show", "find", "mine", "tasks", "requests"} {
+	for _, name := range []string{"show", "find", "mine", "tasks", "requests", "duplicates"} {
 		query.Set(name, v.r.URL.Query().Get(name))
 	}
 	return query
@@ -32,7 +33,17 @@ func (w view) InInbox(path ...string) string {
 }
 
 func (v *visit) backToInbox(step approval.Action) outcome {
-	return outcome{withQuery("inbox", v.inboxQuery()), noticeName(step)}
+	return outcome{v.cameFrom(), noticeName(step)}
+}
+
+// CameFrom returns the address of the list from which a task was opened.
+func (w view) CameFrom() string { return w.Base + w.visit.cameFrom() }
+
+func (v *visit) cameFrom() string {
+	if entity := v.inboxQuery().Get("duplicates"); entity != "" {
+		return withQuery("quality/duplicates", url.Values{"entity": {entity}})
+	}
+	return withQuery("inbox", v.inboxQuery())
 }
 
 // finds reports whether each word searched for is in one of a row's texts.

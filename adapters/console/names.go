@@ -1,15 +1,12 @@
 package console
 
 import (
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
-	"scrim/adapters/gateway"
 	"scrim/adapters/identity"
-	"scrim/adapters/operator"
 	"scrim/audit/event"
 	"scrim/pipeline/tools/people"
 )
@@ -21,7 +18,10 @@ var errAgentsToken = &problem{http.StatusForbidden, "This sign-in cannot see rea
 	"Its token lacks the scope " + identity.RevealScope + ", so an agent could hold it. Sign in through your provider or with scrim console."}
 
 // A namesPage has the result of one of the page's two forms.
-type namesPage struct{ Concealed, Revealed *people.Result }
+type namesPage struct {
+	Concealed, Revealed *people.Result
+	Chosen              []string // so far; the form keeps them while other names still fit several people
+}
 
 func (v *visit) names() error { return v.render(NamesPage, "Real names", namesPage{}) }
 
@@ -35,16 +35,13 @@ func (v *visit) translate() error {
 	var err error
 	page := namesPage{Revealed: &result}
 	if v.field("action") == "conceal" {
-		page = namesPage{Concealed: &result}
-		result, err = v.Operator.Conceal(v.r.Context(), v.who, v.field("case"), people.Arguments{Text: v.field("question"), Choose: v.chosen()})
+		page = namesPage{Concealed: &result, Chosen: v.chosen()}
+		result, err = v.Operator.Conceal(v.r.Context(), v.who, v.field("case"), people.Arguments{Text: v.field("question"), Choose: page.Chosen})
 	} else {
 		result, err = v.Operator.Reveal(v.r.Context(), v.who, v.field("case"), people.Arguments{Text: v.r.PostForm.Get("answer")})
 	}
-	if refusal, ok := errors.AsType[*operator.Refusal](err); ok {
-		err = &problem{gateway.Status(refusal.Code), words(refusal.Code), refusal.Message}
-	}
 	if err != nil {
-		return v.conclude(err, outcome{}, v.names)
+		return v.conclude(callProblem(err), outcome{}, v.names)
 	}
 	return v.render(NamesPage, "Real names", page)
 }

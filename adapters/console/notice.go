@@ -32,6 +32,7 @@ var notices = map[noticeName]notice{
 	"reject" + mergeNotice:   {"good", "Saved as not the same. These records will not be offered together again."},
 	"withdraw" + mergeNotice: {"good", "Withdrawn. These records can be offered as duplicates again."},
 
+	"propose":  {"good", "The task is open. A second steward must approve it."},
 	"assign":   {"good", "The assignment was saved."},
 	"approve":  {"good", "Approved."},
 	"reject":   {"good", "Rejected."},

@@ -9,6 +9,7 @@ import (
 	"scrim/audit/chart"
 	"scrim/audit/event"
 	"scrim/audit/index"
+	"scrim/pipeline/model/policy"
 )
 
 // kinds counts the ways in which sources differed.
@@ -35,10 +36,13 @@ func (k kinds) Differing() int64 { return k.Inconsistent + k.Abbreviation + k.Fo
 type dispute struct {
 	Name, A, B string
 	Compared   int64
+	Entity     string // in which the person can survey it, if any
 	kinds
 }
 
 type qualityPage struct {
+	Entities []surveyed
+	// The rest is from the log, for an auditor.
 	survey
 	Trend         chart.Chart
 	All           dispute
@@ -49,17 +53,26 @@ type qualityPage struct {
 }
 
 func (v *visit) quality() error {
-	s, err := v.survey(30 * day)
-	if err != nil {
-		return err
+	page := qualityPage{Entities: v.surveyable()}
+	if v.holds(auditing) {
+		s, err := v.survey(30 * day)
+		if err != nil {
+			return err
+		}
+		page.count(s, v.Policy)
 	}
+	return v.render("quality", "Data quality", &page)
+}
+
+func (page *qualityPage) count(s survey, p *policy.Policy) {
 	total := &s.Total
-	conflicts := operator.Conflicts(v.Policy)
+	conflicts := operator.Conflicts(p)
 	s.Omit(conflicts)
 	for name := range conflicts {
 		delete(total.Compared, name) // the log does not say how often its sources agreed, so it has no rate
 	}
-	page := qualityPage{survey: s, Trend: chart.Findings(s.Stats), Instructions: rank(total.Instructions, itself), Replaced: rank(total.Replaced, itself)}
+	page.survey, page.Trend = s, chart.Findings(s.Stats)
+	page.Instructions, page.Replaced = rank(total.Instructions, itself), rank(total.Replaced, itself)
 	fields, pairs := disputes{}, disputes{}
 	for name, n := range total.Compared {
 		fields.at(total, name, "", "")
@@ -77,8 +90,13 @@ func (v *visit) quality() error {
 	for _, n := range total.Instructions {
 		page.Flagged += n
 	}
-	page.Fields, page.Pairs = fields.worstFirst(), pairs.worstFirst()
-	return v.render("quality", "Data quality", &page)
+	page.Fields, page.Pairs = fields.worstFirst(page.Entities), pairs.worstFirst(page.Entities)
+}
+
+// compares reports whether the entity's sources are compared under a name that the log has.
+func (s surveyed) compares(name string) bool {
+	l := s.Leaf(name)
+	return len(s.Sources) > 1 && slices.ContainsFunc(s.Comparisons, func(c *policy.Comparison) bool { return c.Name == name }) || l != nil && len(l.Fields) > 1
 }
 
 type disputes map[[3]string]*dispute
@@ -91,8 +109,11 @@ func (all disputes) at(total *index.Counts, name, a, b string) *dispute {
 	return all[key]
 }
 
-func (all disputes) worstFirst() (list []dispute) {
+func (all disputes) worstFirst(entities []surveyed) (list []dispute) {
 	for d := range maps.Values(all) {
+		if i := slices.IndexFunc(entities, func(s surveyed) bool { return s.compares(d.Name) }); i >= 0 {
+			d.Entity = entities[i].Name
+		}
 		list = append(list, *d)
 	}
 	slices.SortFunc(list, func(a, b dispute) int {

@@ -160,7 +160,7 @@ var refusalStatus = map[event.Code]int{
 	operator.NotPermitted: http.StatusForbidden, operator.SecondPerson: http.StatusForbidden,
 	event.NotFound: http.StatusNotFound, event.InvalidArguments: http.StatusBadRequest,
 	operator.WrongState: http.StatusConflict, operator.SourceChanged: http.StatusConflict, operator.CaseErased: http.StatusGone,
-	event.SourcesUnavailable: http.StatusServiceUnavailable,
+	event.UnknownEntity: http.StatusNotFound, event.SourcesUnavailable: http.StatusServiceUnavailable,
 }
 
 func (v *visit) explain(err error) *problem {
@@ -186,7 +186,13 @@ func (v *visit) redirect(path string) error {
 	return nil
 }
 
-func (v *visit) home() error { return v.redirect(v.menu()[0].Path) }
+// home leads to the person's first page, which for a steward is the inbox.
+func (v *visit) home() error {
+	if v.holds(stewarding) && !v.holds(auditing) {
+		return v.redirect("inbox")
+	}
+	return v.redirect(v.menu()[0].Path)
+}
 
 func (v *visit) menu() []section {
 	return slices.DeleteFunc(slices.Clone(sections), func(s section) bool { return !v.holds(s.need) })

@@ -154,6 +154,8 @@ func Populate(ctx context.Context, s *node.Service) error {
 		a.call(ctx, e.caller, e.tool, e.arguments, featured.id)
 	}
 
+	did(member(a.call(ctx, quality, "proposeMerge", `{"entity": "CUSTOMER", "ids": [42, %d], "reason": %q}`, customers,
+		"The name, date of birth, e-mail address and phone number are equal. Only the address differs."), "taskId"))
 	for _, p := range proposals {
 		reply := a.call(ctx, quality, "proposeChange", aCustomer+`, "changes": [%s], "reason": %q}`, p.customer, p.changes, p.reason)
 		task, err := member(reply, "taskId")

@@ -41,7 +41,7 @@ func Tour(ctx context.Context, s *node.Service, out io.Writer) error {
 	t := &tour{Service: s, out: out, caller: caller}
 	fmt.Fprintf(out, "Scrim lets an AI agent work with customer data without seeing who it is about.\n"+
 		"Here it stands in front of a CSV file, a SQLite database and a JSON-lines file, with %d invented customers.\n", customers)
-	for _, step := range []func(context.Context) error{t.sideBySide, t.findings, t.onward, t.realNames, t.ranking, t.events, t.proof} {
+	for _, step := range []func(context.Context) error{t.sideBySide, t.findings, t.onward, t.realNames, t.ranking, t.duplicates, t.events, t.proof} {
 		if err := step(ctx); err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 
 const showFinding event.Action = "finding.show"
 
-// A Figure names one count of a survey: the subjects that have a finding of one kind about one thing.
+// A Figure names one Count of a survey.
 type Figure struct {
 	Entity string
 	Field  string // as the finding names it
@@ -25,6 +25,11 @@ type Dispute struct {
 	Finding
 	ID      string // the subject's real id
 	Sources []SourceValues
+}
+
+// Mendable reports whether a task can make the sources agree.
+func (d Dispute) Mendable() bool {
+	return slices.ContainsFunc(d.Sources, func(s SourceValues) bool { return s.Mends != nil })
 }
 
 // SourceValues is what one source holds of a Dispute's fields.
@@ -43,14 +48,13 @@ func (o *Operator) ShowFinding(ctx context.Context, who Actor, figure Figure, su
 		if d.ID, err = o.realID(ctx, who, figure.Entity, subject); err != nil {
 			return d, err
 		}
-		var released string
-		if released, d.Finding, err = o.findingOf(ctx, who, figure, subject); err != nil {
+		if d.Finding, err = o.findingOf(ctx, who, figure, subject); err != nil {
 			return d, err
 		}
 		e, caller := o.parts.Policy().Entity(figure.Entity), stewardsCase(who)
 		fields := slices.DeleteFunc(o.stewardsFields(who, e), func(f *policy.Field) bool { return !slices.Contains(d.Fields, f.Leaf.Name) })
 		a.Entity, a.Case = e.Name, caller.Scope()
-		a.note("pseudonyms", released)
+		a.note("pseudonyms", subject)
 		a.noteFields(namesOf(fields))
 		if err := a.record(ctx); err != nil {
 			return d, err
@@ -71,19 +75,20 @@ func (o *Operator) ShowFinding(ctx context.Context, who Actor, figure Figure, su
 	})
 }
 
-// findingOf surveys one subject again, so that only the values of a real finding can be asked for.
-func (o *Operator) findingOf(ctx context.Context, who Actor, figure Figure, subject string) (released string, _ Finding, _ error) {
+// findingOf surveys one subject again, so that only values that differ can be asked for.
+// A missing value does not count: nearly every subject has one, and it leaves nothing to decide.
+func (o *Operator) findingOf(ctx context.Context, who Actor, figure Figure, subject string) (Finding, error) {
 	var found Disagreements
 	arguments := map[string]any{"kinds": figure.Kind, "filter": map[string]string{"field": "id", "operator": "EQ", "value": subject}}
 	if err := o.runAsSteward(ctx, who, "findDisagreements", figure.Entity, arguments, &found); err != nil {
-		return "", Finding{}, err
+		return Finding{}, err
 	}
 	for _, r := range found.Records {
-		if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Field == figure.Field }); i >= 0 {
-			return r.ID, r.Findings[i], nil
+		if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Field == figure.Field && f.Kind != event.MissingInSomeSources }); i >= 0 && r.ID == subject {
+			return r.Findings[i], nil
 		}
 	}
-	return "", Finding{}, errNotSurveyed
+	return Finding{}, errNotSurveyed
 }
 
 // sourceValues returns what a record holds of some fields that mean one thing, and the changes that make the others agree with it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -23,21 +24,32 @@ type Page struct {
 
 // Disagreements is the reply of findDisagreements.
 type Disagreements struct {
-	Total   int `json:"total"`
-	Summary []struct {
-		Field    string     `json:"field"`
-		Fields   []string   `json:"fields"`
-		Kind     event.Kind `json:"kind"`
-		Subjects int        `json:"subjects"`
-		Between  []struct {
-			Sources  []string `json:"sources"`
-			Subjects int      `json:"subjects"`
-		} `json:"between"`
-	} `json:"summary"`
-	Records []struct {
-		ID       string    `json:"id"`
-		Findings []Finding `json:"findings"`
-	} `json:"records"`
+	Total   int        `json:"total"`
+	Summary []Count    `json:"summary"`
+	Records []Disputed `json:"records"`
+}
+
+// A Count is of the subjects that have a finding of one kind about one thing.
+type Count struct {
+	Field    string     `json:"field"`
+	Fields   []string   `json:"fields"`
+	Kind     event.Kind `json:"kind"`
+	Subjects int        `json:"subjects"`
+	Between  []struct {
+		Sources  []string `json:"sources"`
+		Subjects int      `json:"subjects"`
+	} `json:"between"`
+}
+
+// A Disputed is a subject with some findings.
+type Disputed struct {
+	ID       string    `json:"id"`
+	Findings []Finding `json:"findings"`
+}
+
+// About returns the finding that has a name, or else the first, which is about some of the same fields.
+func (d Disputed) About(field string) Finding {
+	return d.Findings[max(0, slices.IndexFunc(d.Findings, func(f Finding) bool { return f.Field == field }))]
 }
 
 // A Finding says how the sources of one subject differ in one thing.
@@ -47,7 +59,6 @@ type Finding struct {
 	Kind      event.Kind `json:"kind"`
 	Groups    [][]string `json:"agreementGroups"`
 	Differing [][]string `json:"differing"`
-	Detail    string     `json:"detail"`
 }
 
 // Duplicates is the reply of findDuplicates.
@@ -99,6 +110,9 @@ func stewardsCase(who Actor) policy.Caller {
 	return policy.Caller{Principal: who.Principal, Roles: who.Roles, Claims: who.Claims}
 }
 
+// surveyTime is how long a steward waits for a survey. It is less than the server gives a page.
+const surveyTime = 4 * time.Minute
+
 // runAsSteward sends a tool through the five stages, which decide and record it, and decodes the reply.
 func (o *Operator) runAsSteward(ctx context.Context, who Actor, name, entity string, arguments map[string]any, into any) error {
 	if o.Can(who, policy.StewardTasks) && !o.stewards(who, entity, nil) {
@@ -109,7 +123,8 @@ func (o *Operator) runAsSteward(ctx context.Context, who Actor, name, entity str
 	if err != nil {
 		return refuse(event.InvalidArguments, "the text must be UTF-8")
 	}
-	reply, err := o.parts.Call(ctx, pipeline.ClientCall{Caller: stewardsCase(who), Method: tools.AsSteward(name), Arguments: encoded})
+	call := pipeline.ClientCall{Caller: stewardsCase(who), Method: tools.AsSteward(name), Arguments: encoded, Timeout: surveyTime}
+	reply, err := o.parts.Call(ctx, call)
 	switch {
 	case err != nil:
 		return err
@@ -143,19 +158,9 @@ type openedTask struct {
 	ID string `json:"taskId"`
 }
 
-// OpenMerge returns the id of a task for the group of duplicates that a subject is in: one that is waiting, or else a new one.
-func (o *Operator) OpenMerge(ctx context.Context, who Actor, entity, subject string) (string, error) {
-	if _, ok := pseudonym.Handle(subject); !ok {
-		return "", errNotSurveyed
-	}
-	var found Duplicates
-	if err := o.runAsSteward(ctx, who, "findDuplicates", entity, map[string]any{"id": subject}, &found); err != nil {
-		return "", err
-	}
-	if len(found.Groups) == 0 {
-		return "", errNotSurveyed
-	}
-	ids := found.Groups[0].IDs
+// OpenMerge returns the id of a task for a group of duplicates: one that is waiting, or else a new one, which the actor can decide alone.
+// So the group must be one that FindDuplicates gave them, and not of their own choosing.
+func (o *Operator) OpenMerge(ctx context.Context, who Actor, entity string, ids []string) (string, error) {
 	ids = ids[:min(len(ids), task.MostMembers)] // the others are offered once these are decided
 	if waiting, err := o.waitingMerge(ctx, who, entity, ids); waiting != "" || err != nil {
 		return waiting, err

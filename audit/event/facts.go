@@ -156,6 +156,8 @@ const (
 // Agreement is what correlate saw.
 type Agreement struct {
 	Comparisons []Comparison `json:"comparisons,omitempty"`
+	// Surveyed says that Comparisons has each outcome of a page of a survey once, and so says nothing of how often the sources agree.
+	Surveyed bool `json:"surveyed,omitzero"`
 	// Instructions counts, by field, the values shaped like an instruction.
 	Instructions map[string]int `json:"instructions,omitempty"`
 }
@@ -170,9 +172,29 @@ type Comparison struct {
 	Forms int `json:"forms"`
 	// Shortened says that, of any two of those values, one is a short form of the other.
 	Shortened bool `json:"shortened,omitzero"`
+	// Closer lists the pairs of groups that differ by less than the first of Kinds says, as when a third source is wrong.
+	Closer []Closeness `json:"closer,omitempty"`
 	// Lacking counts the sources that answered without a value.
 	Lacking int    `json:"lacking,omitzero"`
 	Kinds   []Kind `json:"kinds"` // the decision
+}
+
+// A Closeness says how the values of two groups of a Comparison differ.
+type Closeness struct {
+	Groups [2]int `json:"groups"` // by place, the lower first
+	Kind   Kind   `json:"kind"`
+}
+
+// Between returns how the values of two groups differ, given their places, the lower first. It is ""
+// in an event from before Closer was recorded, if some two groups differ only in formatting and it does not say which.
+func (c *Comparison) Between(first, second int) Kind {
+	if i := slices.IndexFunc(c.Closer, func(pair Closeness) bool { return pair.Groups == [2]int{first, second} }); i >= 0 {
+		return c.Closer[i].Kind
+	}
+	if len(c.Kinds) == 0 || c.Closer == nil && 1 < c.Forms && c.Forms < len(c.Groups) {
+		return ""
+	}
+	return c.Kinds[0]
 }
 
 // Treatment is what scrub did. Its counts are for the whole call.

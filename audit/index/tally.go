@@ -77,7 +77,7 @@ func (t *tallies) event(e *event.Event, fresh bool) {
 			t.add(e.Time, key{bySource, s.Source, string(s.Status)}, 1)
 		}
 	}
-	if e.Agreement != nil && fresh {
+	if e.Agreement != nil && fresh && !e.Agreement.Surveyed {
 		for i, c := range e.Agreement.Comparisons {
 			// A comparison can have the name of its own field, whose finding then repeats it.
 			if !slices.ContainsFunc(e.Agreement.Comparisons[:i], func(earlier event.Comparison) bool { return earlier.Name == c.Name }) {
@@ -102,12 +102,15 @@ func (t *tallies) comparison(at time.Time, c *event.Comparison) {
 	t.add(at, key{ofComparison, c.Name}, 1)
 	for _, kind := range c.Kinds {
 		t.add(at, key{byFinding, c.Name, string(kind)}, 1)
-		if kind == event.Consistent || kind == event.MissingInSomeSources {
-			continue
-		}
-		for i, group := range c.Groups {
+	}
+	for second, others := range c.Groups {
+		for first, group := range c.Groups[:second] {
+			kind := c.Between(first, second)
+			if kind == "" {
+				continue
+			}
 			for _, a := range group {
-				for _, b := range slices.Concat(c.Groups[i+1:]...) {
+				for _, b := range others {
 					t.add(at, key{byPair, c.Name, string(kind), min(a, b), max(a, b)}, 1)
 				}
 			}

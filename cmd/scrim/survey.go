@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"scrim/adapters/node"
+	"scrim/adapters/operator"
 	"scrim/audit/event"
 	"scrim/pipeline"
 	"scrim/pipeline/engine"
@@ -21,24 +20,10 @@ import (
 	"scrim/pipeline/tool"
 )
 
-// A survey is the part of findDisagreements's reply that the command prints.
-type survey struct {
-	Total   int `json:"total"`
-	Summary []struct {
-		Fields   []string `json:"fields"`
-		Kind     string   `json:"kind"`
-		Subjects int      `json:"subjects"`
-		Between  []struct {
-			Sources  []string `json:"sources"`
-			Subjects int      `json:"subjects"`
-		} `json:"between"`
-	} `json:"summary"`
-}
-
 func qualityCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "quality ENTITY", Short: "Count where an entity's sources disagree, as local-caller", Args: cobra.ExactArgs(1)}
 	return asLocalCaller(a, cmd, func(ctx context.Context, s *node.Service, caller policy.Caller, args []string) error {
-		var found survey
+		var found operator.Disagreements
 		arguments := map[string]any{"entity": args[0], "pagination": map[string]int{"limit": 0}}
 		if err := a.ask(ctx, s, caller, "findDisagreements", arguments, &found); err != nil {
 			return err
@@ -59,32 +44,19 @@ func qualityCommand(a *app) *cobra.Command {
 	})
 }
 
-// duplicates is findDuplicates's reply.
-type duplicates struct {
-	Total  int `json:"total"`
-	Groups []struct {
-		IDs      []string          `json:"ids"`
-		Score    float64           `json:"score"`
-		Evidence map[string]string `json:"evidence"`
-	} `json:"groups"`
-}
-
 func duplicatesCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "duplicates ENTITY", Short: "List the records that are probably the same, as local-caller", Args: cobra.ExactArgs(1)}
 	limit := cmd.Flags().Int("limit", 30, "print this `many` groups, the surest first")
 	return asLocalCaller(a, cmd, func(ctx context.Context, s *node.Service, caller policy.Caller, args []string) error {
-		var found duplicates
+		var found operator.Duplicates
 		arguments := map[string]any{"entity": args[0], "pagination": map[string]int{"limit": *limit}}
 		if err := a.ask(ctx, s, caller, "findDuplicates", arguments, &found); err != nil {
 			return err
 		}
 		var rows []table.Row
 		for _, group := range found.Groups {
-			fields := map[string][]string{}
-			for _, name := range slices.Sorted(maps.Keys(group.Evidence)) {
-				fields[group.Evidence[name]] = append(fields[group.Evidence[name]], name)
-			}
-			rows = append(rows, table.Row{commas(group.IDs), group.Score, commas(fields["EQUAL"]), commas(fields["SIMILAR"]), commas(fields["DIFFERENT"])})
+			equal, similar, different := commas(group.With("EQUAL")), commas(group.With("SIMILAR")), commas(group.With("DIFFERENT"))
+			rows = append(rows, table.Row{commas(group.IDs), group.Score, equal, similar, different})
 		}
 		if len(rows) > 0 {
 			a.printTable(table.Row{"Records", "Score", "Equal", "Similar", "Different"}, rows)

@@ -10,10 +10,10 @@ import (
 func TestDemoLeavesAWorkingConfiguration(t *testing.T) {
 	t.Parallel()
 	h := product.NewHome(t, "")
-	for _, verified := range []string{"35 decisions of 7 calls", "70 decisions of 14 calls"} {
+	for _, verified := range []string{"40 decisions of 8 calls", "80 decisions of 16 calls"} {
 		story := h.Must("demo", "--dir", ".")
 		for _, want := range []string{"Pat Murphy", "SUBJ-", "ABBREVIATION", "SUSPECTED_INSTRUCTION_CONTENT",
-			"validate", "Verified", verified + ", with 0 differences"} {
+			"findDuplicates", "proposeMerge", "validate", "Verified", verified + ", with 0 differences"} {
 			if !strings.Contains(story, want) {
 				t.Errorf("the story lacks %q:\n%s", want, story)
 			}

@@ -24,12 +24,16 @@ const consoleRoles = `    view: [VIEW_AUDIT]
     ask: [REQUEST_REIDENTIFICATION]
     approve: [APPROVE_REIDENTIFICATION]
     operate: [OPERATE]
+    reveal: [REVEAL]
 `
 
 // consolePages lists the roles that each page and form is open to.
 var consolePages = map[string]string{
 	"GET overview": "view", "GET calls": "view", "GET actions": "view", "GET calls/X": "view", "GET calls/X/proof": "view",
-	"GET quality": "view", "GET policy": "view", "GET policy/history": "view", "POST verify": "view",
+	"GET policy": "view", "GET policy/history": "view", "POST verify": "view",
+	"GET quality": "view tasks", "GET quality/disagreements": "tasks", "GET quality/subjects": "tasks",
+	"GET quality/finding": "tasks", "POST quality/finding": "tasks", "GET quality/duplicates": "tasks", "POST quality/duplicates": "tasks",
+	"GET names": "reveal", "POST names": "reveal",
 	"GET subject": "", "POST subject": "", // needs two capabilities at once
 	"GET inbox": "tasks ask approve", "GET tasks/X": "tasks", "POST tasks/X": "tasks",
 	"GET requests/new": "ask", "POST requests/new": "ask", "GET requests/X": "ask approve", "POST requests/X": "approve",
@@ -42,7 +46,7 @@ func TestConsoleChecksTheCapabilityOfEachPage(t *testing.T) {
 	h := product.Demo(t)
 	h.Edit("    auditor:", consoleRoles+"    auditor:")
 	c, tab, refusals := serveConsole(h), browser.Open(t), 0
-	for _, role := range []string{"view", "export", "tasks", "ask", "approve", "operate"} {
+	for _, role := range []string{"view", "export", "tasks", "ask", "approve", "reveal", "operate"} {
 		if status := tab.Visit(c.link("someone", "--role", role)); status != http.StatusOK {
 			t.Fatalf("%s lands on a page with status %d", role, status)
 		}

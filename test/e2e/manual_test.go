@@ -35,7 +35,7 @@ func blocks(t *testing.T, page, language string) (found []string) {
 func TestTheManualsCommandsRunOnTheDemo(t *testing.T) {
 	t.Parallel()
 	h := product.Demo(t)
-	for _, page := range []string{"docs/tools.md", "docs/questions.md", "docs/replay.md"} {
+	for _, page := range []string{"docs/tools.md", "docs/questions.md", "docs/merges.md", "docs/replay.md"} {
 		for _, script := range blocks(t, page, "sh") {
 			cmd := exec.Command("sh", "-ec", script)
 			cmd.Dir, cmd.Env = h.Dir, h.Command().Env

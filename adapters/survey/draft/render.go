@@ -10,6 +10,7 @@ import (
 
 	"scrim/adapters/source"
 	"scrim/pipeline/model/policy"
+	"scrim/pipeline/privacy/normalise"
 )
 
 const preamble = `# Drafted by scrim init from the sources' definitions and rows.
@@ -30,18 +31,34 @@ const preamble = `# Drafted by scrim init from the sources' definitions and rows
 # agent that knows a key may ask for that record, and PUBLIC fields, which read the same in every case.
 `
 
-const security = `
+const securityFormat = `
 # Each listed tool takes room in an agent's context. The others still work; remove this to list them all.
-listed-tools: [describe_entity_model, search_entity_data, getRecord, getRecordWithRelation, findRecords, aggregateRecords]
+listed-tools: [describe_entity_model, search_entity_data, getRecord, getRecordWithRelation, findRecords, aggregateRecords%s]
 
 security-policy:
   purposes: [analysis]
   roles:
-    reader: [GET_ENTITY_CONTEXT, COMPARE_ENTITY_SOURCES, READ_METADATA, READ_RECORDS, FIND_RECORDS]
+%s    reader: [GET_ENTITY_CONTEXT, COMPARE_ENTITY_SOURCES, READ_METADATA, READ_RECORDS, FIND_RECORDS%s]
 
 # Whom scrim stdio and scrim call act as. Pseudonyms are stable within a case, and unrelated between cases.
 local-caller: {roles: [reader], purpose: analysis, case: CASE-1}
 `
+
+const duplicatesAdvice = `    # FIND_DUPLICATES tells agents which records are probably one person or firm, and whether those records' protected values are
+    # equal or similar, but never a value. To let them propose merges, add PROPOSE_CHANGES, and give a person a role with STEWARD_TASKS.
+`
+
+// security grants FIND_DUPLICATES only where there are people or firms to find twice. It is in the one
+// role, so that whatever an operator later hides from that role also takes no part in a match.
+func (d *draft) security() string {
+	names := func(f *field) bool {
+		return f.Spec.About == "" && (f.Spec.Namespace.Person() || f.Spec.Namespace == normalise.OrganisationName)
+	}
+	if slices.ContainsFunc(d.tables, func(t *table) bool { return slices.ContainsFunc(t.declared(), names) }) {
+		return fmt.Sprintf(securityFormat, ", findDuplicates", duplicatesAdvice, ", FIND_DUPLICATES")
+	}
+	return fmt.Sprintf(securityFormat, "", "", "")
+}
 
 // A setting is a key with its value, already written as YAML.
 type setting struct{ key, value string }
@@ -136,7 +153,7 @@ func (d *draft) render() string {
 				setting{"to", literal(v.To)}, setting{"through", literal(v.Through)}, setting{"by", literal(v.By)}, setting{"from", literal(v.From)}))
 		}
 	}
-	return p.String() + security
+	return p.String() + d.security()
 }
 
 func (p *page) record(t *table) {

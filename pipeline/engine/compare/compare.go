@@ -73,6 +73,7 @@ func (c *Comparer) report(about engine.Finding, held []holding, lacking int) {
 	if comparison.Kinds = decide.Correlate(&comparison); comparison.Kinds == nil || about.IfConflict && len(p.groups) == 1 {
 		return
 	}
+	comparison.Closer = slices.DeleteFunc(p.closer, func(pair event.Closeness) bool { return pair.Kind == comparison.Kinds[0] })
 	c.Facts.Comparisons = append(c.Facts.Comparisons, comparison)
 	about.Groups, about.Distinct = p.groups, len(p.groups)
 	for _, kind := range comparison.Kinds {

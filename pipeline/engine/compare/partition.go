@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"scrim/audit/event"
 	"scrim/pipeline/engine"
 	"scrim/pipeline/model/golden"
 	"scrim/pipeline/model/record"
@@ -73,6 +74,7 @@ type parts struct {
 	groups    [][]int // the sources of each distinct holding, most first
 	forms     int
 	shortened bool
+	closer    []event.Closeness // the pairs of groups that are not plainly different, if there are more than two
 }
 
 // mostCompared bounds the pairs looked at when a source has very many rows.
@@ -94,14 +96,19 @@ func partition(held []holding) parts {
 			p.groups[i] = append(p.groups[i], h.source)
 		}
 	}
-	slices.SortStableFunc(p.groups, func(a, b []int) int { return len(b) - len(a) })
+	for i := range distinct { // an insertion sort, of both lists at once
+		for j := i; j > 0 && len(p.groups[j]) > len(p.groups[j-1]); j-- {
+			p.groups[j], p.groups[j-1], distinct[j], distinct[j-1] = p.groups[j-1], p.groups[j], distinct[j-1], distinct[j]
+		}
+	}
 
 	// Agreement is not transitive: P. Murphy is short for Patrick and for Peter.
 	p.forms, p.shortened = len(distinct), len(distinct) <= mostCompared
 	for i, h := range distinct[:min(len(distinct), mostCompared)] {
 		reformatted := false
-		for _, earlier := range distinct[:i] {
+		for j, earlier := range distinct[:i] {
 			relation := relate(earlier, h)
+			p.note(j, i, relation)
 			reformatted = reformatted || relation == normalise.Reformatted
 			p.shortened = p.shortened && relation != normalise.Different
 		}
@@ -114,6 +121,18 @@ func partition(held []holding) parts {
 	}
 	p.shortened = p.shortened && p.forms > 1
 	return p
+}
+
+// note keeps how two groups differ, unless that is plainly, or they are the only two.
+func (p *parts) note(first, second int, relation normalise.Relation) {
+	if len(p.groups) < 3 || relation == normalise.Different {
+		return
+	}
+	kind := event.Abbreviation
+	if relation == normalise.Reformatted {
+		kind = event.FormattingOnly
+	}
+	p.closer = append(p.closer, event.Closeness{Groups: [2]int{first, second}, Kind: kind})
 }
 
 // differing returns the pairs of sources that hold different values, and not one value in two forms.

@@ -114,6 +114,7 @@ func (op *survey) Fetch(session *read.Session) error {
 
 func (op *survey) Compare(c *compare.Comparer) {
 	s, recorded := op.surveyor(c.Call), map[string]bool{}
+	c.Facts.Surveyed = true
 	for _, root := range c.Set.Roots {
 		for _, f := range s.findings(&c.Set.Subjects[root.Subject]) {
 			f.Subject = root.Subject
