@@ -59,14 +59,21 @@ type use struct {
 	Person             bool
 }
 
-func (r *Report) useOf(s operator.Sighting) use {
-	family, _, _ := strings.Cut(s.Tool, ".")
-	u := use{"An AI agent", cmp.Or(s.Purpose, "Not recorded"), s.Person}
+func recipient(s operator.Sighting) string {
 	switch {
 	case s.Tool == "":
-		u.Recipient = "Not recorded"
+		return "Not recorded"
 	case s.Person:
-		u.Recipient, u.Purpose = "A person", cmp.Or(reasons[family], "Checking and correcting records")
+		return "A person"
+	}
+	return "An AI agent"
+}
+
+func (r *Report) useOf(s operator.Sighting) use {
+	family, _, _ := strings.Cut(s.Tool, ".")
+	u := use{recipient(s), cmp.Or(s.Purpose, "Not recorded"), s.Person}
+	if s.Person {
+		u.Purpose = cmp.Or(reasons[family], "Checking and correcting records")
 		if s.Purpose != "" {
 			u.Purpose += " (" + s.Purpose + ")"
 		}
@@ -90,10 +97,11 @@ type (
 		Times       int
 		First, Last time.Time
 	}
+	showing  struct{ Name, To, Form string }
 	fieldRow struct {
-		Name, Form string
-		Times      int
-		AtMost     bool
+		showing
+		Times  int
+		AtMost bool
 	}
 	view struct {
 		*Report
@@ -124,24 +132,25 @@ func (r *Report) Write(w io.Writer) error {
 	return page.Execute(w, v)
 }
 
-// fields has a row for each form in which each field was shown.
+// fields has a row for each form in which each field was shown to agents, and to people.
 func (r *Report) fields() []*fieldRow {
-	rows := map[[2]string]*fieldRow{}
+	rows := map[showing]*fieldRow{}
 	for _, s := range r.Calls {
 		names := s.Fields
 		if s.FieldsUnknown {
 			names = slices.Collect(maps.Keys(s.Treatments))
 		}
 		for _, name := range names {
-			key := [2]string{name, forms[s.Treatments[name]]}
+			key := showing{name, recipient(s), forms[s.Treatments[name]]}
 			if rows[key] == nil {
-				rows[key] = &fieldRow{Name: key[0], Form: key[1]}
+				rows[key] = &fieldRow{showing: key}
 			}
 			rows[key].Times++
 			rows[key].AtMost = rows[key].AtMost || s.FieldsUnknown
 		}
 	}
 	return slices.SortedFunc(maps.Values(rows), func(a, b *fieldRow) int {
-		return cmp.Or(strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)), strings.Compare(a.Name, b.Name), strings.Compare(a.Form, b.Form))
+		return cmp.Or(strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)), strings.Compare(a.Name, b.Name),
+			strings.Compare(b.To, a.To), strings.Compare(a.Form, b.Form))
 	})
 }

@@ -1,9 +1,14 @@
 package e2e
 
 import (
+	"archive/zip"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,6 +41,19 @@ func collectJob(t *testing.T, agent *product.Client, job string) (result product
 		return nil
 	})
 	return result
+}
+
+func TestOlderEventsAreShownAsAtMostTheirPlan(t *testing.T) {
+	t.Parallel()
+	h := product.NewHome(t, "")
+	files := must.Get(zip.OpenReader(must.Get(filepath.Glob("testdata/state/*.zip"))[0]))
+	must.OK(t, errors.Join(os.CopyFS(h.Dir, files), files.Close()))
+	found := overseerReport(h, "audit", "who", "CUSTOMER", "cust-4471", "--report", "report.html")
+	found.Want(t, "calls.0.fieldsUnknown", "true", "calls.0.treatments.status", "pass")
+	wantShown(t, h.Read("report.html"), "<td>status</td><td>An AI agent</td><td>As it is</td><td>at most ", "are in an archive")
+	if tools := found.List("calls.*.tool"); !slices.Contains(tools, "getJob") || slices.Contains(tools, "findRecords") {
+		t.Errorf("a job counts when it is collected, but the list has %v", tools)
+	}
 }
 
 // The parts share a browser, which is slow to start.
@@ -113,7 +131,8 @@ func whoWasShownASubject(t *testing.T, tab *browser.Tab) {
 	for _, page := range []string{report, c.Read("report.html")} {
 		wantShown(t, page, "MEMBER &lt;b&gt;7006", "<strong>4 times</strong>: 2 times to an AI agent, and 2 times to a person", record.Call,
 			"<td>An AI agent (agent)</td><td>work</td><td>2</td>", "<td>A person (clerk)</td><td>Reading an agent",
-			"<td>last</td><td>As it is</td><td>1</td>", "<td>last</td><td>Replaced by an invented value</td><td>1</td>", "<td>team</td><td>As it is</td><td>2</td>")
+			"<td>last</td><td>A person</td><td>As it is</td><td>1</td>", "<td>last</td><td>An AI agent</td><td>Replaced by an invented value</td><td>1</td>",
+			"<td>team</td><td>An AI agent</td><td>As it is</td><td>1</td>")
 		product.Absent(t, "the report", page, "SUBJ-", "INQUIRY-9", "helper-bot", "dana", "Smith", "<td>email")
 	}
 	browser.Eval[any](tab, `document.querySelector("[name=named]").checked = true`)
