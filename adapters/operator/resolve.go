@@ -124,11 +124,6 @@ func (o *Operator) caseOf(ctx context.Context, handles []string) (string, error)
 	return "", refuse(event.NotFound, "no case knows those pseudonyms")
 }
 
-// eachLiveCase visits the cases that are not erased, and counts those that are.
-func (o *Operator) eachLiveCase(ctx context.Context, visit func(*cases.Case) error) (erased int, err error) {
-	return o.parts.Cases.EachLive(ctx, visit)
-}
-
 // resolve looks handles up, and notes in the act those that were really released.
 func resolve(ctx context.Context, a *act, c *cases.Case, handles []string) (Answer, error) {
 	answer := Answer{Case: c.Info().Name}

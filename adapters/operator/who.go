@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"scrim/audit/event"
 	"scrim/audit/index"
 	"scrim/pipeline/decide"
@@ -83,17 +85,12 @@ func (o *Operator) who(ctx context.Context, who Actor, entity, id, use string) (
 		if err := a.record(ctx); err != nil {
 			return found, err
 		}
-		search := search{entity: person.Entity, cases: map[string][]string{}}
-		found.ErasedCases, err = o.eachLiveCase(ctx, func(c *cases.Case) error {
-			minter := pseudonym.New(c.Key())
-			for _, lengthened := range [][]pseudonym.Person{nil, {person}} {
-				minter.Lengthen(lengthened)
-				name := minter.Identity(person).ID()
-				search.cases[name] = append(search.cases[name], c.Info().Name)
-			}
-			found.Cases++
+		search := search{entity: person.Entity, cases: map[string][]string{}, live: map[string]*cases.Case{}}
+		found.ErasedCases, err = o.parts.Cases.EachLive(ctx, func(c *cases.Case) error {
+			search.add(c, person)
 			return nil
 		})
+		found.Cases = len(search.live)
 		if err != nil {
 			return found, err
 		}
@@ -103,7 +100,7 @@ func (o *Operator) who(ctx context.Context, who Actor, entity, id, use string) (
 		if err := search.run(ctx, o.index, &found); err != nil {
 			return found, err
 		}
-		if found.Calls, err = o.confirm(ctx, person, search.found); err != nil {
+		if found.Calls, err = search.confirmed(ctx, person); err != nil {
 			return found, err
 		}
 		return found, o.addTreatments(ctx, person.Entity, found.Calls)
@@ -138,26 +135,40 @@ func subjectOf(p *policy.Policy, entity, id string) (person pseudonym.Person, er
 	return person, nil
 }
 
-// confirm holds sightings against each case's index, since the subject's short pseudonym may be someone else's.
-func (o *Operator) confirm(ctx context.Context, person pseudonym.Person, sightings []Sighting) (confirmed []Sighting, err error) {
+// casesAtOnce is how many cases' indexes are asked at a time.
+const casesAtOnce = 32
+
+// confirmed holds the sightings against each case's index, since the subject's short pseudonym may be someone else's.
+func (s *search) confirmed(ctx context.Context, person pseudonym.Person) (confirmed []Sighting, err error) {
 	type verdict struct{ other, shared bool }
-	verdicts, listed := map[string]verdict{}, map[string]bool{}
-	for _, s := range sightings {
-		v, known := verdicts[s.pseudonym+s.Case]
-		if !known && s.pseudonym != "" {
-			c, err := o.parts.Cases.Lookup(ctx, s.Case)
-			if err != nil {
-				return nil, err
-			}
-			handle, _ := pseudonym.Handle(s.pseudonym)
-			entry, err := c.Resolve(ctx, handle)
-			v = verdict{other: err == nil && (entry.Scope != person.Entity || entry.Value != person.ID), shared: errors.Is(err, pseudonym.ErrAmbiguous)}
-			if verdicts[s.pseudonym+s.Case] = v; err != nil && !v.shared && !errors.Is(err, pseudonym.ErrUnknown) {
-				return nil, err
-			}
+	verdicts := map[[2]string]*verdict{}
+	asking, ctx := errgroup.WithContext(ctx)
+	asking.SetLimit(casesAtOnce)
+	for _, seen := range s.found {
+		key, v := [2]string{seen.Case, seen.pseudonym}, new(verdict)
+		if verdicts[key] != nil {
+			continue
 		}
-		if s.Uncertain = v.shared; !v.other && !listed[s.Call] {
-			confirmed, listed[s.Call] = append(confirmed, s), true
+		verdicts[key] = v
+		if handle, ok := pseudonym.Handle(seen.pseudonym); ok {
+			asking.Go(func() error {
+				entry, err := s.live[seen.Case].Resolve(ctx, handle)
+				v.other, v.shared = err == nil && (entry.Scope != person.Entity || entry.Value != person.ID), errors.Is(err, pseudonym.ErrAmbiguous)
+				if v.shared || errors.Is(err, pseudonym.ErrUnknown) {
+					return nil
+				}
+				return err
+			})
+		}
+	}
+	if err := asking.Wait(); err != nil {
+		return nil, err
+	}
+	listed := map[string]bool{}
+	for _, seen := range s.found {
+		if v := verdicts[[2]string{seen.Case, seen.pseudonym}]; !v.other && !listed[seen.Call] {
+			seen.Uncertain, listed[seen.Call] = v.shared, true
+			confirmed = append(confirmed, seen)
 		}
 	}
 	return confirmed, nil
@@ -166,9 +177,21 @@ func (o *Operator) confirm(ctx context.Context, person pseudonym.Person, sightin
 // A search gathers the sightings of one subject.
 type search struct {
 	entity    string
-	cases     map[string][]string // by the subject's pseudonym in them
+	cases     map[string][]string    // by the subject's pseudonym in them
+	live      map[string]*cases.Case // by name
 	proposals proposals
 	found     []Sighting
+}
+
+// add has the search look for both of the pseudonyms that a person can have in a case.
+func (s *search) add(c *cases.Case, person pseudonym.Person) {
+	minter, in := pseudonym.New(c.Key()), c.Info().Name
+	for _, lengthened := range [][]pseudonym.Person{nil, {person}} {
+		minter.Lengthen(lengthened)
+		name := minter.Identity(person).ID()
+		s.cases[name] = append(s.cases[name], in)
+	}
+	s.live[in] = c
 }
 
 // run asks the index for the replies and actions that showed the subject, and notes in all what it could not search.

@@ -22,8 +22,10 @@ import (
 
 var caseCount = flag.Int("cases", 500, "how many cases BenchmarkWho has")
 
-// shownIn says in how many of the calls, and so at most of the cases, each of some customers was shown.
-var shownIn = map[string]int{"nobody": 0, "rare": 20, "frequent": 1000}
+// timesShown says how many calls showed each of some customers. The frequent one is in every case.
+func timesShown() map[string]int {
+	return map[string]int{"nobody": 0, "rare": 20, "frequent": max(1000, *caseCount)}
+}
 
 // fillWithSubjects opens the cases, and spreads the calls that showed each customer evenly over them and over the log.
 func fillWithSubjects(b *testing.B, cfg *config.Config) {
@@ -41,10 +43,10 @@ func fillWithSubjects(b *testing.B, cfg *config.Config) {
 	shown, calls := map[string]int{}, 0
 	call := func(random *rand.Rand) []*event.Event {
 		calls++
-		for id, times := range shownIn {
+		for id, times := range timesShown() {
 			if shown[id] < times && calls*6 > *events*shown[id]/times { // a call has under six events
 				shown[id]++
-				return showing(b, store, fmt.Sprint("CASE-", random.IntN(*caseCount)), id, audittest.Released(random))
+				return showing(b, store, fmt.Sprint("CASE-", shown[id]%*caseCount), id, audittest.Released(random))
 			}
 		}
 		return audittest.Call(random)
@@ -66,14 +68,14 @@ func showing(b *testing.B, store *cases.Store, name, id string, call []*event.Ev
 // BenchmarkWho times whole processes of audit who, alone and beside a server:
 //
 //	go test ./test/bench/console -run '^$' -bench Who -benchtime 1x -events 5000000
-//	go test ./test/bench/console -run '^$' -bench Who -benchtime 1x -events 50000 -cases 10000
+//	go test ./test/bench/console -run '^$' -bench Who -benchtime 1x -events 100000 -cases 10000
 func BenchmarkWho(b *testing.B) {
 	h := home(b, fillWithSubjects)
 	who := func(id string) float64 {
 		began := time.Now()
 		out := h.Must("audit", "who", "CUSTOMER", id)
 		took := time.Since(began)
-		if want := fmt.Sprintf("Calls: %d. Cases searched: %d.", shownIn[id], *caseCount); !strings.Contains(out, want) {
+		if want := fmt.Sprintf("Calls: %d. Cases searched: %d.", timesShown()[id], *caseCount); !strings.Contains(out, want) {
 			b.Fatalf("got ...%s, want %s", out[max(0, len(out)-200):], want)
 		}
 		return took.Seconds() * 1000
@@ -83,7 +85,7 @@ func BenchmarkWho(b *testing.B) {
 		if setting == "served" {
 			h.Serve()
 		}
-		for id := range shownIn {
+		for id := range timesShown() {
 			times := []float64{who(id), who(id), who(id), who(id), who(id)}
 			slices.Sort(times)
 			b.ReportMetric(times[len(times)/2], "ms/"+setting+"-"+id)
