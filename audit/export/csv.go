@@ -1,16 +1,13 @@
 package export
 
 import (
-	"bytes"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json"
+	"time"
 
 	"scrim/audit/event"
 	"scrim/audit/index"
@@ -26,13 +23,6 @@ var csvColumns = []string{
 // it matches the last, since the formula's cell starts there.
 var formula = regexp.MustCompile(`(^|[;\t\r\n])([ \f"]*[-=+@＝＋－＠])`)
 
-func inert(cell string) string {
-	if cell == "" || (cell[0] == '{' || event.PlainID(cell[:1]) && cell[0] != '-') && !strings.ContainsAny(cell, ";\t\r\n") {
-		return cell // nearly every cell, and the pattern is slow
-	}
-	return formula.ReplaceAllString(cell, "$1'$2")
-}
-
 // writeCSVHeader starts with a byte order mark, without which Excel misreads UTF-8.
 // If some events are archived, a row that is no event says so, since a file is passed on without the messages of its export.
 func writeCSVHeader(w io.Writer, archived int64) error {
@@ -47,59 +37,60 @@ func writeCSVHeader(w io.Writer, archived int64) error {
 	return err
 }
 
-func writeCSV(text *bytes.Buffer, entries []index.Entry) error {
-	rows := csv.NewWriter(text)
-	for _, entry := range entries {
-		if err := writeRow(rows, entry); err != nil {
-			return err
-		}
-	}
-	rows.Flush()
-	return rows.Error()
-}
-
-func writeRow(rows *csv.Writer, entry index.Entry) error {
-	e, o := entry.Event, entry.Origin
-	var action, subjects, fields string
-	if e.Action != nil {
-		action = string(e.Action.Name)
-	}
+// appendCSV writes the cells itself, because encoding/csv is slow on facts, which are full of quotation marks.
+func appendCSV(row []byte, at int64, e *event.Outline, o *index.Origin) []byte {
+	var subjects, fields string
 	if e.Release != nil {
 		subjects, fields = strconv.Itoa(len(e.Release.Subjects)), strings.Join(e.Release.FieldNames(), " ")
 	}
-	var text []byte
-	if facts := factsOf(e); facts != nil {
-		var err error
-		if text, err = json.Marshal(facts, json.Deterministic(true)); err != nil {
-			return err
-		}
+	row = append(strconv.AppendInt(row, at, 10), ',')
+	row = e.Time().UTC().AppendFormat(row, time.RFC3339Nano)
+	for _, cell := range [...]string{
+		string(e.Call), string(e.Stage), string(e.Outcome), string(e.Code), o.Principal, strings.Join(o.Roles, " "), o.Purpose, o.Case, o.Tool, o.Entity,
+		o.Policy, string(e.Action), subjects, strconv.Itoa(max(e.Count, 1)), string(e.Writer), strconv.FormatUint(e.N, 10),
+	} {
+		row = appendCell(append(row, ','), cell)
 	}
-	return rows.Write([]string{
-		strconv.FormatInt(entry.Index, 10), string(event.Stamp(e.Time)), inert(e.Call), string(e.Stage), string(e.Outcome), inert(string(e.Code)),
-		inert(o.Principal), inert(strings.Join(o.Roles, " ")), inert(o.Purpose), inert(o.Case), inert(o.Tool), inert(o.Entity),
-		inert(o.Policy), inert(action), subjects, strconv.Itoa(max(e.Count, 1)), inert(e.Writer), strconv.FormatUint(e.N, 10), inert(string(text)),
-		inert(fields),
-	})
+	row = appendCell(append(row, ','), e.Facts)
+	return append(appendCell(append(row, ','), fields), '\n')
 }
 
-// factsOf returns what is particular to an event's stage, without a policy's document, or nil.
-func factsOf(e *event.Event) any {
-	switch {
-	case e.Request != nil:
-		return e.Request
-	case e.Read != nil:
-		return e.Read
-	case e.Agreement != nil:
-		return e.Agreement
-	case e.Treatment != nil:
-		return e.Treatment
-	case e.Release != nil:
-		return e.Release
-	case e.Action != nil && len(e.Action.Details) > 0:
-		return e.Action.Details
+// What a byte means for the cell that has it.
+const (
+	needsQuotes = 1 << iota
+	separates   // a formula could start after it
+)
+
+var meanings = [256]byte{',': needsQuotes, '"': needsQuotes, '\r': separates, '\n': separates, ';': separates, '\t': separates}
+
+func appendCell[T ~string | ~[]byte](row []byte, cell T) []byte {
+	var found byte
+	for i := range len(cell) {
+		found |= meanings[cell[i]]
 	}
-	return nil
+	switch {
+	case found&separates != 0 || len(cell) > 0 && !startsPlainly(cell[0]):
+		return appendQuoted(row, InertCell(string(cell)))
+	case found != 0:
+		return appendQuoted(row, cell)
+	}
+	return append(row, cell...)
+}
+
+// startsPlainly reports whether no formula starts with a byte, which spares nearly every cell the slow pattern.
+func startsPlainly(c byte) bool {
+	return c == '{' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+}
+
+func appendQuoted[T ~string | ~[]byte](row []byte, cell T) []byte {
+	row = append(row, '"')
+	for i := range len(cell) {
+		if row = append(row, cell[i]); cell[i] == '"' {
+			row = append(row, '"')
+		}
+	}
+	return append(row, '"')
 }
 
 // InertCell returns a cell of a CSV file so that no spreadsheet runs it as a formula.
-func InertCell(cell string) string { return inert(cell) }
+func InertCell(cell string) string { return formula.ReplaceAllString(cell, "$1'$2") }

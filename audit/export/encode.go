@@ -2,35 +2,40 @@ package export
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"slices"
+	"sync"
 
 	"scrim/audit/event"
 	"scrim/audit/index"
 )
 
+// A converter appends an event's line in another format.
+type converter func(out []byte, at int64, e *event.Outline, o *index.Origin) []byte
+
 // An encoder turns batches into the lines of an export.
 type encoder struct {
-	first   int64                                    // earlier events only tell the matcher who began each call
-	matcher *index.Matcher                           // nil when every line is copied
-	convert func(*bytes.Buffer, []index.Entry) error // nil when lines stay as they are stored
+	first   int64          // earlier events only tell the matcher who began each call
+	matcher *index.Matcher // nil when every line is copied
+	convert converter      // nil when lines stay as they are stored
 }
 
 // encoded is a batch with what it adds to an export.
 type encoded struct {
 	event.Batch
 	entries   []index.Entry
-	converted *bytes.Buffer // nil when lines stay as they are stored
+	converted *[]byte // from buffers; nil when lines stay as they are stored
 }
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func newEncoder(r *Spec, first int64) *encoder {
 	e := &encoder{first: first, matcher: index.NewMatcher(r.filter())}
 	switch {
 	case r.Format == CSV:
-		e.convert = writeCSV
+		e.convert = appendCSV
 	case r.Format == OCSF:
-		e.convert = writeOCSF
+		e.convert = appendOCSF
 	case r.whole():
 		e.matcher = nil
 	}
@@ -39,23 +44,33 @@ func newEncoder(r *Spec, first int64) *encoder {
 
 // plan is for event.InParallel.
 func (e *encoder) plan(batch event.Batch) func() (encoded, error) {
-	var match func() ([]index.Entry, error)
-	if e.matcher != nil {
-		match = e.matcher.Begin(batch)
+	done := encoded{Batch: batch}
+	var err error
+	if e.matcher == nil {
+		done.entries = undecoded(batch)
+	} else {
+		done.entries, err = e.matcher.Candidates(batch)
 	}
-	return func() (done encoded, err error) {
-		if done.Batch = batch; match == nil {
-			done.entries = undecoded(batch)
-		} else if done.entries, err = match(); err != nil {
-			return encoded{}, err
+	done.entries = slices.DeleteFunc(done.entries, func(entry index.Entry) bool { return entry.Index < e.first })
+	return func() (encoded, error) {
+		if err == nil && e.convert != nil {
+			done.converted = buffers.Get().(*[]byte)
+			*done.converted, err = e.convertAll((*done.converted)[:0], done.entries)
 		}
-		done.entries = slices.DeleteFunc(done.entries, func(entry index.Entry) bool { return entry.Index < e.first })
-		if e.convert == nil {
-			return done, nil
-		}
-		done.converted = new(bytes.Buffer)
-		return done, e.convert(done.converted, done.entries)
+		return done, err
 	}
+}
+
+func (e *encoder) convertAll(out []byte, entries []index.Entry) (_ []byte, err error) {
+	var outliner event.Outliner
+	var outline event.Outline
+	for _, entry := range entries {
+		if outline, err = outliner.Read(entry.Line); err != nil {
+			return out, err
+		}
+		out = e.convert(out, entry.Index, &outline, entry.Origin)
+	}
+	return out, nil
 }
 
 func undecoded(batch event.Batch) []index.Entry {
@@ -68,7 +83,8 @@ func undecoded(batch event.Batch) []index.Entry {
 
 func (e encoded) write(out *bufio.Writer) error {
 	if e.converted != nil {
-		_, err := out.Write(e.converted.Bytes())
+		_, err := out.Write(*e.converted)
+		buffers.Put(e.converted)
 		return err
 	}
 	for _, entry := range e.entries {

@@ -1,12 +1,11 @@
 package export
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
+	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"scrim/audit/event"
 	"scrim/audit/index"
@@ -19,133 +18,143 @@ const (
 	other               = 99 // in any of OCSF's enumerations
 )
 
-// An activity is an event of OCSF's API Activity class, with the security control profile.
+// An enumerated is a member of one of OCSF's enumerations, which is written as a number and as a name.
+type enumerated struct {
+	id   int
+	name string
+}
+
+// An activity is what kind of event of OCSF's API Activity class, with the security control profile, an event is.
 type activity struct {
-	Time         int64  `json:"time"`
-	CategoryUID  int    `json:"category_uid"`
-	CategoryName string `json:"category_name"`
-	ClassUID     int    `json:"class_uid"`
-	ClassName    string `json:"class_name"`
-	ActivityID   int    `json:"activity_id"`
-	ActivityName string `json:"activity_name"`
-	TypeUID      int    `json:"type_uid"`
-	SeverityID   int    `json:"severity_id"`
-	Severity     string `json:"severity"`
-	StatusID     int    `json:"status_id"`
-	Status       string `json:"status"`
-	StatusCode   string `json:"status_code,omitzero"`
-	ActionID     int    `json:"action_id"`
-	Action       string `json:"action"`
-	Message      string `json:"message"`
-	Count        int    `json:"count,omitzero"`
-
-	Metadata struct {
-		Version        string   `json:"version"`
-		Product        named    `json:"product"`
-		Profiles       []string `json:"profiles"`
-		UID            string   `json:"uid"`
-		CorrelationUID string   `json:"correlation_uid"`
-		Sequence       int64    `json:"sequence"`
-		EventCode      string   `json:"event_code"`
-	} `json:"metadata"`
-	Actor struct {
-		AppName string `json:"app_name"`
-		User    struct {
-			Name   string  `json:"name"`
-			Groups []named `json:"groups,omitempty"`
-		} `json:"user,omitzero"`
-	} `json:"actor"`
-	API struct {
-		Operation string `json:"operation"`
-		Request   named  `json:"request"`
-		Service   named  `json:"service"`
-	} `json:"api"`
-	SrcEndpoint named   `json:"src_endpoint"`
-	Policy      named   `json:"policy,omitzero"`
-	Resources   []named `json:"resources,omitempty"`
-	Unmapped    struct {
-		Stage   event.Stage `json:"stage"`
-		Purpose string      `json:"purpose,omitzero"`
-		Case    string      `json:"case,omitzero"`
-		Facts   any         `json:"facts,omitzero"`
-	} `json:"unmapped"`
+	operation, source                  string
+	activity, severity, status, action enumerated
 }
 
-// named is any OCSF object of which only these members are known.
-type named struct {
-	Name string `json:"name,omitzero"`
-	UID  string `json:"uid,omitzero"`
-	Type string `json:"type,omitzero"`
-}
-
-func writeOCSF(text *bytes.Buffer, entries []index.Entry) error {
-	for _, entry := range entries {
-		if err := json.MarshalWrite(text, newActivity(entry)); err != nil {
-			return err
-		}
-		text.WriteByte('\n')
+func activityOf(e *event.Outline, o *index.Origin) activity {
+	a := activity{
+		operation: cmp.Or(o.Tool, "unknown"), source: "mcp-client", // the log holds no addresses
+		activity: enumerated{2, "Read"}, severity: enumerated{1, "Informational"}, status: enumerated{1, "Success"}, action: enumerated{1, "Allowed"},
 	}
-	return nil
-}
-
-func newActivity(entry index.Entry) *activity {
-	e, o := entry.Event, entry.Origin
-	a := &activity{
-		Time: e.Time.UnixMilli(), Count: e.Count, StatusCode: string(e.Code), Policy: named{UID: o.Policy},
-		CategoryUID: applicationActivity, CategoryName: "Application Activity", ClassUID: apiActivity, ClassName: "API Activity",
-		ActivityID: 2, ActivityName: "Read", SeverityID: 1, Severity: "Informational",
-		StatusID: 1, Status: "Success", ActionID: 1, Action: "Allowed",
-		SrcEndpoint: named{Name: "mcp-client"}, // the log holds no addresses
-	}
-	a.API.Operation, a.API.Request.UID, a.API.Service.Name = cmp.Or(o.Tool, "unknown"), e.Call, "scrim"
 	switch {
-	case e.Action != nil:
-		a.API.Operation, a.SrcEndpoint.Name = string(e.Action.Name), "operator"
-		a.ActivityID, a.ActivityName = other, a.API.Operation
+	case e.Action != "":
+		a.operation, a.source, a.activity = string(e.Action), "operator", enumerated{other, string(e.Action)}
 	case o.Tool == "proposeChange":
-		a.ActivityID, a.ActivityName = 1, "Create"
+		a.activity = enumerated{1, "Create"}
 	case o.Tool == "cancelJob":
-		a.ActivityID, a.ActivityName = 3, "Update"
+		a.activity = enumerated{3, "Update"}
 	case o.Tool == "":
-		a.ActivityID, a.ActivityName = 0, "Unknown"
+		a.activity = enumerated{0, "Unknown"}
 	}
-	a.TypeUID = apiActivity*100 + a.ActivityID
 	switch e.Outcome {
 	case event.Refused:
-		a.StatusID, a.Status, a.ActionID, a.Action, a.SeverityID, a.Severity = 2, "Failure", 2, "Denied", 2, "Low"
+		a.status, a.action, a.severity = enumerated{2, "Failure"}, enumerated{2, "Denied"}, enumerated{2, "Low"}
 	case event.Abandoned:
-		a.StatusID, a.Status, a.ActionID, a.Action = 2, "Failure", other, "Abandoned"
+		a.status, a.action = enumerated{2, "Failure"}, enumerated{other, "Abandoned"}
 	}
-	if e.Code == event.ValidationFailed || e.Action != nil && (e.Action.Name == event.Lost || e.Action.Name == event.WitnessRefused) {
-		a.SeverityID, a.Severity = 4, "High"
+	if e.Code == event.ValidationFailed || e.Action == event.Lost || e.Action == event.WitnessRefused {
+		a.severity = enumerated{4, "High"}
 	}
-	a.Message = strings.TrimSpace(fmt.Sprint(a.API.Operation, ": ", e.Stage, " ", e.Outcome, " ", e.Code))
-
-	m := &a.Metadata
-	m.Version, m.Product.Name, m.Profiles = ocsfVersion, "Scrim", []string{"security_control"}
-	m.UID, m.CorrelationUID, m.Sequence, m.EventCode = fmt.Sprint(e.Writer, "-", e.N), e.Call, entry.Index, string(e.Stage)
-	a.Actor.AppName, a.Actor.User.Name = a.SrcEndpoint.Name, o.Principal
-	for _, role := range o.Roles {
-		a.Actor.User.Groups = append(a.Actor.User.Groups, named{Name: role, Type: "role"})
-	}
-	if o.Entity != "" {
-		a.Resources = append(a.Resources, named{Name: o.Entity, Type: "entity"})
-	}
-	a.Resources = append(a.Resources, released(e.Release)...)
-	a.Unmapped.Stage, a.Unmapped.Purpose, a.Unmapped.Case, a.Unmapped.Facts = e.Stage, o.Purpose, o.Case, factsOf(e)
 	return a
 }
 
-// released lists the subjects and fields of a reply that went to its caller.
-func released(r *event.Release) (resources []named) {
-	if r == nil || r.Kept {
-		return nil
+// appendOCSF writes the JSON piece by piece, because marshalling a struct took most of an export's time.
+func appendOCSF(out []byte, at int64, e *event.Outline, o *index.Origin) []byte {
+	a, j := activityOf(e, o), jsonLine(out)
+	j.number(`{"time":`, e.Time().UnixMilli())
+	j.number(`,"category_uid":`, applicationActivity)
+	j.number(`,"category_name":"Application Activity","class_uid":`, apiActivity)
+	j.enumerated(`,"class_name":"API Activity","activity_id":`, `,"activity_name":`, a.activity)
+	j.number(`,"type_uid":`, int64(apiActivity*100+a.activity.id))
+	j.enumerated(`,"severity_id":`, `,"severity":`, a.severity)
+	j.enumerated(`,"status_id":`, `,"status":`, a.status)
+	j.optional(`,"status_code":`, string(e.Code))
+	j.enumerated(`,"action_id":`, `,"action":`, a.action)
+	j.text(`,"message":`, strings.TrimSpace(a.operation+": "+string(e.Stage)+" "+string(e.Outcome)+" "+string(e.Code)))
+	if e.Count != 0 {
+		j.number(`,"count":`, int64(e.Count))
 	}
-	for _, pseudonym := range r.Subjects {
-		resources = append(resources, named{UID: pseudonym, Type: "subject"})
+	j.raw(`,"metadata":{"version":"` + ocsfVersion + `","product":{"name":"Scrim"},"profiles":["security_control"]`)
+	j.text(`,"uid":`, string(e.Writer)+"-"+strconv.FormatUint(e.N, 10))
+	j.text(`,"correlation_uid":`, string(e.Call))
+	j.number(`,"sequence":`, at)
+	j.text(`,"event_code":`, string(e.Stage))
+	j.text(`},"actor":{"app_name":`, a.source)
+	if o.Principal != "" || len(o.Roles) > 0 {
+		j.text(`,"user":{"name":`, o.Principal)
+		j.list(`,"groups":[`, objects{`{"name":`, o.Roles, `,"type":"role"}`})
+		j.raw(`}`)
 	}
-	for _, field := range r.FieldNames() {
-		resources = append(resources, named{Name: field, Type: "field"})
+	j.text(`},"api":{"operation":`, a.operation)
+	j.text(`,"request":{"uid":`, string(e.Call))
+	j.text(`},"service":{"name":"scrim"}},"src_endpoint":{"name":`, a.source)
+	j.optional(`},"policy":{"uid":`, o.Policy)
+	j.raw(`}`)
+	j.resources(o.Entity, e.Release)
+	j.text(`,"unmapped":{"stage":`, string(e.Stage))
+	j.optional(`,"purpose":`, o.Purpose)
+	j.optional(`,"case":`, o.Case)
+	if e.Facts != nil {
+		j = append(append(j, `,"facts":`...), e.Facts...)
 	}
-	return resources
+	return append(j, "}}\n"...)
+}
+
+// resources lists the entity, and the subjects and fields of a reply that went to its caller.
+func (j *jsonLine) resources(entity string, r *event.Release) {
+	var entities, subjects, fields []string
+	if entity != "" {
+		entities = []string{entity}
+	}
+	if r != nil && !r.Kept {
+		subjects, fields = r.Subjects, r.FieldNames()
+	}
+	j.list(`,"resources":[`, objects{`{"name":`, entities, `,"type":"entity"}`},
+		objects{`{"uid":`, subjects, `,"type":"subject"}`}, objects{`{"name":`, fields, `,"type":"field"}`})
+}
+
+// A jsonLine is JSON that is being written. Each method appends some as it is given, and then a value.
+type jsonLine []byte
+
+func (j *jsonLine) raw(text string) { *j = append(*j, text...) }
+
+func (j *jsonLine) number(before string, n int64) {
+	*j = strconv.AppendInt(append(*j, before...), n, 10)
+}
+
+func (j *jsonLine) text(before, s string) {
+	*j, _ = jsontext.AppendQuote(append(*j, before...), s) // it replaces bytes that are not UTF-8
+}
+
+func (j *jsonLine) optional(before, s string) {
+	if s != "" {
+		j.text(before, s)
+	}
+}
+
+func (j *jsonLine) enumerated(beforeID, beforeName string, e enumerated) {
+	j.number(beforeID, int64(e.id))
+	j.text(beforeName, e.name)
+}
+
+// objects stands for an object around each of some texts.
+type objects struct {
+	before string
+	texts  []string
+	after  string
+}
+
+// list appends an array, whose opening is given, unless it would be empty.
+func (j *jsonLine) list(opening string, kinds ...objects) {
+	separator := opening
+	for _, kind := range kinds {
+		for _, s := range kind.texts {
+			j.raw(separator)
+			j.text(kind.before, s)
+			j.raw(kind.after)
+			separator = ","
+		}
+	}
+	if separator != opening {
+		j.raw("]")
+	}
 }

@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
 	"iter"
 	"slices"
 
@@ -25,22 +26,25 @@ type Entry struct {
 type Matcher struct {
 	filter Filter
 	// These hold only the calls that the filter admits: all that are open, and the latest that ended.
-	open, recent, older map[string]*Origin
+	// Calls are known by a hash, and share origins, so that the garbage collector has little to follow.
+	open, recent, older map[uint64]*Origin
+	seed                maphash.Seed
+	origins             map[string]*Origin // by event.Head.Caller
 }
 
 // NewMatcher returns a matcher that has seen no event.
 func NewMatcher(f Filter) *Matcher {
-	return &Matcher{filter: f, open: map[string]*Origin{}, recent: map[string]*Origin{}}
+	return &Matcher{filter: f, open: map[uint64]*Origin{}, recent: map[uint64]*Origin{}, seed: maphash.MakeSeed(), origins: map[string]*Origin{}}
 }
 
-func (m *Matcher) remember(call string, o *Origin, open bool) {
+func (m *Matcher) remember(call uint64, o *Origin, open bool) {
 	switch {
 	case !m.filter.admits(o):
 	case open:
 		m.open[call] = o
 	default:
 		if len(m.recent) >= remembered {
-			m.recent, m.older = map[string]*Origin{}, m.recent
+			m.recent, m.older = map[uint64]*Origin{}, m.recent
 		}
 		delete(m.open, call)
 		m.recent[call] = o
@@ -48,69 +52,88 @@ func (m *Matcher) remember(call string, o *Origin, open bool) {
 }
 
 // Match returns the entries of a batch that the filter selects, up to an error.
-func (m *Matcher) Match(batch event.Batch) ([]Entry, error) { return m.Begin(batch)() }
+func (m *Matcher) Match(batch event.Batch) (entries []Entry, err error) {
+	candidates, failure := m.Candidates(batch)
+	entries = candidates[:0]
+	for _, entry := range candidates {
+		if entry.Event == nil {
+			if entry.Event, err = event.Decode(entry.Line); err != nil {
+				return entries, err
+			}
+		}
+		if is(m.filter.Code, entry.Event.Code) {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, failure
+}
 
-// Begin does the part of Match that needs the batches in order. finish does the
-// rest, which is most of the decoding, and may run on any goroutine.
-func (m *Matcher) Begin(batch event.Batch) (finish func() ([]Entry, error)) {
-	var candidates []Entry
-	var failure error
+// Candidates is Match without most of the decoding: an entry's Event can be nil, and the filter's code is not applied.
+func (m *Matcher) Candidates(batch event.Batch) ([]Entry, error) {
+	candidates := make([]Entry, 0, len(batch.Lines))
 	for i, line := range batch.Lines {
-		var entry Entry
-		if entry, failure = m.candidate(line); failure != nil {
-			break
+		entry, err := m.candidate(line)
+		if err != nil {
+			return candidates, err
 		}
 		if entry.Line != nil {
 			entry.Index = batch.First + int64(i)
 			candidates = append(candidates, entry)
 		}
 	}
-	return func() (entries []Entry, err error) {
-		entries = candidates[:0]
-		for _, entry := range candidates {
-			if entry.Event == nil {
-				if entry.Event, err = event.Decode(entry.Line); err != nil {
-					return entries, err
-				}
-			}
-			if is(m.filter.Code, entry.Event.Code) {
-				entries = append(entries, entry)
-			}
-		}
-		return entries, failure
-	}
+	return candidates, nil
 }
 
 // candidate applies all of the filter but its code, and returns the zero Entry
-// for a line that fails. It decodes only an event that has its call's origin.
+// for a line that fails. It decodes only an event that has a new origin.
 func (m *Matcher) candidate(line []byte) (Entry, error) {
 	f := &m.filter
 	h, err := event.ParseHead(line)
 	if err != nil || f.Call != "" && f.Call != string(h.Call) {
 		return Entry{}, err
 	}
-	origin, open := m.open[string(h.Call)]
+	call := maphash.Bytes(m.seed, h.Call)
+	origin, open := m.open[call]
 	if !open {
-		origin = cmp.Or(m.recent[string(h.Call)], m.older[string(h.Call)])
+		origin = cmp.Or(m.recent[call], m.older[call])
 	}
 	var e *event.Event
 	switch {
 	case h.Stage == event.Authorize || h.Stage == event.Operator || h.Stage == event.Gateway && origin == nil:
-		if e, err = event.Decode(line); err != nil {
+		open = h.Stage == event.Authorize && !h.Final() && (open || origin == nil)
+		if origin, e, err = m.originIn(line, &h); err != nil {
 			return Entry{}, err
 		}
-		open = h.Stage == event.Authorize && !h.Final() && (open || origin == nil)
-		origin = new(originOf(e))
-		m.remember(e.Call, origin, open)
+		m.remember(call, origin, open)
 	case origin == nil:
 		origin = new(Origin)
 	case open && h.Final():
-		m.remember(string(h.Call), origin, false)
+		m.remember(call, origin, false)
 	}
 	if !f.admits(origin) || !is(f.Outcome, h.Outcome) || !f.during(h.Time()) {
 		return Entry{}, nil
 	}
 	return Entry{Line: line, Event: e, Origin: origin}, nil
+}
+
+// originIn returns the origin that a call's first event gives, and the event if it had to decode it.
+func (m *Matcher) originIn(line []byte, h *event.Head) (*Origin, *event.Event, error) {
+	caller := h.Caller()
+	if o := m.origins[string(caller)]; o != nil {
+		return o, nil, nil
+	}
+	e, err := event.Decode(line)
+	if err != nil {
+		return nil, nil, err
+	}
+	o := new(originOf(e))
+	if len(m.origins) >= remembered {
+		clear(m.origins)
+	}
+	if len(caller) > 0 {
+		m.origins[string(caller)] = o
+	}
+	return o, e, nil
 }
 
 // A Selection is the events that a filter selects, up to the end that the log
@@ -157,7 +180,7 @@ func (s *Selection) within(ctx context.Context, b *block) iter.Seq2[Entry, error
 func (s *Selection) matcher(begun []Call) *Matcher {
 	m := NewMatcher(s.filter)
 	for i := range begun {
-		m.remember(begun[i].ID, &begun[i].Origin, begun[i].Outcome == Running)
+		m.remember(maphash.String(m.seed, begun[i].ID), &begun[i].Origin, begun[i].Outcome == Running)
 	}
 	return m
 }
