@@ -21,6 +21,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/audit/journal"
+	"scrim/audit/progress"
 	"scrim/broker"
 	"scrim/broker/keyring"
 	"scrim/broker/secretfile"
@@ -87,7 +88,7 @@ func Write(ctx context.Context, b *broker.Broker, j *journal.Journal, principal,
 	if _, err := j.Signer(); err != nil {
 		return done, fmt.Errorf("a backup needs the whole keyring: %w", err)
 	}
-	if err := checkState(ctx, b); err != nil {
+	if err := checkState(ctx, b, j); err != nil {
 		return done, err
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
@@ -150,8 +151,8 @@ func Write(ctx context.Context, b *broker.Broker, j *journal.Journal, principal,
 }
 
 // checkState refuses a store that has lost state, which a backup would hide. A loss in the log shows in any copy of it.
-func checkState(ctx context.Context, b *broker.Broker) error {
-	if err := b.CheckStore(ctx); err != nil {
+func checkState(ctx context.Context, b *broker.Broker, j *journal.Journal) error {
+	if err := j.CheckStore(ctx); err != nil {
 		return err
 	}
 	losses, err := b.Losses()
@@ -169,8 +170,9 @@ func copyStream(ctx context.Context, b *broker.Broker, name, dir string) (s stre
 	if err != nil {
 		return s, err
 	}
-	sum := sha256.New()
-	s.Snapshot, err = b.Snapshot(ctx, name, io.MultiWriter(file, sum))
+	sum, step := sha256.New(), progress.Begin(ctx, "Copying "+name)
+	defer step.End()
+	s.Snapshot, err = b.Snapshot(ctx, name, io.MultiWriter(file, sum, step))
 	s.SHA256 = hex.EncodeToString(sum.Sum(nil))
 	return s, errors.Join(err, file.Sync(), file.Close())
 }

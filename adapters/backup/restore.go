@@ -17,6 +17,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/audit/journal"
+	"scrim/audit/progress"
 	"scrim/audit/verify"
 	"scrim/broker"
 	"scrim/broker/keyring"
@@ -29,7 +30,7 @@ type Backup struct {
 }
 
 // Open reads a backup through, and changes nothing.
-func Open(dir string) (*Backup, error) {
+func Open(ctx context.Context, dir string) (*Backup, error) {
 	text, err := os.ReadFile(filepath.Join(dir, manifestFile))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a finished backup: %w", dir, err)
@@ -44,7 +45,7 @@ func Open(dir string) (*Backup, error) {
 	}
 	for _, s := range k.Streams {
 		sum := sha256.New()
-		if err := k.read(s, func(r io.Reader) error { _, err := io.Copy(sum, r); return err }); err != nil {
+		if err := k.read(ctx, "Checking", s, func(r io.Reader) error { _, err := io.Copy(sum, r); return err }); err != nil {
 			return nil, err
 		}
 		if hex.EncodeToString(sum.Sum(nil)) != s.SHA256 {
@@ -54,13 +55,18 @@ func Open(dir string) (*Backup, error) {
 	return k, nil
 }
 
-func (k *Backup) read(s stream, use func(io.Reader) error) error {
+func (k *Backup) read(ctx context.Context, doing string, s stream, use func(io.Reader) error) error {
 	file, err := os.Open(s.path(k.dir))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return use(file)
+	step := progress.Begin(ctx, doing+" "+s.Name)
+	defer step.End()
+	if info, err := file.Stat(); err == nil {
+		step.Set(0, info.Size())
+	}
+	return use(io.TeeReader(file, step))
 }
 
 // PlaceKeyring sees to it that the keyring at path can read the backup. If there
@@ -121,7 +127,7 @@ func (k *Backup) Restore(ctx context.Context, b *broker.Broker, options journal.
 func (k *Backup) load(ctx context.Context, b *broker.Broker) (loaded []string, err error) {
 	place := func(s stream) int { return map[string]int{journal.TreeStream: -1, journal.EventStream: 1}[s.Name] }
 	for _, s := range slices.SortedStableFunc(slices.Values(k.Streams), func(a, b stream) int { return place(a) - place(b) }) {
-		if err := k.read(s, func(r io.Reader) error { return b.Restore(ctx, s.Name, s.Snapshot, r) }); err != nil {
+		if err := k.read(ctx, "Restoring", s, func(r io.Reader) error { return b.Restore(ctx, s.Name, s.Snapshot, r) }); err != nil {
 			return loaded, fmt.Errorf("restore stream %s: %w", s.Name, err)
 		}
 		loaded = append(loaded, s.Name)

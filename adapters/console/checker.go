@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"scrim/audit/journal"
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 	"scrim/audit/witness"
@@ -112,14 +113,16 @@ func (c *checker) check(ctx context.Context, trusted tree.Checkpoint, whole bool
 	if last, _, err := c.log.LastCheckpoint(ctx); err == nil && last.Losses > trusted.Losses {
 		trusted = tree.Checkpoint{} // the log was rebuilt without some events, and says so
 	}
-	options := verify.Options{Earlier: trusted, Incremental: !whole, Progress: func(done, total int64) {
+	ctx = progress.With(ctx, func(s progress.Status) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.verdict.Done, c.verdict.Total = done, total
-	}}
-	report, err := c.log.Verify(ctx, options)
+		if s.Total > 0 {
+			c.verdict.Done, c.verdict.Total = s.Done, s.Total
+		}
+	})
+	report, err := c.log.Verify(ctx, verify.Options{Earlier: trusted, Incremental: !whole})
 	if errors.Is(err, verify.ErrOutOfReach) { // the log was pruned since
-		return c.log.Verify(ctx, verify.Options{Progress: options.Progress})
+		return c.log.Verify(ctx, verify.Options{})
 	}
 	return report, err
 }

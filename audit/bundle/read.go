@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"scrim/audit/event"
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 	"scrim/audit/witness"
@@ -116,12 +117,16 @@ func (b *Bundle) Batches(ctx context.Context) iter.Seq2[event.Batch, error] {
 		records := bufio.NewReaderSize(hashes, chunkSize)
 		var batch event.Batch
 		var count int64
+		m, unreadable := parseManifest(b.signed)
+		step := progress.Begin(ctx, "Reading the bundle")
+		defer step.End()
 		for lines, err := range b.chunks(ctx) {
 			if err != nil {
 				yield(event.Batch{}, err)
 				return
 			}
 			count += int64(len(lines))
+			step.Set(count, m.Events)
 			for _, line := range lines {
 				next := batch.End()
 				for r, ok := readRecord(records); ok && r.level != disclosed; r, ok = readRecord(records) {
@@ -140,8 +145,8 @@ func (b *Bundle) Batches(ctx context.Context) iter.Seq2[event.Batch, error] {
 			}
 			batch = event.Batch{First: batch.End(), Lines: make([][]byte, 0, len(lines))}
 		}
-		if m, err := parseManifest(b.signed); err != nil {
-			yield(event.Batch{}, verify.Problemf(verify.Damaged, verify.Nowhere, "%v", err))
+		if unreadable != nil {
+			yield(event.Batch{}, verify.Problemf(verify.Damaged, verify.Nowhere, "%v", unreadable))
 		} else if count < m.Events || count > m.Events && !m.Scope.Following {
 			yield(event.Batch{}, verify.Problemf(verify.Altered, verify.Nowhere, "%s has %d events, but the manifest says %d", EventsFile, count, m.Events))
 		}

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 
 	"scrim/audit/event"
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 )
@@ -121,6 +122,8 @@ func (f *feeder) feed(ctx context.Context, v *verify.Verifier) error {
 		return err
 	}
 	defer hashes.Close()
+	step := progress.Begin(ctx, "Verifying")
+	defer step.End()
 	f.records = bufio.NewReaderSize(io.LimitReader(hashes, f.manifest.Hashes.Bytes), chunkSize)
 	for lines, err := range f.bundle.chunks(ctx) {
 		if err != nil {
@@ -132,9 +135,7 @@ func (f *feeder) feed(ctx context.Context, v *verify.Verifier) error {
 				return err
 			}
 		}
-		if f.opts.Progress != nil {
-			f.opts.Progress(f.lines, f.manifest.Events)
-		}
+		step.Set(f.lines, f.manifest.Events)
 	}
 	if _, more, err := f.nextLeaf(v); err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"scrim/audit/bundle"
 	"scrim/audit/event"
 	"scrim/audit/journal"
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 	"scrim/broker"
 )
@@ -130,7 +131,7 @@ func (x Exporter) disclosed(ctx context.Context, w *bundle.Writer, r *Spec, end 
 		if err != nil {
 			return nil, err
 		}
-		if first, end = s.Span(); r.Case != "" {
+		if r.Case != "" {
 			batches = func(yield func(event.Batch, error) bool) {
 				for e, err := range s.All(ctx) {
 					if !yield(event.Batch{First: e.Index, Lines: [][]byte{e.Line}}, err) {
@@ -146,14 +147,7 @@ func (x Exporter) disclosed(ctx context.Context, w *bundle.Writer, r *Spec, end 
 			batches = x.log.Range(ctx, first, end)
 		}
 	}
-	return func(yield func(event.Batch, error) bool) {
-		for batch, err := range batches {
-			if !yield(batch, err) {
-				return
-			}
-			r.progress(batch.End()-first, end-first)
-		}
-	}, nil
+	return batches, nil
 }
 
 func (x Exporter) zipped(ctx context.Context, w io.Writer, r *Spec, result *Result) error {
@@ -165,6 +159,8 @@ func (x Exporter) zipped(ctx context.Context, w io.Writer, r *Spec, result *Resu
 	if err := x.bundle(ctx, dir, r, result); err != nil {
 		return err
 	}
-	archive := zip.NewWriter(w)
+	step := progress.Begin(ctx, "Packing the bundle")
+	defer step.End()
+	archive := zip.NewWriter(io.MultiWriter(w, step))
 	return errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close())
 }

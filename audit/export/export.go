@@ -61,9 +61,6 @@ type Spec struct {
 	// that the next run goes on from there. Following into a file implies one beside it.
 	// It serves only the format, filter and output that it was made for.
 	Cursor string
-
-	// Progress, unless nil, is told how many events are done, out of how many.
-	Progress func(done, total int64)
 }
 
 func (r *Spec) filter() index.Filter {
@@ -71,12 +68,6 @@ func (r *Spec) filter() index.Filter {
 }
 
 func (r *Spec) whole() bool { return r.filter() == index.Filter{} }
-
-func (r *Spec) progress(done, total int64) {
-	if r.Progress != nil {
-		r.Progress(done, total)
-	}
-}
 
 func (r *Spec) validate() error {
 	switch {

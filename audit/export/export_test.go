@@ -22,6 +22,7 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/export"
 	"scrim/audit/journal"
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 	"scrim/test/testbed/must"
@@ -167,7 +168,7 @@ func TestReportShowsALossThatWasArchived(t *testing.T) {
 	if page := f.text(export.Spec{Format: export.HTML}); !strings.Contains(page, "records a loss.</strong> Events are missing before event") {
 		t.Fatal("the report does not say where the loss is")
 	}
-	must.Get(f.Log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir(), nil))
+	must.Get(f.Log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir()))
 	if page := f.text(export.Spec{Format: export.HTML}); !strings.Contains(page, "records a loss") {
 		t.Error("a prune hides the loss")
 	}
@@ -287,16 +288,16 @@ func (f fixture) follow(path string, format export.Format) {
 	ctx, cancel := context.WithCancel(f.t.Context())
 	defer cancel()
 	var first int64
-	progress := func(done, _ int64) {
-		if first == 0 {
-			first = done
+	watched := progress.With(ctx, func(s progress.Status) {
+		if first == 0 && s.Done > 0 {
+			first = s.Done
 			f.call("agent", "LIVE")
 			must.Get(f.Log.Journal.Checkpoint(ctx))
 		}
-	}
+	})
 	ended := make(chan error)
 	go func() {
-		_, err := f.Save(ctx, path, export.Spec{Format: format, Follow: true, Progress: progress})
+		_, err := f.Save(watched, path, export.Spec{Format: format, Follow: true})
 		ended <- err
 	}()
 	want := strings.Count(f.stored(), "LIVE") + 1
@@ -330,7 +331,7 @@ func TestFollowResumesWithNoGapOrRepeat(t *testing.T) {
 			f.follow(path, format)
 
 			f.call("agent", "MISSED")
-			must.Get(f.Log.Journal.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil))
+			must.Get(f.Log.Journal.Prune(t.Context(), "tester", time.Now(), t.TempDir()))
 			if _, err := f.Save(t.Context(), path, export.Spec{Format: format, Follow: true}); !errors.Is(err, journal.ErrPruned) {
 				t.Errorf("after a gap: got %v", err)
 			}
@@ -372,13 +373,12 @@ func TestCrashAfterARotationRepeatsNothing(t *testing.T) {
 	must.OK(t, os.Rename(path, rotated))
 
 	var early []byte
-	crashing := r
-	crashing.Progress = func(_, _ int64) {
+	watched := progress.With(t.Context(), func(progress.Status) {
 		if early == nil {
 			early = must.Get(os.ReadFile(r.Cursor))
 		}
-	}
-	must.Get(f.Save(t.Context(), path, crashing))
+	})
+	must.Get(f.Save(watched, path, r))
 	must.OK(t, os.WriteFile(r.Cursor, early, 0o600)) // as a crash leaves it
 
 	must.Get(f.Save(t.Context(), path, r))

@@ -12,6 +12,7 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/index"
 	"scrim/audit/journal"
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 )
 
@@ -85,6 +86,8 @@ func (x Exporter) lines(ctx context.Context, r *Spec, w io.Writer, path string) 
 	if r.Follow {
 		batches = x.Journal.Tail(ctx, from)
 	}
+	step := progress.Begin(ctx, "Exporting")
+	defer step.End()
 	for batch, err := range event.InParallel(batches, runtime.GOMAXPROCS(0), encoder.plan) {
 		if err == nil {
 			err = f.take(batch)
@@ -92,7 +95,7 @@ func (x Exporter) lines(ctx context.Context, r *Spec, w io.Writer, path string) 
 		if err != nil {
 			return f.events, err
 		}
-		r.progress(max(0, batch.End()-first), max(end, batch.End())-first)
+		step.Set(max(0, batch.End()-first), max(end, batch.End())-first)
 	}
 	return f.events, nil
 }

@@ -97,7 +97,7 @@ func (x Exporter) report(ctx context.Context, w io.Writer, r *Spec) (err error) 
 	if page.Keys, err = x.Journal.Keys(); err != nil {
 		return err
 	}
-	if page.Verification, err = x.Journal.Verify(ctx, verify.Options{Progress: r.Progress}); err != nil {
+	if page.Verification, err = x.Journal.Verify(ctx, verify.Options{}); err != nil {
 		return err
 	}
 	page.Verification.Heed(page.Witnessed.Standings)

@@ -19,6 +19,7 @@ import (
 
 	"scrim/audit/event"
 	"scrim/audit/journal"
+	"scrim/audit/progress"
 	"scrim/broker"
 )
 
@@ -122,8 +123,11 @@ func (x *Index) refresh(ctx context.Context, budget, cores int) (blocks []*block
 		x.dir, x.sealed, x.tail, x.gaps = dir, nil, nil, false
 		x.removeOthers()
 	}
+	step := progress.Begin(ctx, "Building the search index")
+	defer step.End()
 	for {
 		from := x.next(extent)
+		step.Set(from-extent.First, extent.End-extent.First)
 		end := from/x.size*x.size + x.size
 		path := filepath.Join(dir, fmt.Sprintf("%d.zip", end))
 		whole := end <= extent.End

@@ -241,7 +241,7 @@ func TestPoliciesOutliveAPrune(t *testing.T) {
 	if len(before) != 1 || before[0].Calls < 10 || before[0].Principal != "operator" || !before[0].FirstUsed.Before(before[0].LastUsed) {
 		t.Fatalf("got %+v", before)
 	}
-	must.Get(log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir(), nil))
+	must.Get(log.Journal.Prune(ctx, "tester", time.Now(), t.TempDir()))
 	want := []index.PolicyUse{{Digest: before[0].Digest, Loaded: before[0].Loaded, Principal: "operator"}}
 	if diff := cmp.Diff(want, must.Get(log.Index.Policies(ctx)), cmpopts.EquateEmpty()); diff != "" {
 		t.Error(diff)

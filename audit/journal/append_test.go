@@ -201,7 +201,7 @@ func TestDiskUnderItsFloorRefusesCallsButNotAPrune(t *testing.T) {
 	if err := s.start().Append(t.Context(), action()); !errors.Is(err, journal.ErrUnavailable) || !errors.Is(err, broker.ErrDiskFull) {
 		t.Fatalf("got %v", err)
 	}
-	if pruned := must.Get(s.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil)); pruned.Events != 5 {
+	if pruned := must.Get(s.Prune(t.Context(), "tester", time.Now(), t.TempDir())); pruned.Events != 5 {
 		t.Errorf("pruned %d events, want 5", pruned.Events)
 	}
 	s.broker.SetSpaceFloor(0)

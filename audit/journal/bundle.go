@@ -8,6 +8,7 @@ import (
 
 	"scrim/audit/bundle"
 	"scrim/audit/event"
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 )
@@ -53,6 +54,8 @@ func (l *Log) Fill(ctx context.Context, w *bundle.Writer, contents Contents) err
 		}
 		return err
 	}
+	step, first := progress.Begin(ctx, "Writing the bundle"), w.Size()
+	defer step.End()
 	var history *history
 	for batch, err := range contents.Lines {
 		if err == nil {
@@ -73,6 +76,7 @@ func (l *Log) Fill(ctx context.Context, w *bundle.Writer, contents Contents) err
 				return err
 			}
 		}
+		step.Set(w.Size()-first, contents.Last.Size-first)
 	}
 	if err := withhold(contents.Last.Size); err != nil {
 		return err

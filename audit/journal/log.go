@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"scrim/audit/event"
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 	"scrim/audit/witness"
@@ -203,7 +204,21 @@ func failed[T any](err error) iter.Seq2[T, error] {
 }
 
 // Batches yields every retained line that is stored when it starts.
-func (l *Log) Batches(ctx context.Context) iter.Seq2[event.Batch, error] { return l.Range(ctx, 0, End) }
+func (l *Log) Batches(ctx context.Context) iter.Seq2[event.Batch, error] {
+	return func(yield func(event.Batch, error) bool) {
+		step := progress.Begin(ctx, "Reading the log")
+		defer step.End()
+		var extent Extent
+		if step.Watched() {
+			extent, _ = l.Extent(ctx) // reading meets the same error
+		}
+		for batch, err := range l.Range(ctx, 0, End) {
+			if step.Set(batch.End()-extent.First, extent.End-extent.First); !yield(batch, err) {
+				return
+			}
+		}
+	}
+}
 
 // Range yields the retained lines with indexes from from up to to. It reads
 // little more than those.

@@ -11,6 +11,7 @@ import (
 
 	"scrim/audit/bundle"
 	"scrim/audit/event"
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 )
@@ -32,7 +33,7 @@ type Pruning struct {
 // archive. It frees their space only once the bundle is on disk and verifies and
 // the log records it, so a crash at any step loses nothing. It works while the
 // disk is under its floor.
-func (j *Journal) Prune(ctx context.Context, principal string, before time.Time, archive string, progress func(done, total int64)) (Pruning, error) {
+func (j *Journal) Prune(ctx context.Context, principal string, before time.Time, archive string) (Pruning, error) {
 	head, err := j.Checkpoint(ctx)
 	if err != nil {
 		return Pruning{}, err
@@ -59,7 +60,7 @@ func (j *Journal) Prune(ctx context.Context, principal string, before time.Time,
 	if next.frontier, err = tree.FrontierAt(cut.Index, v.nodes(ctx)); err != nil {
 		return Pruning{}, err
 	}
-	last, err := v.archive(ctx, &next, head, bundle.Scope{Until: before}, archive, progress)
+	last, err := v.archive(ctx, &next, head, bundle.Scope{Until: before}, archive)
 	if err != nil {
 		return Pruning{}, fmt.Errorf("nothing was pruned: %w", err)
 	}
@@ -97,6 +98,7 @@ func (j *Journal) checkWitnessesReach(ctx context.Context, cut int64) error {
 func (v *view) findCut(ctx context.Context, before time.Time, covered int64) (cut position, policies []string, err error) {
 	cut = v.base.position
 	quiet, calls := cut, verify.NewCalls()
+	defer progress.Begin(ctx, "Finding the old events").End()
 scan:
 	for s, err := range v.segments(ctx, cut) {
 		if err != nil {
@@ -123,8 +125,7 @@ scan:
 }
 
 // archive writes and verifies the bundle of the events before next, and returns its checkpoint.
-func (v *view) archive(ctx context.Context, next *base, head tree.Checkpoint, scope bundle.Scope, dir string,
-	progress func(done, total int64)) (tree.Checkpoint, error) {
+func (v *view) archive(ctx context.Context, next *base, head tree.Checkpoint, scope bundle.Scope, dir string) (tree.Checkpoint, error) {
 	signer, err := v.Signer()
 	if err != nil {
 		return tree.Checkpoint{}, err
@@ -148,7 +149,7 @@ func (v *view) archive(ctx context.Context, next *base, head tree.Checkpoint, sc
 	if err != nil {
 		return last, err
 	}
-	report, err := b.Verify(ctx, signer.Keys, verify.Options{Earlier: last, Progress: progress})
+	report, err := b.Verify(ctx, signer.Keys, verify.Options{Earlier: last})
 	switch {
 	case err != nil:
 		return last, err

@@ -25,7 +25,7 @@ func TestPruneArchivesAndTheRestJoinsUp(t *testing.T) {
 		before := time.Now()
 		check(t, audittest.Fill(ctx, s.broker, audittest.Options{Events: 1200}))
 		all, dir := lines(t, s), t.TempDir()
-		pruned := must.Get(s.Prune(ctx, "tester", before, dir, nil))
+		pruned := must.Get(s.Prune(ctx, "tester", before, dir))
 		archive := must.Get(bundle.Open(dir))
 		if r := must.Get(archive.Verify(ctx, keys, verify.Options{})); !r.OK || r.From != int64(len(archived)) || r.Events != pruned.Events || r.Events == 0 {
 			t.Fatalf("archive %d: %+v", round, r)
@@ -67,7 +67,7 @@ func TestPruneLeavesACallUnderWayWhole(t *testing.T) {
 	s := newSite(t)
 	s.calls(1)
 	check(t, s.Append(t.Context(), &event.Event{Call: "open", Stage: event.Authorize, Outcome: event.OK}))
-	if pruned := must.Get(s.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil)); pruned.Events != 5 {
+	if pruned := must.Get(s.Prune(t.Context(), "tester", time.Now(), t.TempDir())); pruned.Events != 5 {
 		t.Errorf("pruned %d events, want 5", pruned.Events)
 	}
 }
@@ -84,7 +84,7 @@ func TestPruneErasesNothingUnlessAllIsWell(t *testing.T) {
 			s, archive := newSite(t), t.TempDir()
 			s.calls(2)
 			spoil(s, archive)
-			if _, err := s.Prune(t.Context(), "tester", time.Now(), archive, nil); err == nil || len(lines(t, s)) != 10 {
+			if _, err := s.Prune(t.Context(), "tester", time.Now(), archive); err == nil || len(lines(t, s)) != 10 {
 				t.Fatalf("got %v, and %d events left", err, len(lines(t, s)))
 			}
 			if r := must.Get(s.Recover(t.Context(), journal.RecoverOptions{})); r.Rebuilt == (name == "archive in use") {

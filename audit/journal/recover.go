@@ -13,6 +13,7 @@ import (
 
 	"scrim/audit/bundle"
 	"scrim/audit/event"
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 	"scrim/audit/witness"
@@ -85,6 +86,7 @@ func (j *Journal) Recover(ctx context.Context, o RecoverOptions) (Recovery, erro
 }
 
 func (j *Journal) rebuild(ctx context.Context, signer *tree.Signer, patch *patch, o RecoverOptions) (Recovery, error) {
+	defer progress.Begin(ctx, "Mending the log").End()
 	s, err := j.survey(ctx, signer.Keys, patch)
 	if err != nil {
 		return Recovery{}, err

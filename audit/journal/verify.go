@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"scrim/audit/progress"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
 )
@@ -24,7 +25,7 @@ func (l *Log) Verify(ctx context.Context, opts verify.Options) (*verify.Report, 
 // verifyWith fails, too, when some streams or else any have lost records beyond mending.
 func (l *Log) verifyWith(ctx context.Context, opts verify.Options, streams ...string) (*verify.Report, error) {
 	if !opts.Incremental {
-		if err := l.broker.CheckStore(ctx); err != nil {
+		if err := l.CheckStore(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -41,6 +42,12 @@ func (l *Log) verifyWith(ctx context.Context, opts verify.Options, streams ...st
 		_ = l.alarm(ctx, r.Problem, opts.Earlier) // an auditor may have no right to write here, and the report stands without it
 	}
 	return r, err
+}
+
+// CheckStore has the embedded broker check and mend the files of every stream.
+func (l *Log) CheckStore(ctx context.Context) error {
+	defer progress.Begin(ctx, "Checking the store's files").End()
+	return l.broker.CheckStore(ctx)
 }
 
 // alarm leaves in the state folder what lets a follower meet the same problem.
@@ -93,7 +100,7 @@ func (l *Log) verify(ctx context.Context, opts verify.Options) (*verify.Report, 
 			if err := verifier.SkipTo(start); err != nil {
 				return err
 			}
-			return v.feed(ctx, verifier, k.latest().Size, opts.Progress)
+			return v.feed(ctx, verifier, k.latest().Size)
 		},
 		Checkpoints: l.checkpoints(ctx, k, start.Size()),
 		Again:       v.between(ctx, start.Size(), End),
@@ -144,7 +151,9 @@ func (s store) readable(ctx context.Context) error {
 }
 
 // feed gives the verifier the rest of the view, checking seals and tiles on the way.
-func (v *view) feed(ctx context.Context, verifier *verify.Verifier, covered int64, progress func(done, total int64)) error {
+func (v *view) feed(ctx context.Context, verifier *verify.Verifier, covered int64) error {
+	step := progress.Begin(ctx, "Verifying")
+	defer step.End()
 	first := verifier.Size()
 	at, err := v.seek(ctx, first)
 	if err != nil {
@@ -175,9 +184,8 @@ func (v *view) feed(ctx context.Context, verifier *verify.Verifier, covered int6
 			if stored.Number != 0 && (stored.At != position{s.seq, s.First} || !slices.Equal(stored.Hashes, tile)) {
 				return verify.Problemf(verify.Altered, max(size-tree.TileSize, first), "the events from here to event %d do not match their stored tile", size-1)
 			}
-			if tile = nil; progress != nil {
-				progress(size-first, max(covered, size)-first)
-			}
+			tile = nil
+			step.Set(size-first, max(covered, size)-first)
 		}
 	}
 	return nil

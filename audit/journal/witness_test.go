@@ -137,7 +137,7 @@ func TestAWitnessThatIsBehindCountsAsFarAsItCosigned(t *testing.T) {
 		t.Errorf("with the one that is down: %+v", r)
 	}
 	prune := func() error {
-		_, err := s.Prune(t.Context(), "tester", time.Now(), t.TempDir(), nil)
+		_, err := s.Prune(t.Context(), "tester", time.Now(), t.TempDir())
 		return err
 	}
 	if err := prune(); err == nil || !strings.Contains(err.Error(), "never catch up") {

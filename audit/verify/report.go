@@ -97,6 +97,4 @@ type Options struct {
 	Incremental bool
 	// Witnesses says whose cosignatures to check, and which are required.
 	Witnesses witness.Policy
-	// Progress, unless nil, is told how many events are done, out of how many.
-	Progress func(done, total int64)
 }

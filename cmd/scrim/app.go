@@ -19,6 +19,7 @@ import (
 	"scrim/adapters/config"
 	"scrim/adapters/node"
 	"scrim/adapters/operator"
+	"scrim/audit/progress"
 	"scrim/broker"
 )
 
@@ -34,6 +35,7 @@ type app struct {
 
 func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 	a.out, a.err = cmd.OutOrStdout(), cmd.ErrOrStderr()
+	a.showProgress(cmd)
 	level, err := zerolog.ParseLevel(a.logLevel)
 	if err != nil || level == zerolog.NoLevel {
 		return errors.New("--log-level is one of debug, info, warn and error")
@@ -44,6 +46,18 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 	}
 	a.log = zerolog.New(sink).Level(level).With().Timestamp().Logger()
 	return nil
+}
+
+// showProgress lets a command's long steps show on a terminal. Those of a server's requests do not.
+func (a *app) showProgress(cmd *cobra.Command) {
+	if !isTerminal(a.err) || cmd.Name() == "serve" || cmd.Name() == "stdio" || cmd.Name() == "demo" {
+		return
+	}
+	d := newDisplay(a.err)
+	if a.err = (sharedTerminal{a.err, d}); isTerminal(a.out) {
+		a.out = sharedTerminal{a.out, d}
+	}
+	cmd.SetContext(progress.With(cmd.Context(), d.show))
 }
 
 func (a *app) config() (*config.Config, error) { return config.Load(a.configPath) }

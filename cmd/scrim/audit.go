@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"scrim/adapters/config"
 	"scrim/audit/index"
@@ -120,28 +117,6 @@ func (a *app) printEither(v any, text string) error {
 	}
 	_, err := io.WriteString(a.out, text)
 	return err
-}
-
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
-}
-
-// progress returns a bar on a terminal, and nil elsewhere. finish removes it.
-func (a *app) progress(doing string) (update func(done, total int64), finish func()) {
-	if !isTerminal(a.err) {
-		return nil, func() {}
-	}
-	bar := progressbar.NewOptions64(1, progressbar.OptionSetWriter(a.err), progressbar.OptionSetDescription(doing),
-		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
-	return func(done, total int64) {
-		if total == 0 { // it is not known, and only the count is shown
-			bar.ChangeMax64(-1)
-		} else if total = max(total, done); total != bar.GetMax64() {
-			bar.ChangeMax64(total)
-		}
-		_ = bar.Set64(done) // a bar that cannot be drawn stops nothing
-	}, func() { _ = bar.Finish() }
 }
 
 // periodFlags adds --since and --until, and returns what reads them.

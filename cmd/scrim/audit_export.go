@@ -62,17 +62,12 @@ func exportCommand(a *app) *cobra.Command {
 }
 
 func (a *app) export(ctx context.Context, x export.Exporter, r export.Spec, output string) (err error) {
-	finish := func() {}
-	if !r.Follow && (output != "" || !isTerminal(a.out)) {
-		r.Progress, finish = a.progress("Exporting")
-	}
 	var result export.Result
 	if output == "" {
 		result, err = x.Write(ctx, a.out, r)
 	} else {
 		result, err = x.Save(ctx, output, r)
 	}
-	finish()
 	if result.Unrecorded != "" {
 		fmt.Fprintln(a.err, "scrim: this export is not recorded, because", result.Unrecorded)
 	}

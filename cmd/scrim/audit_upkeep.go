@@ -29,9 +29,7 @@ func pruneCommand(a *app) *cobra.Command {
 				return err
 			}
 			return a.withJournal(cmd.Context(), func(j *journal.Journal, _ *index.Index) error {
-				update, finish := a.progress("Archiving")
-				pruned, err := j.Prune(cmd.Context(), operator.SystemUser().Principal, cut, archive, update)
-				finish()
+				pruned, err := j.Prune(cmd.Context(), operator.SystemUser().Principal, cut, archive)
 				switch {
 				case err != nil:
 					return err

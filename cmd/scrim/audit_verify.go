@@ -120,7 +120,7 @@ func (a *app) verifyLog(ctx context.Context, log *journal.Log, held *evidence, i
 	if err != nil {
 		return err
 	}
-	report, err := verifying(a, held, keys, incremental, func(o verify.Options) (*verify.Report, error) { return log.Verify(ctx, o) })
+	report, err := verifying(held, keys, incremental, func(o verify.Options) (*verify.Report, error) { return log.Verify(ctx, o) })
 	if errors.Is(err, verify.ErrOutOfReach) {
 		return fmt.Errorf("%w; check it against the archive, and then the log against the archive with --checkpoint ARCHIVE", err)
 	}
@@ -146,7 +146,7 @@ func (a *app) verifyBundle(ctx context.Context, held *evidence, incremental bool
 	if err != nil {
 		return err
 	}
-	report, err := verifying(a, held, keys, incremental, func(o verify.Options) (*bundle.Report, error) { return b.Verify(ctx, keys, o) })
+	report, err := verifying(held, keys, incremental, func(o verify.Options) (*bundle.Report, error) { return b.Verify(ctx, keys, o) })
 	if errors.Is(err, verify.ErrOutOfReach) {
 		return fmt.Errorf("%w; ask for a bundle exported with this --checkpoint", err)
 	}
@@ -156,8 +156,8 @@ func (a *app) verifyBundle(ctx context.Context, held *evidence, incremental bool
 	return a.printVerdict(&report.Report, verdict(&report.Report, "bundle"), report)
 }
 
-// verifying runs a verification against the auditor's earlier checkpoint, if any, and shows its progress.
-func verifying[R any](a *app, held *evidence, keys *tree.Keys, incremental bool, run func(verify.Options) (*R, error)) (*R, error) {
+// verifying runs a verification against the auditor's earlier checkpoint, if any, and the required witnesses.
+func verifying[R any](held *evidence, keys *tree.Keys, incremental bool, run func(verify.Options) (*R, error)) (*R, error) {
 	earlier, err := held.earlier(keys)
 	if err != nil {
 		return nil, err
@@ -166,9 +166,7 @@ func verifying[R any](a *app, held *evidence, keys *tree.Keys, incremental bool,
 	if err != nil {
 		return nil, err
 	}
-	update, finish := a.progress("Verifying")
-	defer finish()
-	return run(verify.Options{Earlier: earlier, Incremental: incremental, Witnesses: policy, Progress: update})
+	return run(verify.Options{Earlier: earlier, Incremental: incremental, Witnesses: policy})
 }
 
 func (a *app) printVerdict(r *verify.Report, text string, asJSON any) error {

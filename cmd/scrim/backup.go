@@ -52,7 +52,7 @@ func restoreCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			saved, err := backup.Open(args[0])
+			saved, err := backup.Open(cmd.Context(), args[0])
 			if err == nil {
 				err = saved.PlaceKeyring(cfg.Broker.KeyringPath(cfg.State), keys)
 			}

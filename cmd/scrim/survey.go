@@ -14,6 +14,7 @@ import (
 	"scrim/adapters/node"
 	"scrim/adapters/operator"
 	"scrim/audit/event"
+	"scrim/audit/progress"
 	"scrim/pipeline"
 	"scrim/pipeline/engine"
 	"scrim/pipeline/model/policy"
@@ -112,18 +113,13 @@ type ticket struct {
 
 // await waits for a job, with a bar for each of its steps.
 func (a *app) await(ctx context.Context, s *node.Service, id string) error {
-	var step engine.Step
-	var update func(done, total int64)
-	finish := func() {}
-	defer func() { finish() }()
+	var name engine.Step
+	step := new(progress.Step)
+	defer func() { step.End() }()
 	return s.Jobs().Await(ctx, id, func(p engine.Progress) {
-		if p.Step != step {
-			finish()
-			step = p.Step
-			update, finish = a.progress(string(step))
+		if p.Step != name {
+			name, step = p.Step, progress.Begin(ctx, string(p.Step))
 		}
-		if update != nil {
-			update(int64(p.Done), int64(p.Total))
-		}
+		step.Set(int64(p.Done), int64(p.Total))
 	})
 }
