@@ -2,6 +2,7 @@ package read
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"unsafe"
@@ -44,15 +45,37 @@ func (r *tester) placeOf(e *policy.Entity, s *Subject, rank []record.Value) plac
 	return p
 }
 
+func comparePlaces(a, b place, order []query.Sort) int {
+	for i, by := range order {
+		if n := by.Order(a.by[i], b.by[i]); n != 0 {
+			return n
+		}
+	}
+	return cmp.Or(compareKeys(a.by[len(order)], b.by[len(order)]), strings.Compare(a.id, b.id))
+}
+
 func sortPlaces(places []place, order []query.Sort) {
-	slices.SortFunc(places, func(a, b place) int {
-		for i, by := range order {
-			if n := by.Order(a.by[i], b.by[i]); n != 0 {
-				return n
+	slices.SortFunc(places, func(a, b place) int { return comparePlaces(a, b, order) })
+}
+
+// settlePlace puts the right place at one index of an order, with the earlier ones before it and the later ones after (quickselect).
+func settlePlace(places []place, index int, order []query.Sort) {
+	dice := rand.New(rand.NewPCG(1, 1))
+	for index >= 0 && index < len(places) {
+		last, before, pivot := len(places)-1, 0, dice.IntN(len(places))
+		places[pivot], places[last] = places[last], places[pivot]
+		for i := range last {
+			if comparePlaces(places[i], places[last], order) < 0 {
+				places[i], places[before] = places[before], places[i]
+				before++
 			}
 		}
-		return cmp.Or(compareKeys(a.by[len(order)], b.by[len(order)]), strings.Compare(a.id, b.id))
-	})
+		if places[before], places[last] = places[last], places[before]; index <= before {
+			places = places[:before]
+		} else {
+			places, index = places[before+1:], index-before-1
+		}
+	}
 }
 
 // sortBy puts subjects of the default view in the order of a page.
@@ -67,41 +90,74 @@ func (r *tester) sortBy(e *policy.Entity, subjects []*Subject, order []query.Sor
 	}
 }
 
-// takeBest looks at every candidate, and keeps those that can still be on the page.
-func (f *finder) takeBest(m *merge) {
-	start, end := f.paging.Offset, f.paging.End()
-	light := end > maxBatch
-	var best []place
-	trim := func() {
-		sortPlaces(best, f.order)
-		cut := min(end, len(best))
-		for _, p := range best[cut:] {
-			f.keep(-p.size())
-		}
-		best = slices.Delete(best, cut, len(best))
-	}
-	for batch := m.take(maxBatch); len(batch) > 0 && !f.stopped(); batch = m.take(maxBatch) {
-		for _, match := range f.matching(batch) {
-			p := f.placeOf(f.entity, match.Subject, match.rank)
-			if light {
-				p.subject = nil
-			}
-			best = append(best, p)
-			f.count(match.Subject)
-			f.keep(p.size())
-		}
-		if len(best) > end+end/2+maxBatch {
-			trim()
-		}
-	}
-	if f.stopped() {
+// A ranking keeps the first so many of the matches that it is offered, in a finder's order.
+type ranking struct {
+	*finder
+	most   int
+	places []place
+	full   bool // a match must beat the place at most-1
+}
+
+// light says that the ranking keeps no rows, so its page must be read again.
+func (r *ranking) light() bool { return r.paging.End() > maxBatch }
+
+func (r *ranking) offer(match ranked) {
+	if r.full && len(r.order) > 0 && (r.most == 0 || r.order[0].Order(match.rank[0], r.places[r.most-1].by[0]) > 0) {
 		return
 	}
-	trim()
-	for _, p := range best[min(start, len(best)):] {
+	p := r.placeOf(r.entity, match.Subject, match.rank)
+	if r.light() {
+		p.subject = nil
+	}
+	r.places = append(r.places, p)
+	if r.keep(p.size()); len(r.places) > r.most+r.most/2+maxBatch {
+		r.trim()
+	}
+}
+
+// trim drops the places beyond the most, and puts the last of the others at their end.
+func (r *ranking) trim() {
+	settlePlace(r.places, r.most-1, r.order)
+	r.full = len(r.places) >= r.most
+	r.drop(min(r.most, len(r.places)))
+}
+
+func (r *ranking) drop(from int) {
+	for _, p := range r.places[from:] {
+		r.keep(-p.size())
+	}
+	r.places = slices.Delete(r.places, from, len(r.places))
+}
+
+// takeBest looks at every candidate, and keeps those that can still be on the page. If they turn out to be many, it tries takeLeading.
+func (f *finder) takeBest(m *merge) {
+	best := &ranking{finder: f, most: f.paging.End()}
+	for batches := 0; !f.stopped(); batches++ {
+		if batches == batchesBeforeLeading && f.takeLeading(m) {
+			return
+		}
+		batch := m.take(maxBatch)
+		if len(batch) == 0 {
+			best.trim()
+			f.takePage(best)
+			return
+		}
+		for _, match := range f.matching(batch) {
+			best.offer(match)
+			f.count(match.Subject)
+		}
+	}
+}
+
+// takePage fills the page from a ranking that has been trimmed.
+func (f *finder) takePage(best *ranking) {
+	settlePlace(best.places, f.paging.Offset, f.order)
+	page := best.places[min(f.paging.Offset, len(best.places)):]
+	sortPlaces(page, f.order)
+	for _, p := range page[:min(f.paging.Limit, len(page))] {
 		f.page = append(f.page, cmp.Or(p.subject, newSubject(f.entity, p.id)))
 	}
-	if light {
+	if best.light() {
 		f.page = f.again(f.page)
 	}
 }

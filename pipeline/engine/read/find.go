@@ -184,15 +184,17 @@ func (f *finder) sortIn(p plan, alone bool) (sort []query.Sort, ok bool) {
 		}
 		holders := f.view.Choices[l.Attribute.Index].Records
 		field := l.In(holders[0])
-		if _, searched := p.where[holders[0]]; len(holders) > 1 || !searched || field == nil || field.Layout != "" || field.Path.Column() == "" {
-			return nil, false
-		}
-		if f.Access.Grant(f.entity).TestsReleased(field) && !f.unchanged[field] {
+		if _, searched := p.where[holders[0]]; len(holders) > 1 || !searched || field == nil || !f.sortsAsReleased(field) {
 			return nil, false
 		}
 		sort = append(sort, query.Sort{Field: field.Path.Column(), Descending: by.Descending})
 	}
 	return sort, true
+}
+
+// sortsAsReleased reports whether a source's order of a field is that of its released values.
+func (f *finder) sortsAsReleased(field *policy.Field) bool {
+	return field.Layout == "" && field.Path.Column() != "" && (f.unchanged[field] || !f.Access.Grant(f.entity).TestsReleased(field))
 }
 
 // arrange adds the ids known beforehand, and works out whether merging the
@@ -216,7 +218,7 @@ func (m *merge) arrange(ids []string, sortable, byFields bool) {
 	}
 	m.ordered = m.inStep && sortable
 	if len(m.streams) > 1 || len(m.streams) == 1 && (!m.streams[0].first.Unique || m.streams[0].from.Join != nil) {
-		m.seen = map[fingerprint]struct{}{}
+		m.seen = new(idSet)
 	}
 }
 

@@ -48,6 +48,14 @@ func newSubject(e *policy.Entity, id string) *Subject {
 	return s
 }
 
+func newSubjects(e *policy.Entity, ids []string) []*Subject {
+	subjects := make([]*Subject, len(ids))
+	for i, id := range ids {
+		subjects[i] = newSubject(e, id)
+	}
+	return subjects
+}
+
 // In reports whether a source of the view holds the subject.
 func (s *Subject) In(view *policy.View) bool {
 	return slices.ContainsFunc(s.Rows, func(row golden.Row) bool {
@@ -148,10 +156,7 @@ type loader struct{ *tables }
 
 // load returns one subject for each id, with the rows that exist.
 func (r *loader) load(e *policy.Entity, ids []string, wanted records) []*Subject {
-	subjects := make([]*Subject, len(ids))
-	for i, id := range ids {
-		subjects[i] = newSubject(e, id)
-	}
+	subjects := newSubjects(e, ids)
 	r.fill(e, subjects, wanted)
 	return subjects
 }

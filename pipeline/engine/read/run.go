@@ -71,11 +71,7 @@ func (r *Session) refuseIfDown() { r.Facts.Undecided = r.Facts.Undecided || r.an
 
 // stillMatching reads some subjects again, and returns those that the finder matches now.
 func (r *Session) stillMatching(f *finder, ids []string) []*Subject {
-	subjects := make([]*Subject, len(ids))
-	for i, id := range ids {
-		subjects[i] = newSubject(f.entity, id)
-	}
-	subjects = f.again(subjects)
+	subjects := f.again(newSubjects(f.entity, ids))
 	r.refuseIfDown()
 	return subjects
 }

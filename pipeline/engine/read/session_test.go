@@ -62,7 +62,7 @@ var data = map[string]string{
 // A fetch is one call's reads. Its caller's region is the north.
 type fetch struct {
 	*engine.Call
-	tables     map[string]table
+	tables     map[string]query.Table
 	mayGuess   bool
 	facts      *event.Read
 	code       event.Code
@@ -70,7 +70,7 @@ type fetch struct {
 }
 
 func newFetch(role, entity string) *fetch {
-	f := &fetch{Call: enginetest.Call(role, entity), tables: map[string]table{}, mayGuess: true}
+	f := &fetch{Call: enginetest.Call(role, entity), tables: map[string]query.Table{}, mayGuess: true}
 	f.Caller.Claims = map[string][]string{"region": {"north"}}
 	for source, rows := range data {
 		f.hold(source, rows)

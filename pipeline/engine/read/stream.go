@@ -2,7 +2,6 @@ package read
 
 import (
 	"errors"
-	"hash/maphash"
 	"slices"
 
 	"scrim/pipeline/model/policy"
@@ -47,10 +46,10 @@ func (r *tables) advance(s *stream) {
 
 	if s.from.Join != nil {
 		ids, ok := r.idsOf(s.from, page.Rows)
-		s.queue, s.failed, s.more = listed(ids, record.String), s.failed || !ok, s.more && ok
+		s.queue, s.failed, s.more = append(s.queue, listed(ids, record.String)...), s.failed || !ok, s.more && ok
 		return
 	}
-	s.queue = make([]candidate, 0, len(page.Rows))
+	s.queue = append(make([]candidate, 0, len(s.queue)+len(page.Rows)), s.queue...)
 	for _, document := range page.Rows {
 		c := candidate{id: keyOf(s.from, document), key: sortKey(s.from, document)}
 		if page.Unique && s.from.Index >= 0 {
@@ -94,14 +93,24 @@ type merge struct {
 	ordered bool
 	// inStep says that all streams are in one order, so that a subject's rows come together.
 	inStep bool
-	seen   map[fingerprint]struct{} // nil where a repeat can only follow at once
+	seen   *idSet // nil where a repeat can only follow at once
 	last   string
 	// repeats counts the candidates whose key the one before them in their stream had too.
 	repeats int
 }
 
+// readAhead advances, all at once, the streams that are merged in step and may run out within n subjects.
+func (m *merge) readAhead(n int) {
+	if !m.inStep || len(m.streams) < 2 || n < maxBatch {
+		return
+	}
+	short := slices.DeleteFunc(slices.Clone(m.streams), func(s *stream) bool { return !s.more || len(s.queue) >= n })
+	inParallel(len(short), func(i int) { m.advance(short[i]) })
+}
+
 // take returns up to n subjects, with whatever rows the streams already gave.
 func (m *merge) take(n int) []*Subject {
+	m.readAhead(n)
 	subjects := make([]*Subject, 0, n)
 	for len(subjects) < n && !m.Facts.TooLarge {
 		var least *candidate
@@ -139,21 +148,16 @@ func (m *merge) take(n int) []*Subject {
 	return subjects
 }
 
-// A fingerprint stands for an id in less memory. Two ids do not share one by chance.
-type fingerprint [2]uint64
-
-var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
-
 // remember reports whether an id has come before.
 func (m *merge) remember(id string) bool {
 	if m.seen == nil {
 		return false
 	}
-	const bytesEach = 32
-	before := len(m.seen)
-	m.seen[fingerprint{maphash.String(seeds[0], id), maphash.String(seeds[1], id)}] = struct{}{}
-	m.keep(bytesEach * (len(m.seen) - before))
-	return len(m.seen) == before
+	if m.seen.add(id) {
+		m.keep(bytesPerID)
+		return false
+	}
+	return true
 }
 
 func compareKeys(a, b record.Value) int {
