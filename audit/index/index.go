@@ -98,13 +98,6 @@ func gather[T any](ctx context.Context, x *Index, ask func(*block) ([]T, error))
 	})
 }
 
-type progressKey struct{}
-
-// WithProgress returns a context in which a query that must first build the index tells report, unless that is nil, how many events are done.
-func WithProgress(ctx context.Context, report func(done, total int64)) context.Context {
-	return context.WithValue(ctx, progressKey{}, report)
-}
-
 // refresh loads or builds the blocks up to the end of the log. With a budget that
 // is not negative it builds only that many, and only whole ones.
 func (x *Index) refresh(ctx context.Context, budget, cores int) (blocks []*block, behind bool, err error) {
@@ -152,9 +145,6 @@ func (x *Index) refresh(ctx context.Context, budget, cores int) (blocks []*block
 		}
 		x.sealed, x.tail = append(x.sealed, b), x.tail.successor()
 		budget--
-		if report, _ := ctx.Value(progressKey{}).(func(done, total int64)); report != nil {
-			report(end-extent.First, extent.End-extent.First)
-		}
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"scrim/adapters/operator"
 	"scrim/adapters/subjectreport"
-	"scrim/audit/index"
 )
 
 func whoCommand(a *app) *cobra.Command {
@@ -26,9 +25,6 @@ func whoCommand(a *app) *cobra.Command {
 	path := cmd.Flags().String("report", "", "also write a report for the subject (GDPR article 15) to this HTML `file`")
 	named := cmd.Flags().Bool("named", false, "in the report, name each agent and person, and not only their roles")
 	return acting(a, cmd, func(ctx context.Context, o *operator.Operator, who operator.Actor, args []string) (found operator.Sightings, err error) {
-		update, finish := a.progress("indexing the log")
-		defer finish()
-		ctx = index.WithProgress(ctx, update)
 		switch {
 		case *path == "" && (*named || cmd.Flags().Changed("report")):
 			return found, errors.New("name the report's file, as in --report answer.html")
@@ -38,7 +34,6 @@ func whoCommand(a *app) *cobra.Command {
 		if found, err = o.WhoForReport(ctx, who, args[0], args[1]); err != nil {
 			return found, err
 		}
-		finish()
 		return found, a.saveReport(*path, subjectreport.Report{Sightings: found, ID: args[1], Prepared: time.Now(), Named: *named})
 	}, a.printSightings)
 }
