@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	_ "github.com/go-sql-driver/mysql" // the "mysql" driver
+
+	"scrim/test/testbed/must"
 )
 
 var (
@@ -43,6 +45,7 @@ func mysqlOn(t testing.TB, s *databaseServer) (dsn string, db *sql.DB) {
 // OracleMySQL is MySQL on Oracle's own server, which Debian does not have. The variable SCRIM_TEST_MYSQLD names its mysqld.
 func OracleMySQL(t testing.TB) (dsn string, db *sql.DB) {
 	t.Helper()
+	must.HaveTime(t, "Oracle's MySQL")
 	server, s := os.Getenv("SCRIM_TEST_MYSQLD"), &oracleServer
 	if server == "" {
 		t.Skip("Oracle's MySQL is not installed; set SCRIM_TEST_MYSQLD to its mysqld, such as that of conda-forge's mysql-server")

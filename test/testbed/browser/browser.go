@@ -12,6 +12,8 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"scrim/test/testbed/must"
 )
 
 // stuck ends a step that will never finish. It is no measure of speed.
@@ -46,6 +48,7 @@ func Open(t testing.TB, flags ...string) *Tab {
 
 func find(t testing.TB) string {
 	t.Helper()
+	must.HaveTime(t, "a browser")
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path

@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"scrim/broker"
+	"scrim/test/testbed/must"
 )
 
 // A Cluster runs until its test ends.
@@ -33,6 +34,7 @@ type Cluster struct {
 // Start returns a cluster that has a leader.
 func Start(t testing.TB) *Cluster {
 	t.Helper()
+	must.HaveTime(t, "a cluster")
 	if _, err := exec.LookPath("openssl"); err != nil {
 		t.Skip("the cluster's certificates need openssl")
 	}

@@ -46,3 +46,11 @@ func Happen(t testing.TB, what string, done func() bool) {
 		return errors.New(what)
 	})
 }
+
+// HaveTime skips a test under -short, because it needs something slow.
+func HaveTime(t testing.TB, slow string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out what needs " + slow)
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"scrim/test/testbed/must"
 )
 
 // A Witness is a running witness.
@@ -25,6 +27,7 @@ func (h *Home) Witness(logKeyFile string) Witness {
 // OutsideWitness builds and starts transparency-dev/witness, for the log with that key.
 func (h *Home) OutsideWitness(logKey string) (w Witness) {
 	h.T.Helper()
+	must.HaveTime(h.T, "the outside witness")
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		h.T.Fatal(err)
