@@ -54,7 +54,8 @@ func (p inboxPage) finds(texts ...string) bool {
 
 func (p inboxPage) listsTask(t operator.Task, me string) bool {
 	mine := t.Assignee == me || p.Closed && tookStep(t.History, me)
-	return (mine || !p.Mine) && p.finds(t.ID, t.DraftID, t.ChangeID, t.Type, t.Entity, strings.Join(t.Fields, " "), t.Case, t.ProposedBy, t.Assignee, string(t.State))
+	return (mine || !p.Mine) &&
+		p.finds(t.ID, t.DraftID, t.ChangeID, t.Entity, t.About(), t.Case, t.ProposedBy, t.Assignee, string(t.State))
 }
 
 func (p inboxPage) listsRequest(r operator.Reidentification, me string) bool {

@@ -96,7 +96,8 @@ func (page *qualityPage) count(s survey, p *policy.Policy) {
 // compares reports whether the entity's sources are compared under a name that the log has.
 func (s surveyed) compares(name string) bool {
 	l := s.Leaf(name)
-	return len(s.Sources) > 1 && slices.ContainsFunc(s.Comparisons, func(c *policy.Comparison) bool { return c.Name == name }) || l != nil && len(l.Fields) > 1
+	named := func(c *policy.Comparison) bool { return c.Name == name }
+	return len(s.Sources) > 1 && slices.ContainsFunc(s.Comparisons, named) || l != nil && len(l.Fields) > 1
 }
 
 type disputes map[[3]string]*dispute

@@ -84,7 +84,8 @@ func (o *Operator) findingOf(ctx context.Context, who Actor, figure Figure, subj
 		return Finding{}, err
 	}
 	for _, r := range found.Records {
-		if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Field == figure.Field && f.Kind != event.MissingInSomeSources }); i >= 0 && r.ID == subject {
+		i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Field == figure.Field && f.Kind != event.MissingInSomeSources })
+		if i >= 0 && r.ID == subject {
 			return r.Findings[i], nil
 		}
 	}
@@ -113,7 +114,7 @@ func sourceValues(now task.Reading, fields []*policy.Field, r *policy.Record) So
 func (s *SourceValues) mend(now task.Reading, fields []*policy.Field, own *policy.Field, right jsontext.Value) {
 	for _, f := range fields {
 		l := f.Leaf
-		same := l == own.Leaf || f.Namespace != "" && f.Namespace == own.Namespace && l.In(own.Record) == nil
+		same := l == own.Leaf || l.In(own.Record) == nil && mayTake(l, own)
 		held := valuesOf(now, []*policy.Field{f}, l.Name)
 		agrees := len(held) == 1 && slices.Equal(held[0].Value, right)
 		if !same || agrees || len(l.Inner) > 0 || l.Identifies(now.Entity) != nil || slices.Contains(s.Mends, l.Name) {
@@ -125,6 +126,13 @@ func (s *SourceValues) mend(now task.Reading, fields []*policy.Field, own *polic
 		}
 		s.Mends, s.changes = append(s.Mends, l.Name), append(s.changes, change)
 	}
+}
+
+// mayTake reports whether a value can be copied from one field to another: they mean the same, are written alike, and are released alike.
+func mayTake(l *policy.Leaf, from *policy.Field) bool {
+	return from.Namespace != "" && !slices.ContainsFunc(l.Fields, func(f *policy.Field) bool {
+		return f.Namespace != from.Namespace || f.Layout != from.Layout || f.Class != from.Class || f.Action != from.Action
+	})
 }
 
 // ProposeSource opens a task that gives the fields of a subject's finding one source's values, and returns its id.

@@ -115,7 +115,8 @@ func (c mergeCheck) warning() string {
 		s := c.standings[i]
 		warn(now.Gone(), "a record is gone from the sources, and takes no part in the decision")
 		warn(!now.Gone() && !now.Is(c.Members[i]), "a record's name or other identifying details have changed, so it may now be someone else's")
-		warn(s.Kept != s.ID && !c.Members.Of(s.Kept).ID.Held(), "a record is already the duplicate of one that is not shown here, which an approval joins to these")
+		warn(s.Kept != s.ID && !c.Members.Of(s.Kept).ID.Held(),
+			"a record is already the duplicate of one that is not shown here, which an approval joins to these")
 		for _, other := range c.standings[:i] {
 			warn(s.Kept == other.Kept, "two of the records are already merged")
 			warn(s.ApartFrom(other), "a steward has said that two of the records are not the same, and an approval overrules that")

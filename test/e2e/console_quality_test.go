@@ -74,15 +74,15 @@ sources: {a: {type: file, path: a.csv}, b: {type: file, path: b.csv}, c: {type: 
 entities:
   E:
     records:
-      a: {key: id, fields: {city: {class: PUBLIC, namespace: CITY}}}
+      a: {key: id, fields: {city: {class: PUBLIC, namespace: CITY}, area: {class: CONFIDENTIAL, namespace: ZONE}}}
       b: {key: id, fields: {city: {class: PUBLIC, namespace: CITY}}}
-      c: {key: id, fields: {town: {class: PUBLIC, namespace: CITY}}}
+      c: {key: id, fields: {town: {class: PUBLIC, namespace: CITY}, zone: {class: PUBLIC, namespace: ZONE}}}
 local-caller: {roles: [agent], purpose: work, case: CASE-1}
 security-policy: {purposes: [work], roles: {agent: [GET_ENTITY_CONTEXT, READ_RECORDS], staff: [VIEW_AUDIT, STEWARD_TASKS]}}
 `)
-	h.Write("a.csv", "id,city\n1,Cork\n2,Ayr\n")
+	h.Write("a.csv", "id,city,area\n1,Cork,east\n2,Ayr,\n")
 	h.Write("b.csv", "id,city\n1,CORK\n2,Ayr\n")
-	h.Write("c.csv", "id,town\n1,"+markup+"\n2,\n")
+	h.Write("c.csv", "id,town,zone\n1,"+markup+",west\n2,,\n")
 	c, agent := serveConsole(h), h.Stdio()
 	agents := agent.Must("get_entity_context", `{"entityType": "E", "subjectId": 1}`).Get("subject")
 	sam := c.signedIn("sam")
@@ -100,7 +100,7 @@ security-policy: {purposes: [work], roles: {agent: [GET_ENTITY_CONTEXT, READ_REC
 	for _, other := range []string{"1", "2", agents} {
 		sam.get(finding+other).want(t, http.StatusNotFound)
 	}
-	lacking := sam.get("quality/subjects?entity=E&kind=MISSING_IN_SOME_SOURCES").find(t, `<code>(SUBJ-\w+)`)
+	lacking := sam.get("quality/subjects?entity=E&fields=town&kind=MISSING_IN_SOME_SOURCES").find(t, `<code>(SUBJ-\w+)`)
 	sam.get("quality/finding?entity=E&field=CITY&subject="+lacking).want(t, http.StatusNotFound)
 	sam.post("quality/duplicates?entity=E", "id", "1", "id", "2").want(t, http.StatusBadRequest, "not a group from your survey")
 	product.Absent(t, "the page's markup", sam.get(finding+subject).want(t, http.StatusOK, "&lt;b id=planted&gt;Sligo").body, markup)
@@ -108,7 +108,9 @@ security-policy: {purposes: [work], roles: {agent: [GET_ENTITY_CONTEXT, READ_REC
 	opened := sam.post(finding+subject, "source", "a").want(t, http.StatusOK, "copied from another field")
 	sam.post(opened.path, "action", "approve").want(t, http.StatusForbidden, "Second person needed")
 	c.signedIn("dana").post(opened.path, "action", "approve").want(t, http.StatusOK, "Approved.")
-	agent.Must("getRecord", `{"entity": "E", "id": 1}`).Want(t, "fields", `{"city":"Cork","town":"Cork"}`)
+	agent.Must("getRecord", `{"entity": "E", "id": 1}`).Want(t, "fields.city", "Cork", "fields.town", "Cork")
+	// A protected value is never copied into a field that agents can read.
+	sam.post(strings.Replace(finding, "CITY", "ZONE", 1)+subject, "source", "a").want(t, http.StatusBadRequest, "No task can")
 	sam.get("quality/duplicates?entity="+url.QueryEscape(markup)).want(t, http.StatusNotFound)
 	h.Audit()
 }
