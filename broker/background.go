@@ -6,11 +6,13 @@ import (
 	"time"
 )
 
-// Start runs work on a goroutine of its own. stop ends its context, and waits for it to return.
-func Start(ctx context.Context, work func(context.Context)) (stop func()) {
+// Start runs each work on a goroutine of its own. stop ends their context, and waits for them to return.
+func Start(ctx context.Context, works ...func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	running.Go(func() { work(ctx) })
+	for _, work := range works {
+		running.Go(func() { work(ctx) })
+	}
 	return func() { cancel(); running.Wait() }
 }
 

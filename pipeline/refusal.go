@@ -16,14 +16,6 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return string(r.Code) }
 
-// Refuse returns the refusal with a code, and nil for no code.
-func Refuse(code event.Code) error {
-	if code == "" {
-		return nil
-	}
-	return &Refusal{Code: code}
-}
-
 func (r *Refusal) reply() Reply { return Reply{Code: r.Code, Hint: cmp.Or(r.Hint, hints[r.Code])} }
 
 // Hint returns what is usually said with a code.

@@ -89,7 +89,7 @@ func TestNothingMovesOnBeforeItsEventIsStored(t *testing.T) {
 		{"ok@authorize", broken, "", event.AuditUnavailable},
 		{"ok@scrub", broken, "", event.AuditUnavailable},
 		{"ok@validate", broken, "", event.AuditUnavailable},
-		{"fetch", func() error { return Refuse(event.NotFound) }, " refused:NOT_FOUND@fetch", event.NotFound},
+		{"fetch", func() error { return &Refusal{Code: event.NotFound} }, " refused:NOT_FOUND@fetch", event.NotFound},
 		{"validate", broken, " refused:INTERNAL_ERROR@validate", event.Internal},
 		{"correlate", func() error { panic("a value") }, " refused:INTERNAL_ERROR@correlate", event.Internal},
 		{"commit", broken, " abandoned:INTERNAL_ERROR@gateway", event.Internal},

@@ -8,7 +8,6 @@ package console
 import (
 	"context"
 	"net/http"
-	"sync"
 
 	"github.com/rs/zerolog"
 
@@ -31,24 +30,18 @@ type Console struct {
 	checker  *checker
 	log      zerolog.Logger
 
-	stop    context.CancelFunc
-	working sync.WaitGroup
+	stop context.CancelFunc
 }
 
 // New returns a console, which keeps the log's index up to date until it is closed.
 func New(b *broker.Broker, j *journal.Journal, log zerolog.Logger) *Console {
-	ctx, stop := context.WithCancel(context.Background())
-	c := &Console{journal: j, index: index.Open(b, j.Tolerant()), sessions: &sessions{broker: b}, checker: newChecker(j.Log), log: log, stop: stop}
-	c.working.Go(func() { c.index.KeepUp(ctx) })
-	c.working.Go(func() { c.checker.run(ctx) })
+	c := &Console{journal: j, index: index.Open(b, j.Tolerant()), sessions: &sessions{broker: b}, checker: newChecker(j.Log), log: log}
+	c.stop = broker.Start(context.Background(), c.index.KeepUp, c.checker.run)
 	return c
 }
 
 // Close ends the work in the background.
-func (c *Console) Close() {
-	c.stop()
-	c.working.Wait()
-}
+func (c *Console) Close() { c.stop() }
 
 // Settings are what one configuration gives the console.
 type Settings struct {

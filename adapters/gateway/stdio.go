@@ -139,15 +139,13 @@ func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
 // awaitAnswers is for when the input has ended. The client may still be listening, or
 // be gone, which only a write can tell. So it is sent spaces, which JSON ignores.
 func (s *stdio) awaitAnswers() error {
-	ctx, answered := context.WithCancel(context.Background())
-	defer answered()
-	go broker.Every(ctx, time.Second/2, func() {
+	defer broker.Repeat(context.Background(), time.Second/2, func(context.Context) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if len(s.unanswered) > 0 && s.broken == nil {
 			_ = s.writeLocked([]byte(" ")) // waitUntil reports it
 		}
-	})
+	})()
 	return s.waitUntil(0)
 }
 

@@ -5,17 +5,24 @@ package node
 import (
 	"context"
 	"errors"
+	"io"
+	"os"
+	"os/signal"
 	"runtime/debug"
+	"slices"
+	"syscall"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"scrim/adapters/config"
 	"scrim/adapters/telemetry"
+	"scrim/audit/event"
 	"scrim/audit/journal"
 	"scrim/broker"
 	"scrim/pipeline"
 	"scrim/pipeline/engine/allowance"
+	"scrim/pipeline/model/policy"
 	"scrim/pipeline/state/cases"
 	"scrim/pipeline/state/job"
 	"scrim/pipeline/state/oversight"
@@ -140,4 +147,28 @@ func With(ctx context.Context, cfg *config.Config, options Options, use func(*No
 		}
 	}()
 	return use(n)
+}
+
+// Run runs some stages of a configuration for as long as use does.
+func Run(ctx context.Context, cfg *config.Config, options Options, principal string, stages []event.Stage, use func(*Service) error) error {
+	if slices.Contains(stages, event.Fetch) && cfg.SourceFault != nil {
+		return cfg.SourceFault // before any state is made
+	}
+	return With(ctx, cfg, options, func(n *Node) error {
+		s, err := n.Start(ctx, cfg, principal, stages)
+		if err != nil {
+			return err
+		}
+		defer s.Drain()
+		return use(s)
+	})
+}
+
+// ServeStdio serves one MCP client until it hangs up or ctx ends.
+func (s *Service) ServeStdio(ctx context.Context, caller policy.Caller, in io.Reader, out io.Writer) error {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or a client that is gone would end the process before its reads
+	g := s.Gateway()
+	defer g.Close()
+	defer s.runJobs()()
+	return g.ServeStdio(ctx, caller, in, out)
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"scrim/pipeline/model/record"
 )
 
@@ -29,11 +31,8 @@ func (p Property) Optional() Property { return Property{p.name + "?", p.schema} 
 func quote(text string) string { return string(record.AppendString(nil, text)) }
 
 func list(items []string) string {
-	quoted := make([]string, len(items))
-	for i, item := range items {
-		quoted[i] = quote(item)
-	}
-	return "[" + strings.Join(quoted, ",") + "]"
+	text, _ := json.Marshal(items) // texts cannot fail
+	return string(text)
 }
 
 func typed(kind, description, more string, words ...string) Schema {

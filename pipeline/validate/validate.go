@@ -45,15 +45,15 @@ func (s Stage) Run(ctx context.Context, call *pipeline.Call, e *event.Event) err
 	if narrowing != nil && !facts.TooLarge {
 		return narrowing
 	}
-	code := decide.Validate(facts)
-	if code == "" {
-		if part != nil {
-			call.Reply.Body = part
-		}
-		s.release(call, w, facts)
-	}
 	e.Rules, e.Release = decide.Rules, facts
-	return pipeline.Refuse(code)
+	if code := decide.Validate(facts); code != "" {
+		return &pipeline.Refusal{Code: code}
+	}
+	if part != nil {
+		call.Reply.Body = part
+	}
+	s.release(call, w, facts)
+	return nil
 }
 
 // narrow returns the part of a reply that is to be released, and tells the walker of it.

@@ -102,6 +102,15 @@ entities:
 		peer = startToolbox(b, db.DSN, api)
 	}
 
+	page := func(format string) task {
+		return func(c *caller) error {
+			return c.call("findRecords", `{"entity":{"name":"ROW"},"filter":{"conditions":[{"field":"id","operator":"GT","value":"`+
+				c.customer(customers-1000)+`"}]},"pagination":{"limit":1000}`+format+`}`, `"[REDACTED]"`, 1000)
+		}
+	}
+	peerPage := func(c *caller) error {
+		return c.call("page", `{"id":"`+c.customer(customers-1000)+`"}`, "@mail.example", 1000)
+	}
 	for _, work := range []struct {
 		name         string
 		ownCases     bool
@@ -114,12 +123,8 @@ entities:
 			id := c.customer(customers)
 			return c.call("getRecord", `{"entity":{"name":"ROW"},"id":"`+id+`"}`, `"fields":{"id":"`+id+`"`, 1)
 		}, peerCalls("row0")},
-		{"1000-rows", false, func(c *caller) error {
-			return c.call("findRecords", `{"entity":{"name":"ROW"},"filter":{"conditions":[{"field":"id","operator":"GT","value":"`+
-				c.customer(customers-1000)+`"}]},"pagination":{"limit":1000}}`, `"[REDACTED]"`, 1000)
-		}, func(c *caller) error {
-			return c.call("page", `{"id":"`+c.customer(customers-1000)+`"}`, "@mail.example", 1000)
-		}},
+		{"1000-rows", false, page(""), peerPage},
+		{"1000-rows-as-a-table", false, page(`,"format":"table"`), peerPage},
 	} {
 		b.Run(work.name, func(b *testing.B) {
 			start := func(program string) (*product.Home, endpoint) {
@@ -133,13 +138,13 @@ entities:
 			}
 			home, scrim := start("")
 			var old endpoint
-			if *earlier != "" {
+			if *earlier != "" && !strings.HasSuffix(work.name, "table") { // which the first release lacks
 				_, old = start(*earlier)
 			}
 			var ours, theirs, before []float64
 			for range *rounds {
 				ours = append(ours, scrim.throughput(b, callers, work.ours))
-				if scrim.settle(b); *earlier != "" {
+				if scrim.settle(b); old.url != "" {
 					before = append(before, old.throughput(b, callers, work.ours))
 					old.settle(b)
 				}
@@ -150,7 +155,7 @@ entities:
 			if report(b, median(ours), "scrim/s", scrim.peakMiB(b), "scrim-MiB", copyShare(home), "copy-%"); *toolbox != "" {
 				report(b, median(theirs), "peer/s", median(ours)/median(theirs), "ratio")
 			}
-			if *earlier != "" {
+			if old.url != "" {
 				report(b, median(before), "earlier/s", median(ours)/median(before), "ratio-to-earlier")
 			}
 		})
