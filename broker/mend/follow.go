@@ -39,20 +39,41 @@ func (s *stream) inspect(ctx context.Context, n uint32, how depth) error {
 // extend is the short way, for a block that has at most gained records. It reports whether that is so.
 func (s *stream) extend(n uint32, b *block, how depth) bool {
 	info, err := os.Stat(s.blockPath(n))
-	if err != nil || info.Size() < int64(b.stored().Size) {
+	if err != nil {
 		return false // the long way finds out why
 	}
 	size, modified := int(info.Size()), info.ModTime().UnixNano()
 	switch {
 	case size == b.stored().Size && modified == b.Modified && how == glance:
-	case b.Packed.Size > 0:
-		if data, _ := os.ReadFile(s.blockPath(n)); sumOf(data) != b.Packed {
+	case b.Packed.Size > 0 || size < b.Size:
+		if !s.takePacked(n, b) {
 			return false
 		}
 	case !s.takeAdded(n, b, size, how):
 		return false
 	}
 	b.Modified, b.file, s.changed = modified, info, s.changed || b.Modified != modified
+	return true
+}
+
+// takePacked reports whether a file is packed as it is known, or was packed just now with all that is known.
+func (s *stream) takePacked(n uint32, b *block) bool {
+	file, _ := os.ReadFile(s.blockPath(n))
+	if b.Packed.Size > 0 {
+		return sumOf(file) == b.Packed
+	}
+	data, sound := unpack(file)
+	if !sound || !isPacked(file) || !b.starts(data) {
+		return false
+	}
+	records, rest := newParser(s.name, n).split(data[b.Size:])
+	if len(rest) > 0 {
+		return false
+	}
+	if len(records) > 0 {
+		s.add(n, b, records, data[:b.Size], data[b.Size:], false)
+	}
+	b.Packed, s.changed = sumOf(file), true
 	return true
 }
 

@@ -29,19 +29,22 @@ func unpack(file []byte) (block []byte, sound bool) {
 	if !isPacked(file) {
 		return file, true
 	}
-	if n, _ := new(server.CompressionInfo).UnmarshalMetadata(file); n > 0 {
-		if block, err := server.S2Compression.Decompress(file[n:]); err == nil {
-			return block, true
+	var head server.CompressionInfo
+	end := len(file) - checksumSize
+	if n, _ := head.UnmarshalMetadata(file); n > 0 && n < end {
+		whole := bytes.NewBuffer(make([]byte, 0, min(head.OriginalSize, maxBlock)+bytes.MinRead))
+		if _, err := whole.ReadFrom(s2.NewReader(bytes.NewReader(file[n:end]))); err == nil {
+			return append(whole.Bytes(), file[end:]...), true
 		}
 	}
 	_, rest, _ := bytes.Cut(file, []byte(s2Magic))
 	for len(rest) > chunkHeadSize {
-		end := min(len(rest), max(chunkHeadSize, 4+int(le.Uint32(rest)>>8)))
-		chunk := rest[chunkHeadSize:end]
+		next := min(len(rest), max(chunkHeadSize, 4+int(le.Uint32(rest)>>8)))
+		chunk := rest[chunkHeadSize:next]
 		if size, _ := s2.DecodedLen(chunk); rest[0] != plainChunk && size < maxBlock {
 			chunk, _ = s2.Decode(nil, chunk) // nil if it does not decode
 		}
-		block, rest = append(block, chunk...), rest[end:]
+		block, rest = append(block, chunk...), rest[next:]
 	}
 	return append(block, rest...), false
 }
