@@ -109,13 +109,17 @@ func (c *Case) extendRuns(ctx context.Context, t *table) (err error) {
 	}
 	r := newRun(endOf(runs), last, slots)
 	c.setRuns(t, append(slices.Clip(runs), r))
-	if c.writeRun(r) != nil {
-		return nil // later processes read the index instead
+	if c.writeRun(r) == nil { // or later processes read the index instead
+		c.removeCovered(r)
 	}
+	return nil
+}
+
+// removeCovered removes the files that a run has replaced.
+func (c *Case) removeCovered(r *run) {
 	for _, old := range c.listRuns() {
-		if old.from.sequence >= r.from.sequence && old.to.sequence <= last.sequence && c.runPath(old) != c.runPath(r) {
+		if old.from.sequence >= r.from.sequence && old.to.sequence <= r.to.sequence && c.runPath(old) != c.runPath(r) {
 			_ = os.Remove(c.runPath(old)) // or the next merge tries again
 		}
 	}
-	return nil
 }
