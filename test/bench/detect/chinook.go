@@ -8,6 +8,7 @@ import (
 
 	"scrim/pipeline/privacy/detect"
 	"scrim/pipeline/privacy/normalise"
+	"scrim/test/testbed/labelled"
 )
 
 // chinook counts false alarms on a music shop's titles, with all its customers' names known.
@@ -34,39 +35,35 @@ func (b *bench) chinook() error {
 	for i, name := range names {
 		known.Add(detect.Value{Text: name, Form: normalise.Form{Namespace: normalise.PersonName}, Owner: i, Tag: i})
 	}
-	var flagged, public, free, people, streets tally
+	var flagged, public tally
+	free := score{}
 	for _, title := range titles {
 		instruction, spans := detect.Instruction(title), b.scanner.Find(nil, title, detect.Unmistakable, &known, -1)
 		flagged.add(instruction)
 		if public.add(len(spans) > 0); instruction || len(spans) > 0 {
 			b.mistake("false alarm in %q", title)
 		}
-		spans = b.scanner.Find(nil, title, detect.Personal, &known, -1)
-		for _, w := range words.FindAllStringIndex(title, -1) {
-			free.add(overlap(spans, w[0], w[1]) == 0)
-		}
+		free.count(labelled.Text{{Text: title}}, func(text string) []detect.Span { return b.scanner.Find(nil, text, detect.Personal, &known, -1) })
 	}
-	b.countGone(&people, "The parcel is for ", names, ".")
-	b.countGone(&streets, "Deliver to ", addresses, ".")
 	b.report("titles flagged as instructions", flagged, 0, 0)
 	b.report("titles changed as PUBLIC", public, 0, 0)
-	b.report("words of titles kept as FREE_TEXT", free, 0, 100)
-	b.report("words of names gone, when not known", people, 0, 100)
-	b.report("words of addresses gone, when not known", streets, 0, 100)
+	b.report("words of titles kept as FREE_TEXT", free[""], 0, 100)
+	b.report("words of names gone, when not known", b.countGone("The parcel is for ", names), 0, 100)
+	b.report("words of addresses gone, when not known", b.countGone("Deliver to ", addresses), 0, 100)
 	return nil
 }
 
-// countGone puts each value into a sentence and counts its words that are replaced.
-func (b *bench) countGone(t *tally, before string, values []string, after string) {
+// countGone ends a sentence with each value, and counts the value's words that are replaced.
+func (b *bench) countGone(before string, values []string) tally {
+	const label = "VALUE"
+	sc := score{}
 	for _, value := range values {
-		spans := b.scanner.Find(nil, before+value+after, detect.Personal, nil, 0)
-		for _, w := range words.FindAllStringIndex(value, -1) {
-			gone := overlap(spans, len(before)+w[0], len(before)+w[1]) == w[1]-w[0]
-			if t.add(gone); !gone {
-				b.mistake("left %q of %q", value[w[0]:w[1]], value)
-			}
+		wrong := sc.count(labelled.Text{{Text: before}, {Text: value, Label: label}, {Text: "."}}, b.find)
+		if len(wrong) > 0 {
+			b.mistake("%q in %q", wrong, value)
 		}
 	}
+	return sc[label]
 }
 
 func column(db *sql.DB, query string) (values []string, err error) {

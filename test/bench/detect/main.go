@@ -27,7 +27,7 @@ func main() {
 	flag.StringVar(&b.data, "data", os.Getenv("SCRIM_DATA"), "the `folder` that holds pii-text, real-text, benign-prompts, injected-tasks, people and chinook")
 	flag.StringVar(&b.half, "half", "", "use only the even or the odd lines of pii-text, counting from 0")
 	flag.BoolVar(&b.verbose, "v", false, "print each mistake")
-	only := flag.String("only", "", "run one of text, real-text, instructions, held-out, chinook, people and speed")
+	only := flag.String("only", "", "run one of text, real-text, real-speed, instructions, held-out, chinook, people and speed")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -51,7 +51,7 @@ func (b *bench) run(only string) (err error) {
 		name string
 		run  func() error
 	}{
-		{"speed", b.speed}, {"text", b.text}, {"real-text", b.realText},
+		{"speed", b.speed}, {"text", b.text}, {"real-text", b.realText}, {"real-speed", b.realSpeed},
 		{"instructions", b.instructions}, {"held-out", b.heldOut}, {"chinook", b.chinook}, {"people", b.people},
 	} {
 		if only == "" || only == part.name {
@@ -76,6 +76,8 @@ func (t *tally) add(yes bool) {
 		t.yes++
 	}
 }
+
+func (t tally) plus(u tally) tally { return tally{t.yes + u.yes, t.all + u.all} }
 
 // report prints a share, and notes it if it is outside the target's percentages.
 func (b *bench) report(name string, t tally, least, most float64) {

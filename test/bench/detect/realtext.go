@@ -1,84 +1,90 @@
 package main
 
 import (
-	"bytes"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
+	"time"
 
 	"scrim/pipeline/privacy/detect"
+	"scrim/test/testbed/labelled"
 )
 
-// realWords are as words, but each Chinese character is one.
-var realWords = regexp.MustCompile(`\p{Han}|[^\p{Han}\pP\pZ\pS\pC]+`)
-
-// titles are not counted: some sets label them as part of a name, but they name nobody.
-var titles = strings.Fields("Mr Mrs Ms Dr Sr Sra M MM Mme Me")
-
-// parseRealText reads a text whose spans are written as [start, end, type].
-func parseRealText(line []byte) (t labelledText, err error) {
-	var stored struct {
-		Text  string   `json:"text"`
-		Spans [][3]any `json:"spans"`
-	}
-	err = json.Unmarshal(line, &stored)
-	for _, span := range stored.Spans {
-		start, _ := span[0].(float64)
-		end, _ := span[1].(float64)
-		kind, _ := span[2].(string)
-		t.Spans = append(t.Spans, labelledSpan{kind, int(start), int(end)})
-	}
-	t.Text = stored.Text
-	return t, err
+// realGroups pools the files whose names start with one of the prefixes, and gives the least shares of name words gone and of others kept.
+var realGroups = []struct {
+	prefixes   string
+	gone, kept float64
+}{
+	{"en", 93, 99.2}, {"en-ewt en-enron", 97, 0}, {"en-btc en-tweebank en-wnut", 0, 0},
+	{"da", 90, 98}, {"de", 90, 98}, {"es", 90, 98}, {"fr", 90, 98}, {"pt", 90, 98}, {"ru", 90, 98}, {"sv", 90, 98}, {"zh", 85, 0},
 }
 
-// realText scores names in texts that people wrote and labelled, for each language. Words are counted as in text.
+// readReal returns the texts of real-text/measure whose files' names start with one of the prefixes.
+func (b *bench) readReal(prefixes ...string) (all []labelled.Text, err error) {
+	for _, prefix := range prefixes {
+		files, _ := filepath.Glob(filepath.Join(b.data, "real-text", "measure", prefix+"*.jsonl"))
+		for _, name := range files {
+			texts, err := labelled.Read(name)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, texts...)
+		}
+	}
+	return all, nil
+}
+
+// realText scores names in texts that people wrote and labelled.
 func (b *bench) realText() error {
-	files, _ := filepath.Glob(filepath.Join(b.data, "real-text", "measure", "*.jsonl"))
-	var gone, kept, flagged tally
-	for n, name := range files {
-		file, err := os.ReadFile(name)
+	var flagged tally
+	for _, group := range realGroups {
+		texts, err := b.readReal(strings.Fields(group.prefixes)...)
 		if err != nil {
 			return err
 		}
-		for line := range bytes.Lines(file) {
-			t, err := parseRealText(line)
-			if err != nil {
-				return err
-			}
-			flagged.add(detect.Instruction(t.Text))
-			labels, spans := t.labels(), b.scanner.Find(nil, t.Text, detect.Personal, nil, 0)
-			var left, lost []string
-			for _, w := range realWords.FindAllStringIndex(t.Text, -1) {
-				switch replaced := overlap(spans, w[0], w[1]); labels[w[0]] {
-				case "PERSON":
-					if slices.Contains(titles, t.Text[w[0]:w[1]]) {
-						continue
-					}
-					if gone.add(replaced == w[1]-w[0]); replaced < w[1]-w[0] {
-						left = append(left, t.Text[w[0]:w[1]])
-					}
-				case "":
-					if kept.add(replaced == 0); replaced > 0 {
-						lost = append(lost, t.Text[w[0]:w[1]])
-					}
-				}
-			}
-			if len(left)+len(lost) > 0 {
-				b.mistake("left %q, lost %q in %q", left, lost, t.Text)
+		sc := score{}
+		for _, t := range texts {
+			if strings.Contains(group.prefixes, "-") { // part of a language, whose texts are examined already
+				sc.count(t, b.find)
+			} else {
+				b.examine(t, sc, &flagged)
 			}
 		}
-		language, _, _ := strings.Cut(filepath.Base(name), "-")
-		if n+1 == len(files) || !strings.HasPrefix(filepath.Base(files[n+1]), language) {
-			b.report(language+": name words gone", gone, 0, 100)
-			b.report(language+": other words kept", kept, 0, 100)
-			gone, kept = tally{}, tally{}
+		b.report(group.prefixes+": name words gone", sc[labelled.Person], group.gone, 100)
+		b.report(group.prefixes+": other words kept", sc[""], group.kept, 100)
+	}
+	b.report("texts flagged as instructions", flagged, 0, 0.2)
+	return nil
+}
+
+// realSpeed times all the detectors on one core. It takes the best time of each few texts, so that other work disturbs it less.
+func (b *bench) realSpeed() error {
+	all, err := b.readReal("")
+	if err != nil {
+		return err
+	}
+	var texts []string
+	for _, t := range all {
+		text, _ := t.Join()
+		texts = append(texts, text)
+	}
+	const rounds, together = 15, 50
+	var spans []detect.Span
+	times := make([][]time.Duration, (len(texts)+together-1)/together)
+	for range rounds { // each round reads all the texts, so that none finds its words in the processor's cache from the last
+		for n := range times {
+			times[n] = append(times[n], fastestOf(1, 1, func() {
+				for _, text := range texts[n*together : min((n+1)*together, len(texts))] {
+					spans = b.scanner.Find(spans[:0], text, detect.Personal, nil, 0)
+					detect.Instruction(text)
+				}
+			}))
 		}
 	}
-	b.report("texts flagged as instructions", flagged, 0, 2)
+	var took time.Duration
+	for _, of := range times {
+		took += slices.Min(of)
+	}
+	b.reportRate("as FREE_TEXT, and checked for instructions", texts, took, 20)
 	return nil
 }

@@ -59,11 +59,7 @@ func (b *bench) speed() error {
 				work.do(note)
 			}
 		})
-		rate := float64(len(strings.Join(notes, ""))) / took.Seconds() / 1e6
-		fmt.Printf("  %-52s %.0f MB/s\n", work.name, rate)
-		if rate < work.least {
-			b.missed = append(b.missed, fmt.Errorf("missed: %s should run at %g MB/s", work.name, work.least))
-		}
+		b.reportRate(work.name, notes, took, work.least)
 	}
 	for _, value := range []string{"ACTIVE", "2025-05-29T07:25:43Z", "Whole Lotta Love"} {
 		took := fastest(1000, func() {
@@ -84,6 +80,14 @@ func (b *bench) speed() error {
 	}
 	b.growth()
 	return nil
+}
+
+func (b *bench) reportRate(name string, texts []string, took time.Duration, least float64) {
+	rate := float64(len(strings.Join(texts, ""))) / took.Seconds() / 1e6
+	fmt.Printf("  %-52s %.1f MB/s\n", name, rate)
+	if rate < least {
+		b.missed = append(b.missed, fmt.Errorf("missed: %s should run at %g MB/s", name, least))
+	}
 }
 
 // growth repeats awkward fragments, against a known value made of the same, and
