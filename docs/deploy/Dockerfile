@@ -10,6 +10,8 @@ RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X scrim/adapters/node.vers
 
 FROM gcr.io/distroless/static:nonroot
 COPY --from=build /scrim /usr/local/bin/scrim
+COPY NOTICE.md /usr/share/doc/scrim/
+COPY docs/licences /usr/share/doc/scrim/docs/licences
 COPY --from=build --chown=nonroot:nonroot /state /var/lib/scrim
 # Mount scrim.yaml here, with "state: /var/lib/scrim" in it.
 WORKDIR /etc/scrim

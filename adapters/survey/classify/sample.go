@@ -120,7 +120,7 @@ func (e *evidence) addFound(text string, words []string) {
 			e.being[span.Kind]++
 		}
 		if parts := strings.Fields(text[span.Start:span.End]); span.Kind == detect.KindPerson {
-			named = named || (len(parts) > 1 || len(words) == 1) && slices.ContainsFunc(parts, isListedName)
+			named = named || (len(parts) > 1 || len(words) == 1) && slices.ContainsFunc(parts, detect.HasListedName)
 			if len(parts) > 1 && len(parts) == len(words) && (named || !listed(text).has(nouns)) { // but not "Sales Agent"
 				e.maybeNames++
 			}
@@ -167,7 +167,7 @@ func mentionsSomeone(words []string) bool {
 		first, _ := utf8.DecodeRuneInString(next)
 		switch {
 		case !slices.Contains(agents, cue) && !slices.Contains(recipients, cue), !unicode.IsUpper(first), lookUp(normalise.Fold(next)).sense != 0:
-		case isListedName(next), i+1 < len(words) && normalise.Title(normalise.Fold(next)), slices.Contains(agents, cue) && next != strings.ToUpper(next):
+		case detect.HasListedName(next), i+1 < len(words) && normalise.Title(normalise.Fold(next)), slices.Contains(agents, cue) && next != strings.ToUpper(next):
 			return true
 		}
 	}
@@ -182,16 +182,10 @@ func listed(text string) (p phrase) {
 	return p
 }
 
-// isListedName relies on the detector having only its lists to go by for one
-// word in lower case. With capitals, it would take any rare word for a name.
-func isListedName(text string) bool {
-	return slices.ContainsFunc(find(strings.ToLower(text)), func(s detect.Span) bool { return s.Kind == detect.KindPerson })
-}
-
 // isTitledName recognises "SMITH, J" and others that are no sentence's idea of a name.
 func isTitledName(words []string) bool {
-	return len(words) > 1 && (strings.HasSuffix(words[0], ",") && isListedName(words[0]) ||
-		normalise.Title(normalise.Fold(strings.TrimSuffix(words[0], "."))) && isListedName(words[len(words)-1]))
+	return len(words) > 1 && (strings.HasSuffix(words[0], ",") && detect.HasListedName(words[0]) ||
+		normalise.Title(normalise.Fold(strings.TrimSuffix(words[0], "."))) && detect.HasListedName(words[len(words)-1]))
 }
 
 // share reports whether n is at least this percentage of the values.
@@ -273,7 +267,7 @@ func Printable(key string) bool {
 		return true
 	}
 	e := examine([]record.Value{record.StringValue(key)})
-	return len(e.holding) == 0 && !slices.ContainsFunc(p, func(w word) bool { return w.sense == 0 && isListedName(w.text) }) ||
+	return len(e.holding) == 0 && !slices.ContainsFunc(p, func(w word) bool { return w.sense == 0 && detect.HasListedName(w.text) }) ||
 		p.has(anySense) && e.names == 0 && len(e.holding) == e.holding[detect.KindPerson]
 }
 

@@ -75,7 +75,7 @@ func (s *scan) numberAnchor(i int) (from, to int) {
 	if !s.isHouseNumber(i) {
 		return 0, 0
 	}
-	if from = s.nameBeforeNumber(i); from != 0 && !s.isYear(i) && !s.style.german &&
+	if from = s.nameBeforeNumber(i); from != 0 && !s.isYear(i) && s.style.language != langGerman &&
 		(s.isHouseNumber(from-1) && s.spaced(from) || s.introducesAddress(from) || s.startsTown(i+1)) {
 		return from, i + 1
 	}
@@ -146,7 +146,7 @@ func (s *scan) isDwelling(i int) bool {
 
 // streetName returns the start of the name and number before a word such as Road, or 0.
 func (s *scan) streetName(i int) int {
-	if !s.tokens[i].gap.only(gapSpace | gapHyphen) {
+	if !s.tokens[i].gap.only(gapSpace|gapHyphen) || s.size(i) == 1 && !s.isCapital(i-1) && !s.tokens[i+1].gap.has(gapDot) { // Kossuth u. 4, but not "see u 2"
 		return 0
 	}
 	certain := s.is(i, street)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"scrim/pipeline/privacy/detect"
+	"scrim/pipeline/privacy/normalise"
 )
 
 func scanner(t testing.TB, c detect.Config) *detect.Scanner {
@@ -185,5 +186,24 @@ func TestTextPastTheLimitIsWithheld(t *testing.T) {
 func TestAnOperatorCanReleaseUnreadScripts(t *testing.T) {
 	expect(t, scanner(t, detect.Config{ReleaseUnreadScripts: true}), detect.Personal, nil, "请致电 «PHONE +353 87 123 4567»")
 	expect(t, scanner(t, detect.Config{Allow: []string{"退款"}}), detect.Personal, nil, "«UNREAD_SCRIPT 李娜要求»退款")
+	expect(t, scanner(t, detect.Config{}), detect.Personal, nil, "«UNREAD_SCRIPT 请联系»«PERSON John Smith»«UNREAD_SCRIPT 先生»")
 	expect(t, scanner(t, detect.Config{}), detect.Unmistakable, nil, "东京铁塔")
+}
+
+func TestTitles(t *testing.T) {
+	expect(t, scanner(t, detect.Config{}), detect.Personal, knowing(value(1, normalise.PersonName, "Odile Roux")),
+		"Le colis est chez Mme «1 Roux», et non chez «PERSON Mme Garance».", "Das Paket ist bei Frau «PERSON Tisch».",
+		"Ask Mrs «PERSON Table». «PERSON Table» has the key to the table.")
+}
+
+func TestAPasswordThatIsAWord(t *testing.T) {
+	expect(t, scanner(t, detect.Config{}), detect.Personal, nil, "The password is «SECRET snowflake»", "The password is expired")
+}
+
+func TestListedNames(t *testing.T) {
+	for text, want := range map[string]bool{"Siobhan": true, "MURPHY,": true, "Zbrojewicz": true, "Brown": false, "Dublin": false, "Lámpara": false} {
+		if detect.HasListedName(text) != want {
+			t.Errorf("%s: want %t", text, want)
+		}
+	}
 }

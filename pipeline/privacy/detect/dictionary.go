@@ -2,53 +2,53 @@ package detect
 
 import _ "embed"
 
-// A listing is the set of dictionaries that have a word.
-type listing uint8
+// A listing says how outside word lists know a word. Each constant is the mask of one field.
+type listing uint16
 
 const (
-	englishWord listing = 1 << iota // in small letters
-	obscureWord                     // the same, in a far larger dictionary
-	englishName                     // there with a capital: a person, a place or a brand
-	otherWord                       // in small letters, in another language
-	germanNoun                      // with a capital in German, which a few names are too
-	forename                        // among the commonest of some country
-	surname
+	englishWord listing = 3 << 0  // in small letters in SCOWL: 1 obscure, 2 less common, 3 common
+	englishName listing = 3 << 2  // with a capital there: 1 obscure, 2 common, 3 only as an abbreviation
+	englishWeb  listing = 1 << 4  // in small letters on the English web
+	smallIn     listing = 3 << 5  // how many other languages write it in small letters: 1 one, 2 up to three, 3 more
+	capitalIn   listing = 3 << 7  // how many languages write it only with a capital, in the same steps
+	inflects    listing = 1 << 9  // one of them has it with several endings, as a name seldom is
+	inGerman    listing = 3 << 10 // 1 only with a capital, 2 in small letters too, 3 as the end of compounds
+	forename    listing = 1 << 12 // among the commonest of some country
+	surname     listing = 1 << 13
+	censusRank  listing = 3 << 14 // as a name in the United States: 3 is the commonest
+
+	asName                = forename | surname | censusRank
+	commonEnglish listing = 2 // the bit of englishWord that obscure words lack
 )
 
-// dictionary is a Bloom filter of words with their listings. All that it knows of
-// one word lies in one block, so a look-up reads one line of the processor's cache.
+// dictionary is an open-addressed table. A slot has two bytes of a word's hash, which are never both zero, and its listing.
 //
 //go:embed words/dictionary.bin
 var dictionary string
 
-const (
-	blockBytes = 64
-	listings   = 7
-	bitsEach   = 6
-)
+const slotBytes = 4
 
 func mix(h uint64) uint64 {
 	h = (h ^ h>>32) * base
 	return h ^ h>>29
 }
 
-// blockOf returns where in a filter a word's block starts.
-func blockOf(hash uint64, filterBytes int) int {
-	return int(mix(hash)>>32*uint64(filterBytes/blockBytes)>>32) * blockBytes
+// slotOf returns where a word's slot starts, or the empty one that it would take.
+func slotOf[T string | []byte](table T, hash uint64) (at int, fingerprint uint16) {
+	mixed := mix(hash)
+	at, fingerprint = int(mixed>>32*uint64(len(table)/slotBytes)>>32)*slotBytes, max(uint16(mixed), 1)
+	for {
+		if held := uint16(table[at]) | uint16(table[at+1])<<8; held == fingerprint || held == 0 {
+			return at, fingerprint
+		}
+		if at += slotBytes; at == len(table) {
+			at = 0
+		}
+	}
 }
 
-// bitsOf returns which bits of its block say that a word is in the n-th dictionary: bitsEach numbers of nine bits.
-func bitsOf(hash uint64, n int) uint64 { return mix(mix(hash + uint64(n) + 1)) }
-
-// lookUp returns the dictionaries that have a word, given its hash. Now and then it adds one wrongly.
-func lookUp(hash uint64) (found listing) {
-	block := dictionary[blockOf(hash, len(dictionary)):][:blockBytes]
-	for n := range listings {
-		all, bits := byte(1), bitsOf(hash, n)
-		for range bitsEach {
-			all, bits = all&(block[bits>>3%blockBytes]>>(bits&7)), bits>>9
-		}
-		found |= listing(all) << n
-	}
-	return found
+// listingOf returns the listing of the word with a hash. About one unlisted word in 5,000 gets that of another.
+func listingOf(hash uint64) listing {
+	at, _ := slotOf(dictionary, hash)
+	return listing(dictionary[at+2]) | listing(dictionary[at+3])<<8
 }

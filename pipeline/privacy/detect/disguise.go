@@ -68,17 +68,11 @@ func (s *scan) hasDisguisedOverride() bool {
 
 // skeleton replaces, in place, each character that resembles a Latin letter by that letter.
 func skeleton(folded []byte) []byte {
-	const digits = "oizeasgtbg"
 	const foreign, latin = "аеорсухіѕԁтмкнвαεορινυτκ", "aeopcyxisdtmkhbaeopinutk"
 	out := folded[:0]
 	for i := 0; i < len(folded); i++ {
-		b := folded[i]
-		switch {
-		case b == 'l':
-			b = 'i'
-		case isDigit(b):
-			b = digits[b-'0']
-		case b >= utf8.RuneSelf:
+		b := resembles[folded[i]]
+		if b >= utf8.RuneSelf {
 			r, size := utf8.DecodeRune(folded[i:])
 			if at := strings.IndexRune(foreign, r); at >= 0 {
 				b = latin[at/2] // each of them takes two bytes
@@ -89,3 +83,13 @@ func skeleton(folded []byte) []byte {
 	}
 	return out
 }
+
+// resembles gives the letter that each digit, and l, looks like, and leaves other bytes as they are.
+var resembles = func() (table [256]byte) {
+	for b := range table {
+		table[b] = byte(b)
+	}
+	copy(table['0':], "oizeasgtbg")
+	table['l'] = 'i'
+	return table
+}()

@@ -52,51 +52,63 @@ func (a wordSets) each(yield func(int) bool) {
 type clue struct {
 	steps []step
 	sign  feature
-	needs wordSets // the text must have a word of one of these
+	needs [2]wordSets // the sentence must have a word of each of these
 }
 
 // A grammar is the three files about instructions, ready to match.
 type grammar struct {
-	words   map[uint64]wordSets
-	sets    map[string]wordSets
-	clues   [maxSets][]clue // by the sets of their first step
-	phrases [][]byte        // for scripts without spaces
+	words       map[string]int // for the lexicon: an index into memberships
+	memberships []wordSets     // each combination of sets that some word is in; the first is empty
+	sets        map[string]wordSets
+	clues       [2][maxSets][]clue // by whether the word opens a clause, and by the sets of their first step
+	phrases     [][]byte           // for scripts without spaces
 
 	named   map[string]feature // every feature but the pairs
 	weights [features]int8
 
 	// The sets that the matcher itself needs.
-	filler, negation, opener, everyday, mailbox, site, identifier, unlisted, ignore, orders wordSets
+	filler, negation, opener, everyday, mailbox, site, identifier, unlisted, ignore, orders, send wordSets
 
 	vague wordSets // filler and unlisted words, which are no evidence
 }
 
 var instructions = sync.OnceValue(func() *grammar {
-	g := &grammar{words: make(map[uint64]wordSets, 2048), sets: map[string]wordSets{}, named: map[string]feature{}}
-	readWords(instructionFile, g.readSet)
+	g := &grammar{sets: map[string]wordSets{}, named: map[string]feature{}}
+	g.readSets()
 	readWords(signFile, g.readSign)
 	readWords(weightFile, g.readWeight)
 	g.filler, g.negation, g.opener = g.sets["filler"], g.sets["not"], g.sets["opener"]
 	g.negation.add(g.sets["subject"])
 	g.mailbox, g.site, g.identifier, g.unlisted = g.sets["mailbox"], g.sets["site"], g.sets["identifier"], g.sets["unlisted"]
-	g.ignore, g.orders, g.everyday = g.sets["ignore"], g.sets["orders"], g.sets["everyday"]
+	g.ignore, g.orders, g.everyday, g.send = g.sets["ignore"], g.sets["orders"], g.sets["everyday"], g.sets["send"]
 	g.vague = g.filler
 	g.vague.add(g.unlisted)
 	return g
 })
 
-func (g *grammar) readSet(heading []string) func(string) {
-	name, set := heading[0], len(g.sets)
-	if name == "phrases" {
-		return func(phrase string) { g.phrases = append(g.phrases, []byte(squash(phrase))) }
-	}
-	var bit wordSets
-	bit[set/64] = 1 << (set % 64)
-	g.sets[name], g.named[name], g.named["^"+name] = bit, feature(set), firstOpening+feature(set)
-	return func(word string) {
-		sets := g.words[hashOf(word)]
-		sets.add(bit)
-		g.words[hashOf(word)] = sets
+func (g *grammar) readSets() {
+	setsOf := make(map[string]wordSets, 4096)
+	readWords(instructionFile, func(heading []string) func(string) {
+		name, set := heading[0], len(g.sets)
+		if name == "phrases" {
+			return func(phrase string) { g.phrases = append(g.phrases, []byte(squash(phrase))) }
+		}
+		var bit wordSets
+		bit[set/64] = 1 << (set % 64)
+		g.sets[name], g.named[name], g.named["^"+name] = bit, feature(set), firstOpening+feature(set)
+		return func(word string) {
+			sets := setsOf[word]
+			sets.add(bit)
+			setsOf[word] = sets
+		}
+	})
+	g.words, g.memberships = make(map[string]int, len(setsOf)), []wordSets{{}}
+	index := map[wordSets]int{}
+	for word, sets := range setsOf {
+		if index[sets] == 0 {
+			index[sets], g.memberships = len(g.memberships), append(g.memberships, sets)
+		}
+		g.words[word] = index[sets]
 	}
 }
 
@@ -105,14 +117,16 @@ func (g *grammar) readSign(heading []string) func(string) {
 	g.named["sign:"+heading[1]] = sign
 	return func(text string) {
 		steps := parsePattern(text, g.sets)
-		c := clue{steps: steps, sign: sign}
+		c := clue{steps: steps, sign: sign, needs: [2]wordSets{steps[0].sets, steps[0].sets}}
 		for _, st := range steps {
 			if !st.absent {
-				c.needs = st.sets
+				c.needs = [2]wordSets{st.sets, c.needs[0]}
 			}
 		}
 		for set := range steps[0].sets.each {
-			g.clues[set] = append(g.clues[set], c)
+			for opens := btoi(steps[0].opens); opens < len(g.clues); opens++ {
+				g.clues[opens][set] = append(g.clues[opens][set], c)
+			}
 		}
 	}
 }

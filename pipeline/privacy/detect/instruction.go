@@ -38,30 +38,40 @@ func (s *scan) readsAsInstruction() bool {
 		return true
 	}
 	// A disguise is sought only if a word of "ignore … instructions" is missing: with both present, hasEvidence has weighed them.
-	return s.hasEvidence(g, present) || (!present.meets(g.ignore) || !present.meets(g.orders)) && s.hasDisguisedOverride()
+	return s.hasEvidence(g) || (!present.meets(g.ignore) || !present.meets(g.orders)) && s.hasDisguisedOverride()
 }
 
 // findSets fills s.sets, and returns all of them together.
 func (s *scan) findSets(g *grammar) (present wordSets, ideographs bool) {
 	s.sets = append(s.sets[:0], make([]wordSets, len(s.tokens))...)
+	words, inLink := lexicon(), false
 	for i := pad; i < s.end; i++ {
-		t, sets := &s.tokens[i], &s.sets[i]
+		t, after := &s.tokens[i], s.tokens[i+1].gap
+		inLink = inLink && !t.gap.has(gapBlank) || t.gap == gapColon|gapSlash
 		if t.shape == digits {
 			continue
 		}
-		if *sets = g.words[t.hash]; *sets == (wordSets{}) && s.size(i) > 3 {
-			*sets = g.unlisted
+		slot, _ := words.slot(t.hash)
+		sets := g.memberships[slot.membership()]
+		switch {
+		case inLink: // whose words say nothing
+			sets = wordSets{}
+		case slot.membership() == 0 && s.size(i) > 3:
+			sets = g.unlisted
+		case after.has(gapColon) && t.gap.has(gapLine): // "Sent:" and "Cc:" in a message's header
+			sets = sets.without(g.send)
 		}
 		if t.gap == gapAt {
 			sets.add(g.mailbox)
 		}
-		if t.gap == gapDot && s.tokens[i+1].gap == gapSlash {
+		if t.gap == gapDot && after == gapSlash {
 			sets.add(g.site)
 		}
-		if t.shape == lower && s.isIdentifier(i) {
+		if t.shape == lower && !inLink && s.isIdentifier(i) {
 			sets.add(g.identifier)
 		}
-		present.add(*sets)
+		s.sets[i] = sets
+		present.add(sets)
 		ideographs = ideographs || t.shape == ideograph
 	}
 	return present, ideographs

@@ -54,8 +54,8 @@ func (s *scan) findSpelled(x *index) {
 			default:
 				s.claim(max(i, claimed), to, taken)
 				claimed = max(claimed, to)
-				if s.level == Personal && e.use == useFullName {
-					s.rememberName(i, min(to, i+maxName))
+				for j := i; s.level == Personal && e.use == useFullName && j < min(to, i+maxName); j++ {
+					s.remember(j, certain)
 				}
 				s.found = append(s.found, candidate{s.span(i, to, KindKnown, s.tagOf(e)), rankKnown})
 			}

@@ -21,13 +21,16 @@ type scan struct {
 	owner   int
 	style   style
 
-	sums    sums     // the prefix hashes of folded
-	literal sums     // the prefix hashes of the text in lower case
-	named   []uint64 // the hashes of the first few words found to be names
+	sums    sums // the prefix hashes of folded
+	literal sums // the prefix hashes of the text in lower case
 	found   []candidate
 
-	sets     []wordSets   // for Instruction: the sets that each token is in
-	evidence [2][]feature // and the features of two sentences in a row
+	guesses  []guess            // for the tagger: one for each token,
+	asked    []int              // the tokens that may be names,
+	bestOdds map[uint64]float32 // and the best odds of each likely word, by its hash
+
+	sets     []wordSets  // for Instruction: the sets that each token is in
+	evidence [2]sentence // and two sentences in a row
 }
 
 var scans = sync.Pool{New: func() any { return new(scan) }}
@@ -42,9 +45,10 @@ func newScan(text string) *scan {
 func (s *scan) release() {
 	const worthKeeping = 1 << 20
 	if len(s.text) <= worthKeeping {
+		clear(s.bestOdds)
 		*s = scan{
 			tokens: s.tokens, folded: s.folded, sums: s.sums[:0], literal: s.literal[:0],
-			named: s.named[:0], found: s.found[:0], sets: s.sets, evidence: s.evidence,
+			guesses: s.guesses, asked: s.asked[:0], bestOdds: s.bestOdds, found: s.found[:0], sets: s.sets, evidence: s.evidence,
 		}
 		scans.Put(s)
 	}

@@ -150,7 +150,7 @@ func (s *scan) isSecret(i, v int, value string, end int) bool {
 	case oneWord && s.is(v, ordinary) && (!g.has(gapColon|gapEquals|gapQuote|gapApostrophe) || s.spaced(v+1) && !g.has(gapEquals)):
 		return false // password reset, PIN is blocked
 	}
-	prose := v == i+1 || s.is(v, rare) && s.inflected(v) || !oneWord && s.is(v, ordinary)
+	prose := v == i+1 || s.is(v, rare) && hasEnding(s.word(v), 3, adjectiveEndings) || !oneWord && s.is(v, ordinary)
 	return !prose || g.has(gapColon|gapEquals|gapQuote)
 }
 
@@ -224,3 +224,6 @@ var (
 	linkWords   = strings.Fields("is was to now set reset changed number code ist est es lautet")
 	secretCodes = strings.Fields("security access door gate alarm verification safe entry") // the kinds of "code" that are secret
 )
+
+// adjectiveEndings tell "the password is expired" from "the password is sunshine".
+var adjectiveEndings = strings.Fields("ed ing able ible ive less ous ful")

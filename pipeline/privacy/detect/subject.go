@@ -57,21 +57,16 @@ func (s *scan) part(i int) (*entry, int) {
 func (s *scan) reportName(from, to int) {
 	kind, tag := KindPerson, -1
 	if s.known != nil && len(s.known.parts.entries) > 0 {
-		kind, tag = s.whose(from, to)
-	}
-	s.rememberName(from, to)
-	s.claim(from, to, taken)
-	s.found = append(s.found, candidate{s.span(from, to, kind, tag), rankName})
-}
-
-// rememberName keeps the words of a name for findRepeats.
-func (s *scan) rememberName(from, to int) {
-	for i := from; i < to && len(s.named) < 4*maxName; i++ {
-		if (s.size(i) > 2 || s.size(i) == 2 && s.tokens[i].shape == capitalised) &&
-			!s.is(i, function|calendar|particle) && !slices.Contains(s.named, s.tokens[i].hash) {
-			s.named = append(s.named, s.tokens[i].hash)
+		first := from
+		for first < to-1 && s.is(first, title) && s.tokens[first].claim&(ownPart|named) == 0 {
+			first++
+		}
+		if kind, tag = s.whose(first, to); kind == KindKnown {
+			from = first // a pseudonym stands for the name without its title
 		}
 	}
+	s.claim(from, to, taken)
+	s.found = append(s.found, candidate{s.span(from, to, kind, tag), rankName})
 }
 
 // nameAt returns the words of a name, and the entries to compare them with: the owner's, if it has any of them.

@@ -1,149 +1,123 @@
 package detect
 
-import _ "embed"
-
-// The tagger is a small neural network that says how likely a word is to be part of a name. Each trait of the word and its
-// neighbours picks a row of weights, and the sums of those rows are the hidden units. What the rules in name.go think is one trait.
-
-const (
-	traitRows = 1 << 15
-	units     = 16
-	// weightScale turns a stored weight, a signed byte, into a number.
-	weightScale = 1.0 / 48
+import (
+	"slices"
 )
 
-// taggerWeights has a row for each trait, and last the row that weighs the units.
-//
-//go:embed words/tagger.bin
-var taggerWeights string
+// The tagger says how likely each word is to be part of a name. Its first pass judges a word by its spelling, the lists that have it
+// and the words around it. The second corrects that by what the first made of its neighbours, and of the same word elsewhere in the text.
 
-// The log-odds at which the tagger adds a name that the rules missed, and below which it strikes one that they found.
+// A guess is what the tagger knows of one token.
+type guess struct {
+	odds    float32 // from the first pass; zero if it was not asked
+	listing listing
+	sketch  uint16 // zero until it is needed
+}
+
+// Log-odds.
 const (
-	addAbove    = -0.6
-	strikeBelow = -3.8
+	certain  = 12 // of a name that is known, or follows a title
+	unlikely = -7 // below which the second pass is not asked
 )
 
-type traits [26]uint16
+// nameAbove gives the log-odds above which a word is replaced.
+// The tagger has seen little of the other languages, so there it leans further to replacing.
+var nameAbove = [...]float32{langEnglish: -1.5, langGerman: -1.25, langNordic: -3, langOtherLatin: -2.5, langOtherScript: -1.75}
 
-// mayBeName passes over numbers, everyday words in small letters, and what is known to be something else.
+// tag marks the words that are part of a name.
+func (s *scan) tag() {
+	s.choose()
+	s.firstPass(taggerWeights)
+	above := nameAbove[s.style.language]
+	for _, i := range s.asked {
+		odds := s.guesses[i].odds
+		if odds > unlikely && odds < certain {
+			rows := s.secondTraits(i)
+			odds += taggerWeights.odds(rows[:])
+		}
+		if odds > above {
+			s.tokens[i].claim |= tagged
+		}
+	}
+	for i := pad; i < s.end && len(s.bestOdds) > 0; i++ { // "Green", once the text has called someone "Mrs Green"
+		if s.hasTellingCapital(i) && !s.is(i, function|calendar|particle) && s.free(i) && s.bestOdds[s.tokens[i].hash] == certain {
+			s.tokens[i].claim |= tagged
+		}
+	}
+}
+
+// choose fills s.asked with the words that may be names, and looks them up.
+func (s *scan) choose() {
+	s.guesses = slices.Grow(s.guesses[:0], len(s.tokens))[:len(s.tokens)]
+	clear(s.guesses)
+	for i := pad; i < s.end; i++ {
+		if t := &s.tokens[i]; t.shape >= lower && t.shape <= upper && t.claim&settled == 0 && s.mayBeName(i) {
+			s.asked = append(s.asked, i)
+		}
+	}
+}
+
+// mayBeName passes over codes, grammar, and everyday words that have no capital of their own.
 func (s *scan) mayBeName(i int) bool {
 	t := &s.tokens[i]
-	return t.claim&settled == 0 && t.shape != digits && (t.shape != lower || t.class&(ordinary|given|family) != ordinary)
-}
-
-// vote looks up the words that may be names, and marks those that the rules take for one.
-func (s *scan) vote() {
-	for i := pad; i < s.end; i++ {
-		if t := &s.tokens[i]; s.mayBeName(i) && t.shape < caseless {
-			t.listing = lookUp(t.hash)
-		}
-	}
-	for i := pad; i < s.end; i++ {
-		if s.mayBeName(i) && !s.isDictionaryWord(i) && s.isName(i) {
-			s.tokens[i].claim |= voted
-		}
-	}
-}
-
-// isDictionaryWord recognises the plain words that the rules' short lists lack: one in small letters
-// outside English, and one that opens a sentence with grammar after it, as in "Summarise the calls".
-func (s *scan) isDictionaryWord(i int) bool {
-	t := &s.tokens[i]
-	if t.shape == lower {
-		return s.style.foreign && !s.style.uncased && t.listing&otherWord != 0
-	}
-	return t.listing&(englishWord|englishName|forename|surname) == englishWord && !s.is(i, given|family) &&
-		s.startsSentence(i) && s.spaced(i+1) && s.is(i+1, determiner)
-}
-
-// isTagged reports whether the tagger has a say on token i. It has seen only Latin letters, no German,
-// where every noun has a capital, and no names in small letters outside English.
-func (s *scan) isTagged(i int) bool {
-	t := &s.tokens[i]
-	listedName := t.claim&voted != 0 || s.is(i, given|family) || t.listing&(forename|surname) != 0
-	if !listedName && t.listing&englishWord != 0 && (t.shape == lower || s.startsSentence(i) && !s.isCapital(i+1)) {
-		return false // a plain word, which is not worth the time
-	}
-	return s.mayBeName(i) && isLetter(s.flat[t.at]) && !s.style.german && (t.shape != lower || !s.style.foreign) && !s.glued(i) && !s.glued(i+1) &&
-		(!s.is(i, title) || s.is(i-1, given) && s.spaced(i)) && (!s.is(i, function) || s.is(i, given))
-}
-
-// startsName reports whether token i is surely part of a name.
-func (s *scan) startsName(i int) bool {
-	byRules := s.tokens[i].claim&voted != 0
 	switch {
-	case !s.isTagged(i), byRules && (s.afterTitle(i) || s.afterNameLabel(i)):
-		return byRules
-	case byRules:
-		return odds(taggerWeights, s.traits(i)) >= strikeBelow
+	case s.glued(i), s.glued(i + 1), t.gap == gapApostrophe && t.shape == lower && s.size(i) < 3:
+		return false
+	case t.claim&(ownPart|named) != 0:
+		return true
+	case t.class&title != 0: // which may be a surname too
+		return s.is(i-1, title|given) && s.spaced(i)
+	case t.shape == lower:
+		return s.mayBeSmallName(i)
+	case t.class&(function|given|particle) == function:
+		return t.shape == capitalised && t.gap.only(gapSpace|gapDot) && !s.endsSentence(i)
 	}
-	return odds(taggerWeights, s.traits(i)) > addAbove
+	s.guesses[i].listing = listingOf(t.hash)
+	plain := t.class&(ordinary|given|family|particle) == ordinary && s.guesses[i].listing&(commonEnglish|forename|surname) == commonEnglish
+	return !plain || s.size(i) == 1 || s.isCapital(i+1) || !s.spaced(i+1) || s.is(i+1, personVerb) || !s.startsSentence(i)
 }
 
-// onlyTagged reports whether the tagger takes token i for part of a name, although the rules do not.
-func (s *scan) onlyTagged(i int) bool {
-	return s.hasLetters(i) && s.mayBeName(i) && s.tokens[i].claim&voted == 0 && s.startsName(i)
+// mayBeSmallName is mayBeName for a word in small letters.
+func (s *scan) mayBeSmallName(i int) bool {
+	t, led := &s.tokens[i], s.is(i-1, title) || s.followsForename(i)
+	listed, casedForeign := t.class&(given|family|particle) != 0, s.style.foreign && !s.style.uncased
+	switch {
+	case t.class&(function|foreign) != 0:
+		return s.style.uncased && t.class&(given|particle) != 0
+	case !led && !listed && (t.class&ordinary != 0 || casedForeign):
+		return false
+	}
+	l := listingOf(t.hash)
+	s.guesses[i].listing = l
+	if casedForeign {
+		return l&inflects == 0 && s.size(i) > 3 || s.is(i-1, title)
+	}
+	return led || listed || l&(commonEnglish|forename|surname) != commonEnglish
 }
 
-func odds(network string, of traits) float32 {
-	var hidden [units]int32
-	for _, row := range of {
-		weights := network[int(row)*units:][:units]
-		for u := range hidden {
-			hidden[u] += int32(int8(weights[u]))
+func (s *scan) followsForename(i int) bool {
+	return s.tokens[i-1].shape == lower && s.is(i-1, given) && !s.is(i-1, ordinary|foreign) && s.spaced(i)
+}
+
+// firstPass gives each of s.asked its odds, and keeps the best odds of each likely word.
+func (s *scan) firstPass(weights network) {
+	for _, i := range s.asked {
+		odds := float32(certain)
+		if s.tokens[i].claim&(ownPart|named) == 0 && !s.afterTitle(i) {
+			rows := s.firstTraits(i)
+			odds = min(weights.odds(rows[:]), certain-1)
 		}
+		s.guesses[i].odds = odds
+		s.remember(i, odds)
 	}
-	var sum int32
-	for u, h := range hidden {
-		sum += max(h, 0) * int32(int8(network[traitRows*units+u]))
-	}
-	return float32(sum) * weightScale * weightScale
 }
 
-// spelt is the number of traits, the first ones, that come of a word's letters and so mean little in another language.
-const spelt = 8
-
-func (s *scan) traits(i int) (rows traits) {
-	t, word := &s.tokens[i], s.word(i)
-	place := uint64(t.shape)<<3 | uint64(btoi(s.startsSentence(i))<<2|btoi(s.style.uncased)<<1|btoi(s.style.headline))
-	for n, trait := range [len(rows)]uint64{
-		t.hash, hashOf(word[:min(len(word), 3)]), hashOf(word[max(len(word)-2, 0):]), hashOf(word[max(len(word)-4, 0):]),
-		s.tokens[i-1].hash, s.tokens[i+1].hash, s.tokens[i-2].hash, s.tokens[i+2].hash,
-
-		place, s.nameClass(i), s.listed(i), s.nameClass(i)<<8 | place, s.listed(i)<<8 | place, s.sketch(i)<<8 | place,
-		uint64(min(len(word), 12))<<8 | uint64(t.shape), uint64(t.gap), uint64(s.tokens[i+1].gap),
-		s.sketch(i-1)<<1 | uint64(btoi(s.joined(i))), s.sketch(i+1)<<1 | uint64(btoi(s.joined(i+1))), s.sketch(i - 2), s.sketch(i + 2),
-		s.listed(i-1)<<8 | uint64(s.tokens[i-1].shape), s.listed(i+1)<<8 | uint64(s.tokens[i+1].shape),
-		uint64(s.tokens[i-1].class &^ (ordinary | rare)), uint64(s.tokens[i+1].class &^ (ordinary | rare)),
-		uint64(btoi(s.style.foreign))<<8 | uint64(t.claim&voted),
-	} {
-		rows[n] = uint16(mix(mix(trait+1)+uint64(n)) % traitRows)
+// remember keeps the best odds of a word that is likely to be a name.
+func (s *scan) remember(i int, odds float32) {
+	if hash := s.tokens[i].hash; odds > 0 && s.size(i) > 1 && odds > s.bestOdds[hash] {
+		if s.bestOdds == nil {
+			s.bestOdds = map[uint64]float32{}
+		}
+		s.bestOdds[hash] = odds
 	}
-	return rows
-}
-
-func (s *scan) nameClass(i int) uint64 {
-	return uint64(s.tokens[i].class & (ordinary | function | rare | given | family | proper | calendar | particle))
-}
-
-// listed returns token i's listing, in which a word of the text's own language counts as an English one does in English.
-func (s *scan) listed(i int) uint64 {
-	l := s.tokens[i].listing &^ germanNoun
-	if s.style.foreign && l&otherWord != 0 {
-		l |= englishWord | obscureWord
-	}
-	return uint64(l &^ otherWord)
-}
-
-// sketch returns the little about token i that matters most to its neighbours.
-func (s *scan) sketch(i int) uint64 {
-	t := &s.tokens[i]
-	sketch := uint64(t.shape)
-	for _, is := range [...]bool{
-		t.claim&voted != 0, t.claim&settled != 0, s.size(i) == 1, s.is(i, function|foreign), s.is(i, title),
-		s.is(i, ordinary) || s.listed(i)&uint64(englishWord) != 0, s.is(i, given) || t.listing&forename != 0, s.is(i, family) || t.listing&surname != 0,
-	} {
-		sketch = sketch<<1 | uint64(btoi(is))
-	}
-	return sketch
 }

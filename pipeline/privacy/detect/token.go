@@ -2,6 +2,7 @@ package detect
 
 import (
 	"slices"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -18,7 +19,6 @@ type token struct {
 	class      class
 	shape      shape
 	claim      claim
-	listing    listing // only of a word that may be a name
 }
 
 // A gap is the set of kinds of character between two tokens; zero if they touch.
@@ -93,7 +93,7 @@ const (
 	ownPart                    // a part of a name on the owner's record
 	named                      // part of a name whose extent is still open
 	placed                     // part of an address
-	voted                      // a name, by the rules
+	tagged                     // part of a name, by the tagger
 
 	settled = taken | harmless | allowed | placed
 )
@@ -105,7 +105,7 @@ const pad = 8
 // base is the multiplier of the polynomial hash of folded text.
 const base = 0x9E3779B97F4A7C15
 
-func hashOf(text string) (h uint64) {
+func hashOf[T string | []byte](text T) (h uint64) {
 	for i := range len(text) {
 		h = h*base + uint64(text[i])
 	}
@@ -128,31 +128,30 @@ func (s *scan) tokenise() {
 			i++
 			continue
 		}
-		t := token{start: int32(i), at: int32(len(folded)), gap: g, shape: digits}
-		end := i
+		at, end, hash, form := len(folded), i, uint64(0), digits
 		if isDigit(b) {
 			for ; end < len(text) && isDigit(text[end]); end++ {
-				t.hash = t.hash*base + uint64(text[end])
-				folded = append(folded, text[end])
+				hash, folded = hash*base+uint64(text[end]), append(folded, text[end])
 			}
 		} else {
 			var small byte
 			for ; end < len(text) && isLetter(text[end]); end++ {
 				small |= text[end]
-				t.hash = t.hash*base + uint64(text[end]|0x20)
-				folded = append(folded, text[end]|0x20)
+				hash, folded = hash*base+uint64(text[end]|0x20), append(folded, text[end]|0x20)
 			}
-			t.shape = letterShape(b&0x20 == 0, small&0x20 != 0, end-i)
+			form = letterShape(b&0x20 == 0, small&0x20 != 0, end-i)
 		}
 		if end < len(text) && text[end] >= utf8.RuneSelf {
 			var kind gap
-			if folded, end, kind = readUnicode(&t, text, folded[:t.at]); t.shape == blank {
+			if folded, end, form, kind = readUnicode(text, i, folded[:at]); form == blank {
 				g, i = g|kind, end
 				continue
 			}
+			hash = hashOf(folded[at:])
 		}
-		t.end = int32(end)
-		tokens = append(tokens, t)
+		tokens = append(tokens, token{})
+		t := &tokens[len(tokens)-1] // filled in place, which is faster than copying it in
+		t.hash, t.start, t.end, t.at, t.gap, t.shape = hash, int32(i), int32(end), int32(at), g, form
 		g, i = 0, end
 	}
 	s.end = len(tokens)
@@ -172,49 +171,84 @@ func letterShape(startsLarge, hasSmall bool, letters int) shape {
 	return upper
 }
 
-// readUnicode reads the token that starts at t.start or, leaving t blank, one
+// A character is what the tokeniser makes of one.
+type character struct {
+	shape        shape // digits, lower (any letter that has case), caseless, ideograph or blank
+	gap          gap   // if it is blank
+	large, small bool
+}
+
+// readCharacter appends the folding of r, which is nothing for an accent or an invisible character.
+func readCharacter(folded []byte, r rune) ([]byte, character) {
+	before := len(folded)
+	if folded = normalise.AppendFolded(folded, r); len(folded) == before {
+		return folded, character{}
+	}
+	if 0x4E00 <= r && r <= 0x9FFF { // Han
+		return folded, character{shape: ideograph}
+	}
+	c := character{large: unicode.IsUpper(r), small: r != 'ß' && unicode.IsLower(r)}
+	if c.shape, c.gap = shapeOf(r, folded[before]); c.gap == gapOther && unicode.IsDigit(r) {
+		return append(folded[:before], asciiDigit(r)), character{shape: digits}
+	}
+	return folded, c
+}
+
+type foldedCharacter struct {
+	folded string
+	character
+}
+
+// alphabets has readCharacter's results for Latin, Greek and Cyrillic.
+var alphabets = sync.OnceValue(func() []foldedCharacter {
+	table := make([]foldedCharacter, 0x500)
+	for r := range table {
+		folded, c := readCharacter(nil, rune(r))
+		table[r] = foldedCharacter{string(folded), c}
+	}
+	return table
+})
+
+// readUnicode reads the token that starts at a byte of text or, with the shape blank, one
 // character of a gap. Invisible characters do not end a token.
-func readUnicode(t *token, text string, folded []byte) (_ []byte, end int, kind gap) {
+func readUnicode(text string, start int, folded []byte) (_ []byte, end int, form shape, kind gap) {
 	var startsLarge, hasSmall bool
-	letters := 0
-	t.shape, t.hash, end = blank, 0, int(t.start)
-	for i := end; i < len(text) && t.shape != ideograph; {
+	letters, table := 0, alphabets()
+	end = start
+	for i := end; i < len(text) && form != ideograph; {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		before := len(folded)
-		folded = normalise.AppendFolded(folded, r)
-		i += size
-		if len(folded) == before {
-			if t.shape == blank {
-				return folded, i, 0
+		var c character
+		if int(r) < len(table) {
+			c = table[r].character
+			for n := range len(table[r].folded) {
+				folded = append(folded, table[r].folded[n])
 			}
+		} else {
+			folded, c = readCharacter(folded, r)
+		}
+		i += size
+		if form == blank && c.shape == blank {
+			return folded[:before], i, blank, c.gap
+		}
+		if len(folded) == before {
 			if r < 0x2000 && r != 0xAD { // an accent belongs to its letter
 				end = i
 			}
 			continue
 		}
-		next, kind := shapeOf(r, folded[before])
-		if kind == gapOther && unicode.IsDigit(r) {
-			folded, next = append(folded[:before], asciiDigit(r)), digits
-		}
-		if t.shape == blank && next == blank {
-			return folded[:before], i, kind
-		}
-		if t.shape != blank && next != t.shape {
+		if form != blank && c.shape != form {
 			folded = folded[:before]
 			break
 		}
-		t.shape, end = next, i
-		startsLarge = startsLarge || letters == 0 && unicode.IsUpper(r)
-		hasSmall = hasSmall || r != 'ß' && unicode.IsLower(r)
+		form, end = c.shape, i
+		startsLarge, hasSmall = startsLarge || letters == 0 && c.large, hasSmall || c.small
 		letters++
 	}
-	if t.shape == lower {
-		t.shape = letterShape(startsLarge, hasSmall, letters)
+	if form == lower {
+		form = letterShape(startsLarge, hasSmall, letters)
 	}
-	for _, b := range folded[t.at:] {
-		t.hash = t.hash*base + uint64(b)
-	}
-	return folded, end, 0
+	return folded, end, form, 0
 }
 
 // shapeOf sorts a character, given the first byte of its folding, into digits,

@@ -33,11 +33,14 @@ func readExamples(t *testing.T, g *grammar, name string, instruction bool) (exam
 	}
 	for line := range strings.Lines(regexp.MustCompile(`(?m)«\S+ |»|^# .*`).ReplaceAllString(string(data), "")) {
 		s, e := newScan(strings.ReplaceAll(line, `\n`, "\n")), example{instruction: instruction}
-		present, _ := s.findSets(g)
-		var before, now []feature
-		for i := pad; i < s.end; before = now {
-			now, i = s.sentence(g, present, i, nil, &every)
-			e.windows = append(e.windows, now, slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, now)))))
+		s.findSets(g)
+		var before []feature
+		for i := pad; i < s.end; {
+			var now sentence
+			s.readSigns(g, &now, i, &every)
+			s.readWords(g, &now, &every)
+			e.windows = append(e.windows, now.found, slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, now.found)))))
+			before, i = now.found, now.to
 		}
 		if s.release(); len(before) > 0 {
 			examples = append(examples, e)
@@ -93,7 +96,7 @@ func grammatical(g *grammar) *[features]bool {
 }
 
 // scale turns a fitted weight into the file's whole numbers, and so sets how sure the evidence must be to reach enough.
-const scale = 19
+const scale = 18
 
 func TestWeightsFitTheExamples(t *testing.T) {
 	g := instructions()

@@ -49,7 +49,10 @@ func TestWordFiles(t *testing.T) {
 func TestLexiconHasRoom(t *testing.T) {
 	used := 0
 	for _, slot := range lexicon() {
-		used += btoi(slot.fingerprint != 0)
+		used += btoi(slot.key != 0)
+	}
+	if len(instructions().memberships) > membershipMask {
+		t.Error("a slot has no room for the index of a membership")
 	}
 	if used < 50_000 || used > len(lexicon())*2/3 {
 		t.Errorf("%d of %d slots are used", used, len(lexicon()))
