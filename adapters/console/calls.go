@@ -39,6 +39,7 @@ var linkedFilters = []linkedFilter{
 	{Facet: index.OfOutage, Says: "that got no answer from"},
 	{Facet: index.OfComparison, Says: "that compared"},
 	{Facet: index.OfFinding, Says: "with the finding"},
+	{Facet: index.OfReplaced, Says: "in whose text something was replaced as"},
 }
 
 func (v *visit) calls() error   { return v.list("Calls", false) }
@@ -127,6 +128,11 @@ func (w view) Back(list string, own ...string) string {
 
 // CallsWith returns the address of the list of calls, with filters as name, value.
 func (w view) CallsWith(pairs ...string) string { return w.Base + callsWith(pairs...) }
+
+// CallsFinding returns the address of the calls with a kind of finding, in the period of a page that has a survey. The rest may be empty.
+func (w view) CallsFinding(kind event.Kind, name, a, b string) string {
+	return w.CallsWith(string(index.OfFinding), index.FindingValue(kind, name, a, b), "since", w.visit.since)
+}
 
 func callsWith(pairs ...string) string {
 	query := url.Values{}

@@ -75,6 +75,9 @@ func (v *visit) survey(usual time.Duration) (s survey, err error) {
 		since = time.Now().Add(-s.Chosen.span)
 	}
 	s.Stats, err = v.index.Stats(v.r.Context(), since, time.Time{}, 0)
+	if err == nil {
+		v.since = s.Start()
+	}
 	return s, err
 }
 

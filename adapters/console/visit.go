@@ -44,6 +44,7 @@ type visit struct {
 	mayReveal bool
 	// objection is why a form was turned down, to be shown on the page that has it.
 	objection *problem
+	since     string   // the start of the period that the page counts, as the list of calls takes it
 	outcome   *outcome // of a form whose action succeeded
 }
 

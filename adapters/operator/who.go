@@ -3,14 +3,11 @@ package operator
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"scrim/audit/event"
 	"scrim/audit/index"
@@ -100,7 +97,7 @@ func (o *Operator) who(ctx context.Context, who Actor, entity, id, use string) (
 		if err := search.run(ctx, o.index, &found); err != nil {
 			return found, err
 		}
-		if found.Calls, err = search.confirmed(ctx, person); err != nil {
+		if found.Calls, err = search.confirmed(ctx, o.parts.Cases, person); err != nil {
 			return found, err
 		}
 		return found, o.addTreatments(ctx, person.Entity, found.Calls)
@@ -135,39 +132,23 @@ func subjectOf(p *policy.Policy, entity, id string) (person pseudonym.Person, er
 	return person, nil
 }
 
-// casesAtOnce is how many cases' indexes are asked at a time.
-const casesAtOnce = 32
-
 // confirmed holds the sightings against each case's index, since the subject's short pseudonym may be someone else's.
-func (s *search) confirmed(ctx context.Context, person pseudonym.Person) (confirmed []Sighting, err error) {
-	type verdict struct{ other, shared bool }
-	verdicts := map[[2]string]*verdict{}
-	asking, ctx := errgroup.WithContext(ctx)
-	asking.SetLimit(casesAtOnce)
+func (s *search) confirmed(ctx context.Context, store *cases.Store, person pseudonym.Person) (confirmed []Sighting, err error) {
+	questions := map[[2]string]*cases.Question{}
 	for _, seen := range s.found {
-		key, v := [2]string{seen.Case, seen.pseudonym}, new(verdict)
-		if verdicts[key] != nil {
-			continue
-		}
-		verdicts[key] = v
 		if handle, ok := pseudonym.Handle(seen.pseudonym); ok {
-			asking.Go(func() error {
-				entry, err := s.live[seen.Case].Resolve(ctx, handle)
-				v.other, v.shared = err == nil && (entry.Scope != person.Entity || entry.Value != person.ID), errors.Is(err, pseudonym.ErrAmbiguous)
-				if v.shared || errors.Is(err, pseudonym.ErrUnknown) {
-					return nil
-				}
-				return err
-			})
+			questions[[2]string{seen.Case, seen.pseudonym}] = &cases.Question{Case: s.live[seen.Case], Handle: handle}
 		}
 	}
-	if err := asking.Wait(); err != nil {
+	if err := store.ResolveEach(ctx, slices.Collect(maps.Values(questions))); err != nil {
 		return nil, err
 	}
 	listed := map[string]bool{}
 	for _, seen := range s.found {
-		if v := verdicts[[2]string{seen.Case, seen.pseudonym}]; !v.other && !listed[seen.Call] {
-			seen.Uncertain, listed[seen.Call] = v.shared, true
+		q := cmp.Or(questions[[2]string{seen.Case, seen.pseudonym}], new(cases.Question))
+		other := q.Entry.Handle != "" && (q.Entry.Scope != person.Entity || q.Entry.Value != person.ID)
+		if !other && !listed[seen.Call] {
+			seen.Uncertain, listed[seen.Call] = q.Ambiguous, true
 			confirmed = append(confirmed, seen)
 		}
 	}

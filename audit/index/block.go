@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/klauspost/compress/s2"
 
 	"scrim/audit/event"
 )
@@ -19,8 +20,8 @@ import (
 // The parts of a block. Its file is a zip archive, for the directory and the checksums.
 const (
 	headPart = "head.json"
-	// rowsPart has a Call a line, for each that ended in the block, in that order.
-	rowsPart = "rows.jsonl"
+	// rowsPart has a Call a line, for each that ended in the block, in that order. In a file it is compressed.
+	rowsPart = "rows.s2"
 	// timesPart has when each row's call began. Each Facet has a column too.
 	timesPart = "times"
 	// repeatsPart is a column with the Count of the rows that have one.
@@ -95,7 +96,10 @@ func (b *block) read(names ...string) ([][]byte, error) {
 	}
 	defer archive.Close()
 	for i, name := range names {
-		if parts[i], err = fs.ReadFile(archive, name); err != nil {
+		if parts[i], err = fs.ReadFile(archive, name); err == nil && name == rowsPart {
+			parts[i], err = s2.Decode(nil, parts[i])
+		}
+		if err != nil {
 			return nil, &unreadable{b.path, err}
 		}
 	}
@@ -136,6 +140,9 @@ func (b *block) saved(path string) *block {
 func (b *block) write(w io.Writer) error {
 	archive := zip.NewWriter(w)
 	for name, data := range b.parts {
+		if name == rowsPart {
+			data = s2.Encode(nil, data)
+		}
 		part, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
 		if err == nil {
 			_, err = part.Write(data)

@@ -20,8 +20,9 @@ const (
 	OfOutage  Facet = "down"    // a source that failed to answer it
 	// OfComparison is the name of something that it compared between sources.
 	OfComparison Facet = "compared"
-	// OfFinding is the kind of a finding, alone or followed by a space and the name of its comparison or field.
-	OfFinding Facet = "finding"
+	// OfFinding has values that FindingValue makes.
+	OfFinding  Facet = "finding"
+	OfReplaced Facet = "replaced" // a kind of thing that it replaced inside text
 )
 
 // The facets of a Filter, and one that only operators' actions have.
@@ -36,7 +37,13 @@ const (
 )
 
 var facets = []Facet{
-	OfPolicy, OfJob, OfSubject, OfSource, OfOutage, OfComparison, OfFinding, ofCall, ofPrincipal, ofCase, ofTool, ofOutcome, ofCode, ofStage,
+	OfPolicy, OfJob, OfSubject, OfSource, OfOutage, OfComparison, OfFinding, OfReplaced,
+	ofCall, ofPrincipal, ofCase, ofTool, ofOutcome, ofCode, ofStage,
+}
+
+// FindingValue names the findings of a kind: all, those of a comparison or field, or those between two of its sources, in alphabetical order.
+func FindingValue(kind event.Kind, name, a, b string) string {
+	return strings.TrimSpace(string(kind) + " " + name + " " + a + " " + b)
 }
 
 // A Mark is one value of a facet.
@@ -71,9 +78,6 @@ func (c *Call) markSubjects(pseudonyms []string) {
 
 // appendMarks adds those of an event's marks that no member of a Call gives.
 func appendMarks(marks []Mark, e *event.Event) []Mark {
-	finding := func(kind event.Kind, name string) {
-		marks = append(marks, Mark{OfFinding, string(kind)}, Mark{OfFinding, string(kind) + " " + name})
-	}
 	switch {
 	case e.Read != nil:
 		for _, s := range e.Read.Sources {
@@ -82,21 +86,36 @@ func appendMarks(marks []Mark, e *event.Event) []Mark {
 			}
 		}
 	case e.Agreement != nil:
-		for _, c := range e.Agreement.Comparisons {
-			marks = append(marks, Mark{OfComparison, c.Name})
-			for _, kind := range c.Kinds {
-				if kind != event.Consistent {
-					finding(kind, c.Name)
-				}
-			}
-		}
-		for field := range e.Agreement.Instructions {
-			finding(event.SuspectedInstruction, field)
+		marks = appendFindings(marks, e.Agreement)
+	case e.Treatment != nil:
+		for kind := range e.Treatment.Replaced {
+			marks = append(marks, Mark{OfReplaced, kind})
 		}
 	case e.Action != nil && e.Outcome == event.OK:
 		for shown := range strings.FieldsSeq(e.Action.Details["pseudonyms"]) {
 			marks = append(marks, Mark{OfSubject, shown})
 		}
+	}
+	return marks
+}
+
+func appendFindings(marks []Mark, a *event.Agreement) []Mark {
+	finding := func(kind event.Kind, name string) {
+		marks = append(marks, Mark{OfFinding, string(kind)}, Mark{OfFinding, FindingValue(kind, name, "", "")})
+	}
+	for _, c := range a.Comparisons {
+		marks = append(marks, Mark{OfComparison, c.Name})
+		for _, kind := range c.Kinds {
+			if kind != event.Consistent {
+				finding(kind, c.Name)
+			}
+		}
+		for _, d := range disagreements(&c) {
+			marks = append(marks, Mark{OfFinding, FindingValue(d.Kind, c.Name, d.A, d.B)})
+		}
+	}
+	for field := range a.Instructions {
+		finding(event.SuspectedInstruction, field)
 	}
 	return marks
 }

@@ -103,6 +103,12 @@ func (t *tallies) comparison(at time.Time, c *event.Comparison) {
 	for _, kind := range c.Kinds {
 		t.add(at, key{byFinding, c.Name, string(kind)}, 1)
 	}
+	for _, d := range disagreements(c) {
+		t.add(at, key{byPair, c.Name, string(d.Kind), d.A, d.B}, 1)
+	}
+}
+
+func disagreements(c *event.Comparison) (all []Disagreement) {
 	for second, others := range c.Groups {
 		for first, group := range c.Groups[:second] {
 			kind := c.Between(first, second)
@@ -111,11 +117,12 @@ func (t *tallies) comparison(at time.Time, c *event.Comparison) {
 			}
 			for _, a := range group {
 				for _, b := range others {
-					t.add(at, key{byPair, c.Name, string(kind), min(a, b), max(a, b)}, 1)
+					all = append(all, Disagreement{Finding{c.Name, kind}, min(a, b), max(a, b)})
 				}
 			}
 		}
 	}
+	return all
 }
 
 func (t *tallies) call(c *Call, at time.Time) {

@@ -59,6 +59,7 @@ func TestOlderEventsAreShownAsAtMostTheirPlan(t *testing.T) {
 // The parts share a browser, which is slow to start.
 func TestConsoleRecordsAreExact(t *testing.T) {
 	t.Parallel()
+	must.HaveTime(t, "a browser and five servers")
 	tab := browser.Open(t)
 	for _, part := range []func(*testing.T, *browser.Tab){
 		fieldsOfEachReply, whoWasShownASubject, refusalsSayWhatWasAtFault, findingThings, policiesAndArchives,
@@ -208,10 +209,14 @@ func findingThings(t *testing.T, tab *browser.Tab) {
 	wantCount(t, tab, "tbody tr", 1)
 
 	// Each count of calls leads to a list of just so many.
-	for _, page := range []string{"overview", "policy/history"} {
+	for _, page := range []string{"overview", "policy/history", "quality"} {
 		tab.Visit(c.base + page)
-		for _, figure := range browser.Eval[[][2]string](tab, `[...document.querySelectorAll(
-			".figures > :nth-child(-n+2) a, .bars a, .sources a, [data-label=Calls] a")].map(a => [a.href, (a.closest(".bars li")?.children[1] ?? a).innerText])`) {
+		figures := browser.Eval[[][2]string](tab, `[...document.querySelectorAll(
+			"#current :is(.figures > :nth-child(-n+2), .bars, .sources) a, td.number a")].map(a => [a.href, (a.closest(".bars li")?.children[1] ?? a).innerText])`)
+		if len(figures) == 0 {
+			t.Errorf("no figure of %s is a link", page)
+		}
+		for _, figure := range figures {
 			tab.Visit(figure[0])
 			if got, want := strings.Fields(tab.Text("#total"))[0], strings.Fields(figure[1])[0]; got != want {
 				t.Errorf("the figure %s leads to %s calls, at %s", want, got, figure[0])

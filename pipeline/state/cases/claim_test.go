@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -93,6 +94,16 @@ func TestAHandleThatVersion1ReleasedTwiceIsNobodys(t *testing.T) {
 	}
 	if _, err := c.Resolve(t.Context(), "H"); !errors.Is(err, pseudonym.ErrAmbiguous) {
 		t.Errorf("the shared handle gives %v", err)
+	}
+
+	claim(t, c, pseudonym.Entry{Handle: "S", Value: "a later rival"})
+	for _, resolve := range []func(context.Context, []*Question) error{c.store.ResolveEach, c.store.resolveInBulk, resolveSingly} {
+		shared, owned, unknown := &Question{Case: c, Handle: "H"}, &Question{Case: c, Handle: "S"}, &Question{Case: c, Handle: "alone"}
+		err := resolve(t.Context(), []*Question{shared, owned, unknown})
+		if err != nil || *shared != (Question{Case: c, Handle: "H", Ambiguous: true}) || *owned != (Question{Case: c, Handle: "S", Entry: single}) ||
+			*unknown != (Question{Case: c, Handle: "alone"}) {
+			t.Errorf("%v: ambiguous is %v, and the others stand for %q and %q", err, shared.Ambiguous, owned.Entry.Value, unknown.Entry.Value)
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package cases
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -133,21 +132,12 @@ func (s *Store) Knowing(ctx context.Context, handles []string) (names []string, 
 		if c == nil {
 			return nil
 		}
-		holds, err := c.batchHolds(m.Data, handles)
-		if holds {
+		b, err := c.batchWith(m.Data, handles...)
+		if slices.ContainsFunc(b.entries, func(e pseudonym.Entry) bool { return slices.Contains(handles, e.Handle) }) {
 			names = append(names, c.Info().Name)
 			delete(left, c.id)
 		}
 		return err
 	})
 	return names, erased, err
-}
-
-func (c *Case) batchHolds(sealed []byte, handles []string) (bool, error) {
-	plain, err := c.unseal(indexLabel, nil, sealed)
-	if err == nil && !slices.ContainsFunc(handles, func(handle string) bool { return bytes.Contains(plain, []byte(handle)) }) {
-		return false, nil // which spares decoding it
-	}
-	b, err := c.openBatch(sealed)
-	return slices.ContainsFunc(b.entries, func(e pseudonym.Entry) bool { return slices.Contains(handles, e.Handle) }), err
 }

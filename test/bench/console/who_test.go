@@ -18,6 +18,7 @@ import (
 	"scrim/pipeline/privacy/pseudonym"
 	"scrim/pipeline/state/cases"
 	"scrim/test/testbed/must"
+	"scrim/test/testbed/product"
 )
 
 var caseCount = flag.Int("cases", 500, "how many cases BenchmarkWho has")
@@ -71,6 +72,7 @@ func showing(b *testing.B, store *cases.Store, name, id string, call []*event.Ev
 //	go test ./test/bench/console -run '^$' -bench Who -benchtime 1x -events 100000 -cases 10000
 func BenchmarkWho(b *testing.B) {
 	h := home(b, fillWithSubjects)
+	product.Binary(b) // so that building it is not timed
 	who := func(id string) float64 {
 		began := time.Now()
 		out := h.Must("audit", "who", "CUSTOMER", id)
