@@ -12,6 +12,7 @@ import (
 
 	"scrim/audit/tree"
 	"scrim/audit/witness"
+	"scrim/broker"
 )
 
 // roundPoll is how often a reader that waits for the witnesses' answers looks for them.
@@ -193,13 +194,14 @@ func (l *Log) LastWitnessed(ctx context.Context) (Witnessed, error) {
 // awaitRound gives the witnesses their time, from when c was signed, to answer it or a later checkpoint.
 func (l *Log) awaitRound(ctx context.Context, c tree.Checkpoint, signed time.Time) (Witnessed, error) {
 	const patience = witnessTimeout + 2*watchInterval
-	for end := time.Now().Add(patience - min(max(time.Since(signed), 0), patience)); ; time.Sleep(roundPoll) {
+	end := time.Now().Add(patience - min(max(time.Since(signed), 0), patience))
+	for {
 		r, err := l.lastRound(ctx, c.Losses)
 		if err != nil {
 			return Witnessed{}, err
 		}
-		if r.checkpoint.Size >= c.Size || len(l.witnesses) == 0 && r.Note == "" || !time.Now().Before(end) {
-			return l.witnessed(c, r), nil
+		if r.checkpoint.Size >= c.Size || len(l.witnesses) == 0 && r.Note == "" || !time.Now().Before(end) || !broker.Wait(ctx, roundPoll) {
+			return l.witnessed(c, r), ctx.Err()
 		}
 	}
 }

@@ -81,6 +81,19 @@ func (s *site) audit(policy string) *verify.Report {
 	return &r.Report
 }
 
+// keepState copies the whole state folder, and returns what makes the site go on from the copy.
+func (s *site) keepState() (rollBack func()) {
+	kept := s.t.TempDir()
+	s.stop()
+	check(s.t, errors.Join(os.CopyFS(kept, os.DirFS(s.state)), os.Chmod(kept+"/keyring.json", 0o600)))
+	s.start()
+	return func() {
+		s.stop()
+		s.state = kept
+		s.start()
+	}
+}
+
 func (s *site) refusals() (n int) {
 	for _, line := range lines(s.t, s) {
 		n += strings.Count(line, string(event.WitnessRefused))
@@ -188,15 +201,11 @@ func TestProcessesThatAskAtOnceRaiseNoAlarm(t *testing.T) {
 
 func TestALossStartsANewLogForWitnesses(t *testing.T) {
 	s := newSite(t)
-	w, kept := s.addWitness(), t.TempDir()
+	w := s.addWitness()
 	s.calls(1)
-	s.stop()
-	check(t, os.CopyFS(kept, os.DirFS(s.state)))
-	s.start().calls(2)
-	s.stop()
-	check(t, os.Chmod(kept+"/keyring.json", 0o600))
-	s.state = kept
-	s.start()
+	rollBack := s.keepState()
+	s.calls(2)
+	rollBack()
 	for range 3 { // shorter than what the witness has, and then longer
 		s.calls(1)
 		s.witnessesAre(witness.Diverged)
@@ -225,5 +234,21 @@ func TestALossStartsANewLogForWitnesses(t *testing.T) {
 	}
 	if r := s.audit(w.String() + "\nlog " + renamed.String()); !r.OK || r.Checkpoint.Losses != 1 {
 		t.Errorf("once the auditor does: %+v", r)
+	}
+}
+
+func TestWitnessesGoOnAfterARollbackIsMendedFromABundle(t *testing.T) {
+	s := newSite(t)
+	w := s.addWitness()
+	s.calls(1)
+	rollBack := s.keepState()
+	s.calls(2)
+	followed := s.export()
+	rollBack()
+	if r := must.Get(s.Recover(t.Context(), journal.RecoverOptions{Bundle: followed})); !r.Rebuilt || r.Losses != nil {
+		t.Fatalf("got %+v", r)
+	}
+	if r := s.audit(w.String()); !r.OK || r.Witnessed != 16 {
+		t.Errorf("after mending: %+v", r)
 	}
 }

@@ -34,6 +34,9 @@ func ParseKey(text string) (Key, error) {
 	}
 	// Some witnesses publish their key in the form that a log's has, with that form's hash.
 	_, asLog := note.NewVerifier(text)
+	if asLog == nil && strings.HasPrefix(text, "scrim/") {
+		return Key{}, errors.New("it is a log's key; a witness's is what `scrim witness key` prints")
+	}
 	if asLog != nil && !strings.HasPrefix(text, fmt.Sprintf("%s+%08x+", v.Name(), v.KeyHash())) {
 		return Key{}, errors.New("its name, hash and key do not belong together; copy it again")
 	}

@@ -262,7 +262,8 @@ func TestPolicyReachesAsFarAsItsQuorum(t *testing.T) {
 		"": "neither", five: "neither", "quorum a": "earlier line", five + "quorum a\nquorum b": "only one", five + "group g 0 a\nquorum g": "threshold",
 		five + "group g 3 a b": "threshold", five + "group g 2 a a": "twice", five + "group x any a\ngroup y any a": "twice",
 		five + "group g any none": "earlier line", five + "group a any b": "taken", five + "witness f K1": "twice", five + "witness f ALIAS": "twice",
-		five + "log LOG": "twice", "log K1": "log's public key", "witness a K1\nK2": "witness NAME KEY", "witnes a K1": "line 1", "xK1": "copy it again",
+		five + "log LOG": "twice", "LOG": "a log's key",
+		"log K1": "log's public key", "witness a K1\nK2": "witness NAME KEY", "witnes a K1": "line 1", "xK1": "copy it again",
 	} {
 		if _, err := witness.ParsePolicy(keys.Replace(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)

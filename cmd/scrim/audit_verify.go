@@ -214,7 +214,7 @@ func cosignatures(r *verify.Report) string {
 		fmt.Fprintf(&out, format, inert(s.Witness), humanize.Comma(s.Size), moment(s.Time))
 	}
 	if r.OK && r.Witnessed > 0 {
-		fmt.Fprintf(&out, "The required cosignatures cover %s events. Events after their time are not in this check.\n", humanize.Comma(r.Witnessed))
+		fmt.Fprintf(&out, "The required cosignatures cover %s events, which is all that those witnesses had seen by then.\n", humanize.Comma(r.Witnessed))
 	}
 	return out.String()
 }
