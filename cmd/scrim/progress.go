@@ -85,7 +85,7 @@ func (d *display) newBar(s progress.Status) *progressbar.ProgressBar {
 		progressbar.OptionSetWriter(d.to), progressbar.OptionSetDescription(s.Step), progressbar.OptionSetWidth(20),
 		progressbar.OptionShowBytes(s.Bytes), progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionSetPredictTime(false),
 	}
-	if s.Total > 0 || s.Bytes {
+	if s.Total > 0 || s.Done > 0 || s.Bytes {
 		options = append(options, progressbar.OptionShowCount())
 	}
 	if s.Total == 0 {
