@@ -1,18 +1,21 @@
 package duplicates
 
 import (
+	"bytes"
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"scrim/adapters/source/sourcetest"
+	"scrim/broker"
 	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
@@ -98,22 +101,35 @@ func asSource(b *testing.B, kind sourcetest.Kind, rows [][]string) (settings, re
 
 // timed runs a command, and returns the first number that a pattern finds in what it printed. It reports the command's time and peak memory.
 func timed(b *testing.B, h *product.Home, pattern string, args ...string) int {
-	cmd := h.Command(args...)
-	began := time.Now()
-	printed, err := cmd.Output()
-	seconds, found := time.Since(began).Seconds(), regexp.MustCompile(pattern).FindSubmatch(printed)
+	cmd, printed := h.Command(args...), new(bytes.Buffer)
+	cmd.Stdout = printed
+	began, peakKiB := time.Now(), 0
+	must.OK(b, cmd.Start())
+	// The peak that Linux gives for a process that has ended is at least that of its parent, so it is read meanwhile.
+	stop := broker.Repeat(b.Context(), 50*time.Millisecond, func(context.Context) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+		if _, rest, running := strings.Cut(string(status), "VmHWM:"); running {
+			peakKiB = must.Get(strconv.Atoi(strings.Fields(rest)[0]))
+		}
+	})
+	err := cmd.Wait()
+	stop()
+	seconds, found := time.Since(began).Seconds(), regexp.MustCompile(pattern).FindSubmatch(printed.Bytes())
 	if err != nil || found == nil {
 		b.Fatalf("%v\n%s%s", err, printed, h.Log())
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(seconds, "s")
 	b.ReportMetric((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
-	b.ReportMetric(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "MiB")
+	b.ReportMetric(float64(peakKiB)/1024, "MiB")
 	return must.Get(strconv.Atoi(string(found[1])))
 }
 
 // laterPage reports the time of a command that asks for the second thousand of the results that the last one found.
-func laterPage(b *testing.B, h *product.Home, tool, list string) {
+func laterPage(b *testing.B, kind sourcetest.Kind, h *product.Home, tool, list string) {
+	if kind == sourcetest.CSV {
+		return // a new process would first have to load the files
+	}
 	began := time.Now()
 	page := product.Answer{Text: h.Must("call", tool, `{"entity": "PERSON", "pagination": {"offset": 1000, "limit": 1000}}`)}
 	b.ReportMetric(time.Since(began).Seconds(), "s-later-page")
@@ -132,12 +148,13 @@ func BenchmarkLargeMatch(b *testing.B) {
 			if groups := timed(b, h, `Groups: \d+ of (\d+)`, "duplicates", "PERSON"); max(groups-again, again-groups) > again/100 {
 				b.Errorf("%d groups were found, and %d people were entered twice", groups, again)
 			}
-			laterPage(b, h, "findDuplicates", "groups")
+			laterPage(b, kind, h, "findDuplicates", "groups")
 		})
 	}
 }
 
-// BenchmarkLargeSurvey times scrim quality on three sources. The second and the third each have errors in a tenth of their rows, and lack a fiftieth.
+// BenchmarkLargeSurvey times scrim quality on three sources.
+// The second and the third each have errors in a tenth of their rows, and lack a fiftieth.
 func BenchmarkLargeSurvey(b *testing.B) {
 	for _, kind := range kindsOfSource {
 		b.Run(string(kind), func(b *testing.B) {
@@ -164,7 +181,7 @@ func BenchmarkLargeSurvey(b *testing.B) {
 			if found := timed(b, h, `finding: (\d+)`, "quality", "PERSON"); found > len(differ) || found < len(differ)*3/4 {
 				b.Errorf("%d subjects have a finding, and %d were changed", found, len(differ))
 			}
-			laterPage(b, h, "findDisagreements", "records")
+			laterPage(b, kind, h, "findDisagreements", "records")
 		})
 	}
 }
