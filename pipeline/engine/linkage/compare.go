@@ -2,6 +2,7 @@ package linkage
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 	"time"
 )
@@ -140,8 +141,13 @@ func (c *column) share(v *value) float32 { return float32(max(v.holders-1, 1)) /
 
 // closest returns the best agreement between some of the column's values and some others.
 func (c *column) closest(these, those []int32) (best agreement) {
+	// Nothing is closer than equal, so the others then need no comparing.
+	someEqual := slices.ContainsFunc(these, func(i int32) bool { return slices.Contains(those, i) })
 	for _, i := range these {
 		for _, j := range those {
+			if someEqual && i != j {
+				continue
+			}
 			a, b := &c.values[i], &c.values[j]
 			found := agreement{compare(c.kind, a, b), uint8(len(these) * len(those)), max(c.share(a), c.share(b))}
 			if found.level > best.level || found.level == best.level && found.share < best.share {

@@ -37,6 +37,7 @@ type groups struct {
 
 type joined struct {
 	values [][]int32 // by column
+	size   int32     // in rows
 	marks  Marks
 	score  Score
 }
@@ -131,21 +132,35 @@ func (g *groups) links(ctx context.Context, m *model) (links []link) {
 	return slices.Compact(links)
 }
 
-// joinAll joins the groups at the ends of each link if they, and not just its two rows, score enough. It returns the other links.
+// joinAll joins the groups at the ends of each link if they, and not just its two rows, score enough.
+// It returns the other links, without those that only repeat one between the same groups.
 func (g *groups) joinAll(ctx context.Context, m *model, links []link, least Score) []link {
 	var pair []agreement
+	refused := map[[2]int32]int32{} // how many rows two groups had together when they did not score enough
+	defer func() { g.meter.Keep(-bytesPerRefusal * len(refused)) }()
 	return slices.DeleteFunc(links, func(l link) bool {
 		a, b := g.of(l.a), g.of(l.b)
-		if a == b || ctx.Err() != nil {
+		both, size := [2]int32{min(a, b), max(a, b)}, g.size(a)+g.size(b)
+		if a == b || refused[both] == size || ctx.Err() != nil {
 			return true
 		}
 		pair = g.agree(pair[:0], a, b)
 		score := Score(m.probability(pair)*float64(Certain) + 0.5)
 		if score >= least {
 			g.join(a, b, pair, score)
+		} else if before := len(refused); size > 2 { // two lone rows have just one link
+			refused[both] = size
+			g.meter.Keep(bytesPerRefusal * (len(refused) - before))
 		}
 		return score >= least
 	})
+}
+
+func (g *groups) size(group int32) int32 {
+	if j := g.joined[group]; j != nil {
+		return j.size
+	}
+	return 1
 }
 
 // join makes one group of two. Where they are swapped it keeps the values of the one that looks more usual.
@@ -153,7 +168,7 @@ func (g *groups) join(a, b int32, pair []agreement, score Score) {
 	if g.usualness(b, pair) > g.usualness(a, pair) {
 		a, b = b, a
 	}
-	both := &joined{make([][]int32, len(g.columns)), g.marks(a) | g.marks(b), score}
+	both := &joined{make([][]int32, len(g.columns)), g.size(a) + g.size(b), g.marks(a) | g.marks(b), score}
 	for i, c := range g.columns {
 		both.values[i] = g.values(a, i)
 		for _, place := range g.values(b, i) {

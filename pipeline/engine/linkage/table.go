@@ -38,12 +38,13 @@ type Meter interface {
 
 // What the parts of a table take, in bytes, with the room that slices and maps keep free.
 const (
-	bytesPerRow    = 104 // with its place in the groups and the blocks
-	bytesPerCell   = 4
-	bytesPerValue  = 44
-	bytesPerPlace  = 40 // until the table is sealed
-	bytesPerLink   = 12
-	bytesPerJoined = 32 // for each column
+	bytesPerRow     = 104 // with its place in the groups and the blocks
+	bytesPerCell    = 4
+	bytesPerValue   = 44
+	bytesPerPlace   = 40 // until the table is sealed
+	bytesPerLink    = 12
+	bytesPerRefusal = 24
+	bytesPerJoined  = 32 // for each column
 )
 
 // A Table holds the rows to be matched, with each distinct value once.
