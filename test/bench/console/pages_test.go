@@ -97,7 +97,9 @@ func BenchmarkPages(b *testing.B) {
 	r := start(b, h)
 	oldest, building := r.get("calls?before=1000")
 	r.Stop()
-	fmt.Printf("%d events. With no index on disk, the first page builds it in %.0f ms.\n\n", *events, building)
+	if !*keepIndex {
+		fmt.Printf("%d events. With no index on disk, the first page builds it in %.0f ms.\n\n", *events, building)
+	}
 	pages := []string{
 		"overview", "overview?period=30d", "overview?period=all", "calls", "calls?case=CASE-7",
 		"calls?case=CASE-7&principal=quality-bot&outcome=refused", "calls?principal=nobody", "calls?pseudonym=SUBJ-00000000", "actions",
