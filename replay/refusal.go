@@ -113,7 +113,9 @@ type demand struct {
 	entity, path string
 }
 
-var usages = map[event.Usage]string{event.Shown: "Asking for", event.Sorted: "Sorting by", event.Grouped: "Grouping or comparing by", event.Measured: "Calculating with"}
+var usages = map[event.Usage]string{
+	event.Shown: "Asking for", event.Sorted: "Sorting by", event.Grouped: "Grouping or comparing by", event.Measured: "Calculating with",
+}
 
 func demands(all *event.RequestFacts) (each []demand) {
 	for _, c := range all.Conditions {
@@ -199,6 +201,6 @@ var defects = map[decide.Defect]string{
 	"flag":             "An argument that must be true or false is neither.",
 	"column":           "A sort or having names a column that the total does not have.",
 	"as":               "A column of the total has a name that is too long, or that another has.",
-	"merge": "A proposed merge does not list two or more different records, or its reason is too long.",
+	"merge":            "A proposed merge does not list two or more different records, or its reason is too long.",
 	"score":            "The argument minScore is not from 0.5 to 1.",
 }

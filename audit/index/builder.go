@@ -102,7 +102,7 @@ func (b *builder) add(e *event.Event) {
 	if begins || c == nil {
 		c = &Call{ID: e.Call, Time: e.Time, Outcome: Running, Origin: originOf(e)}
 	}
-	if kind := c.Origin.fingerprint(e.Outcome, e.Code); !b.kinds[kind] {
+	if kind := c.fingerprint(e.Outcome, e.Code); !b.kinds[kind] {
 		b.kinds[kind], b.events = true, binary.LittleEndian.AppendUint64(b.events, kind)
 	}
 	var reply *event.Release

@@ -209,8 +209,9 @@ func TestRepliesAreFoundByPseudonymHoweverTheirCallsEnded(t *testing.T) {
 	ranJob.Request = &event.RequestFacts{Job: "JOB"}
 	for call, events := range map[string][]event.Event{
 		"plain": {asked, passed(event.Release{Fields: status})}, "old": {asked, passed(event.Release{})},
-		"late": {asked, gaveUp, passed(event.Release{Fields: status})}, "twice": {asked, passed(event.Release{Fields: status}), passed(event.Release{Fields: status})},
-		"kept": {ranJob, passed(event.Release{Fields: status, Kept: true})}, "oldKept": {ranJob, passed(event.Release{})},
+		"late":  {asked, gaveUp, passed(event.Release{Fields: status})},
+		"twice": {asked, passed(event.Release{Fields: status}), passed(event.Release{Fields: status})},
+		"kept":  {ranJob, passed(event.Release{Fields: status, Kept: true})}, "oldKept": {ranJob, passed(event.Release{})},
 	} {
 		for _, e := range events {
 			e.Call = call
