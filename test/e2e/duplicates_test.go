@@ -137,8 +137,10 @@ entities:
 local-caller: {roles: [agent], purpose: work, case: CASE-1}
 security-policy: {purposes: [work], roles: {agent: [FIND_DUPLICATES]}}
 `)
-	h.Write("a.csv", "n,name,home,mobile,town,kin\n1,Mr Omar Bakshi,+442071234567,+447700900111,Ayr,Al Bakshi\n2,Lena Ford,+441619876543,+447912345678,Rye,Al Ford\n")
-	h.Write("b.csv", "n,who,tel,cell,city,kin\n1,Omar Bakshi,+447700900111,+442071234567,Ayr,Al Bakshi\n2,Petra Novak,+441134960000,+447456000222,Ely,Al Novak\n")
+	h.Write("a.csv", "n,name,home,mobile,town,kin\n"+
+		"1,Mr Omar Bakshi,+442071234567,+447700900111,Ayr,Al Bakshi\n2,Lena Ford,+441619876543,+447912345678,Rye,Al Ford\n")
+	h.Write("b.csv", "n,who,tel,cell,city,kin\n"+
+		"1,Omar Bakshi,+447700900111,+442071234567,Ayr,Al Bakshi\n2,Petra Novak,+441134960000,+447456000222,Ely,Al Novak\n")
 	h.Stdio().Must("findDuplicates", `{"entity": "A", "with": "B"}`).
 		Want(t, "total", "1", "groups.0.evidence", `{"name":"EQUAL","home":"SIMILAR","mobile":"SIMILAR","town":"EQUAL"}`)
 }

@@ -110,7 +110,7 @@ func TestSmallTables(t *testing.T) {
 		{"father and son", "b,tom,oakes sr,,7 weir rd,871112222,cork;c,tom,oakes jr,,7 weir rd,871112222,cork", "[]"},
 		{"Mr and Mrs", "b,mr j,oakes,,7 weir rd,871112222,cork;c,mrs j,oakes,,7 weir rd,871112222,cork", "[]"},
 		{"brother and sister", "b,daniel,oakes,,7 weir rd,871112222,cork;c,daniela,oakes,,7 weir rd,871112222,cork", "[]"},
-		{"an initial like two people", "b,j,oakes,,7 weir rd,871112222,cork;c,john,oakes,,7 weir rd,871112222,cork;d,jane,oakes,,7 weir rd,871112222,cork", "[[b c]]"},
+		{"a shared initial", "b,j,oakes,,7 weir rd,871112222,cork;c,john,oakes,,7 weir rd,871112222,cork;d,jane,oakes,,7 weir rd,871112222,cork", "[[b c]]"},
 		{"wife", "b,susan,hartley,1964-11-23,4 mill ln,851234567,cork", "[]"},
 		{"twin", "b,susan,hartley,1961-04-09,4 mill ln,851234567,cork", "[]"},
 		{"son of the same name", "b,william,hartley,1990-12-30,4 mill ln,851234567,cork", "[]"},

@@ -73,6 +73,7 @@ func newSortingTable(dice *rand.Rand, tier func() string) *sortingTable {
 func TestAnEarlyPageOfASortIsFoundFromEachSourcesLeadingRows(t *testing.T) {
 	t.Parallel()
 	up, down, second := query.Sort{Field: "tier"}, query.Sort{Field: "tier", Descending: true}, query.Sort{Field: "changed"}
+	rare := query.Filter{Operator: query.Lt, Field: "changed", Value: record.NumberValue("1")}
 	for name, c := range map[string]struct {
 		values, nullsIn100 int
 		odd                string // a value that one row in a thousand has
@@ -85,7 +86,7 @@ func TestAnEarlyPageOfASortIsFoundFromEachSourcesLeadingRows(t *testing.T) {
 		"few values":                 {values: 2, nullsIn100: 30, sort: []query.Sort{up}, offset: 40},
 		"a second field":             {values: 6, sort: []query.Sort{down, second}},
 		"a later page":               {values: 500, nullsIn100: 30, sort: []query.Sort{up}, offset: 1500},
-		"a rare filter":              {values: 500, sort: []query.Sort{up}, filter: query.Filter{Operator: query.Lt, Field: "changed", Value: record.NumberValue("1")}},
+		"a rare filter":              {values: 500, sort: []query.Sort{up}, filter: rare},
 		"a page that ends in nulls":  {values: 500, nullsIn100: 99, sort: []query.Sort{up}, offset: 300, readsAll: true},
 		"a value that is not public": {values: 500, odd: "4111 1111 1111 1111", sort: []query.Sort{down}, readsAll: true},
 	} {
