@@ -15,7 +15,7 @@ import (
 	"scrim/test/testbed/product"
 )
 
-var diskCalls = flag.Int("disk-calls", 200_000, "how many one-row calls BenchmarkDisk makes; half as many alone, and a page for each 200")
+var diskCalls = flag.Int("disk-calls", 200_000, "how many one-row calls BenchmarkDisk makes; a quarter as many alone, and a page for each 200")
 
 // stateBytes returns the size of all files under some names in the state folder.
 func stateBytes(home *product.Home, names ...string) (bytes float64) {
@@ -84,7 +84,7 @@ func BenchmarkDisk(b *testing.B) {
 		do             func(*caller, int) error
 	}{
 		{"1-row", callers, *diskCalls, oneRow},
-		{"1-row-alone", 1, *diskCalls / 2, oneRow},
+		{"1-row-alone", 1, *diskCalls / 4, oneRow},
 		{"1000-new-rows", 2, min(*diskCalls/200, rows/1000), (*caller).orders},
 	} {
 		b.Run(work.name, func(b *testing.B) {
