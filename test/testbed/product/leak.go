@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
 )
 
 // Find returns those of the planted values that text holds, in any case.
@@ -35,7 +37,7 @@ func Files(t testing.TB, dir string) string {
 		if err == nil && entry.Type().IsRegular() {
 			var content []byte
 			content, err = os.ReadFile(path)
-			all.WriteString(strings.TrimPrefix(path, dir) + "\n" + string(content) + "\n")
+			all.WriteString(strings.TrimPrefix(path, dir) + "\n" + string(unpacked(content)) + "\n")
 		}
 		if os.IsNotExist(err) { // a running server may remove files meanwhile
 			return nil
@@ -46,6 +48,16 @@ func Files(t testing.TB, dir string) string {
 		t.Fatal(err)
 	}
 	return all.String()
+}
+
+// unpacked returns the records of a block that NATS has compressed, and any other file as it is.
+func unpacked(file []byte) []byte {
+	if n, _ := new(server.CompressionInfo).UnmarshalMetadata(file); n > 0 {
+		if block, err := server.S2Compression.Decompress(file[n:]); err == nil {
+			return block
+		}
+	}
+	return file
 }
 
 // NoLeaks requires that no planted value is in the processes' logs, the exported
