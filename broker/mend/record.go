@@ -41,12 +41,7 @@ func (r record) sequence() uint64 {
 
 func (r record) checksum() uint64 { return le.Uint64(r[len(r)-checksumSize:]) }
 
-func join(records []record) (data []byte) {
-	for _, r := range records {
-		data = append(data, r...)
-	}
-	return data
-}
+func join(records []record) []byte { return slices.Concat(records...) }
 
 // newHash returns the checksum that NATS uses for the file with that name.
 func newHash(name string) hash.Hash {
