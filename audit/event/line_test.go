@@ -40,6 +40,10 @@ func fill(t *testing.T, v reflect.Value, random *rand.Rand) {
 		for i := range n {
 			fill(t, v.Index(i), random)
 		}
+	case reflect.Array:
+		for i := range v.Len() {
+			fill(t, v.Index(i), random)
+		}
 	case reflect.Map:
 		v.Set(reflect.MakeMap(v.Type()))
 		for range random.IntN(4) {

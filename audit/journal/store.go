@@ -11,7 +11,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sync/errgroup"
 
 	"scrim/broker"
 )
@@ -37,8 +36,6 @@ const (
 
 	fetchBytes    = 256 << 10
 	fetchMessages = 2048
-	// shortRead is how many pages a scan reads before it starts to read ahead.
-	shortRead = 3
 )
 
 func streamConfig(name, subjects string) jetstream.StreamConfig {
@@ -143,27 +140,21 @@ func (s store) get(ctx context.Context, request getRequest) (message, error) {
 func (s store) scan(ctx context.Context, subject string, first, last uint64) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
-		var ahead errgroup.Group
-		defer func() { cancel(); _ = ahead.Wait() }()
-		var page, next []message
-		for pages := 0; first <= last; pages++ {
-			err := ahead.Wait()
-			if next == nil && err == nil {
-				next, err = s.page(ctx, subject, first, last)
+		defer cancel()
+		next := func() (page []message, err error) {
+			if first > last {
+				return nil, nil
 			}
+			if page, err = s.page(ctx, subject, first, last); len(page) == 0 {
+				page = []message{{}}
+			}
+			first = max(first, page[len(page)-1].seq) + 1
+			return page, err
+		}
+		for page, err := range readAhead(next, cancel) {
 			if err != nil {
 				yield(message{}, err)
 				return
-			}
-			if page, next = next, nil; len(page) == 0 {
-				if first++; !yield(message{}, nil) {
-					return
-				}
-				continue
-			}
-			first = page[len(page)-1].seq + 1
-			if from := first; pages >= shortRead && from <= last {
-				ahead.Go(func() (err error) { next, err = s.page(ctx, subject, from, last); return err })
 			}
 			for _, m := range page {
 				if m.seq > last || !yield(m, nil) {

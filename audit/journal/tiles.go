@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -33,6 +34,13 @@ func (l *Log) tile(ctx context.Context, subject string) (storedTile, error) {
 		return storedTile{}, nil //nolint:nilerr // an unreadable tile is a missing one
 	}
 	return t, nil
+}
+
+// tileSoon starts to fetch a tile, and returns what waits for it.
+func (l *Log) tileSoon(ctx context.Context, number int64) func() (storedTile, error) {
+	fetch := sync.OnceValues(func() (storedTile, error) { return l.tile(ctx, subjectOfTile(number)) })
+	go fetch() //nolint:errcheck // whoever waits gets the error
+	return fetch
 }
 
 func subjectOfTile(number int64) string { return tileSubject + strconv.FormatInt(number, 10) }

@@ -161,7 +161,7 @@ func (v *view) feed(ctx context.Context, verifier *verify.Verifier, covered int6
 	}
 	auth := authenticator{log: v.Log, covered: covered}
 	var tile tree.Tile
-	collect := tile.Collect
+	collect, nextTile := tile.Collect, v.tileSoon(ctx, first/tree.TileSize+1)
 	for s, err := range v.segments(ctx, at) {
 		if err == nil {
 			err = auth.check(ctx, s)
@@ -177,14 +177,14 @@ func (v *view) feed(ctx context.Context, verifier *verify.Verifier, covered int6
 				continue
 			}
 			size := verifier.Size()
-			stored, err := v.tile(ctx, subjectOfTile(size/tree.TileSize))
+			stored, err := nextTile()
 			if err != nil {
 				return err
 			}
 			if stored.Number != 0 && (stored.At != position{s.seq, s.First} || !slices.Equal(stored.Hashes, tile)) {
 				return verify.Problemf(verify.Altered, max(size-tree.TileSize, first), "the events from here to event %d do not match their stored tile", size-1)
 			}
-			tile = nil
+			tile, nextTile = nil, v.tileSoon(ctx, size/tree.TileSize+1)
 			step.Set(size-first, max(covered, size)-first)
 		}
 	}

@@ -67,7 +67,7 @@ func TestKeysThatAreDataAreNotPrintable(t *testing.T) {
 		}
 	}
 	for _, key := range []string{"email", "Customer Name", "loyaltyPoints", "Surname", "riskScore", "c1", "line2",
-		"Geburtsdatum", "nickname", "shoe_size", "max_retries", "Cust. No."} {
+		"Geburtsdatum", "nickname", "shoe_size", "max_retries", "wibble", "zork", "Cust. No."} {
 		if !Printable(key) {
 			t.Errorf("%q is not printable", key)
 		}

@@ -267,8 +267,11 @@ func Printable(key string) bool {
 		return true
 	}
 	e := examine([]record.Value{record.StringValue(key)})
-	return len(e.holding) == 0 && !slices.ContainsFunc(p, func(w word) bool { return w.sense == 0 && detect.HasListedName(w.text) }) ||
-		p.has(anySense) && e.names == 0 && len(e.holding) == e.holding[detect.KindPerson]
+	atMostAName := len(e.holding) == e.holding[detect.KindPerson]
+	// The tagger can take any unknown word for a name, and most columns are named by one word in small letters.
+	clean := len(e.holding) == 0 || atMostAName && key == strings.ToLower(key) && !strings.Contains(key, " ")
+	return clean && !slices.ContainsFunc(p, func(w word) bool { return w.sense == 0 && detect.HasListedName(w.text) }) ||
+		p.has(anySense) && e.names == 0 && atMostAName
 }
 
 var period = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^20\d\d(-\d\d)?$`) })

@@ -32,7 +32,16 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(binaryDir)
+	// These tests mostly wait for processes and timers, so several share a core, unless -parallel says otherwise.
+	if !racing() {
+		_ = flag.Set("test.parallel", fmt.Sprint(4*runtime.GOMAXPROCS(0))) // m.Run reads the command line afterwards
+	}
 	m.Run()
+}
+
+func racing() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 var build = sync.OnceValues(func() (string, error) {
@@ -41,7 +50,7 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	path := filepath.Join(binaryDir, "scrim")
 	args := []string{"build", "-ldflags=-s -w", "-o", path}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if racing() {
 		args = append(args, "-race")
 	}
 	if output, err := exec.Command("go", append(args, "scrim/cmd/scrim")...).CombinedOutput(); err != nil {
