@@ -14,6 +14,10 @@ import (
 // noPeers is JetStream's code for too few servers to place a stream on.
 const noPeers jetstream.ErrorCode = 10005
 
+// compressionKey is the setting that only the embedded broker gets. After a crash, a cluster's server cuts each
+// stream back to its last snapshot, and one with compressed blocks may then never rejoin.
+const compressionKey = "compression"
+
 var errNoLeader = errors.New("no leader is elected")
 
 // EnsureStream returns the stream that want describes, and creates it, with the
@@ -23,7 +27,9 @@ func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) 
 	if err := cmp.Or(b.checkAnchor(ctx, want), b.Damage(want.Name)); err != nil {
 		return nil, err
 	}
-	want.Replicas = b.Replicas()
+	if want.Replicas = b.Replicas(); !b.Embedded() {
+		want.Compression = jetstream.NoCompression // see compressionKey
+	}
 	var stream jetstream.Stream
 	find := func(ctx context.Context) (err error) {
 		stream, err = b.js.Stream(ctx, want.Name)

@@ -57,7 +57,7 @@ func Start(t testing.TB) *Cluster {
 		for _, s := range c.Servers {
 			s.Kill()
 			if lines := notable.FindAllString(s.Log(), -1); t.Failed() {
-				t.Logf("%s logged last:\n%s", s.Name, strings.Join(lines[max(0, len(lines)-8):], "\n"))
+				t.Logf("%s logged last:\n%s", s.Name, strings.Join(lines[max(0, len(lines)-30):], "\n"))
 			}
 		}
 	})
