@@ -14,8 +14,8 @@ import (
 // noPeers is JetStream's code for too few servers to place a stream on.
 const noPeers jetstream.ErrorCode = 10005
 
-// compressionKey is the setting that only the embedded broker gets. After a crash, a cluster's server cuts each
-// stream back to its last snapshot, and one with compressed blocks may then never rejoin.
+// compressionKey is the setting that only the embedded broker gets. After a crash, NATS can append to a
+// compressed block and so spoil it, which package mend prevents.
 const compressionKey = "compression"
 
 var errNoLeader = errors.New("no leader is elected")

@@ -82,7 +82,11 @@ func Open(ctx context.Context, options Options) (*Guard, error) {
 		g.discover(dir)
 	}
 	return g, g.each(func(s *stream) error {
-		if err := s.open(ctx); err != nil {
+		err := s.open(ctx)
+		if err == nil {
+			err = s.unpackLast(ctx)
+		}
+		if err != nil {
 			return fmt.Errorf("check stream %s: %w", s.name, err)
 		}
 		s.changed, s.position.Purging = s.changed || s.position.Purging, false

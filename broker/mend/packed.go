@@ -2,6 +2,10 @@ package mend
 
 import (
 	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"os"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats-server/v2/server"
@@ -47,4 +51,27 @@ func unpack(file []byte) (block []byte, sound bool) {
 		block, rest = append(block, chunk...), rest[next:]
 	}
 	return append(block, rest...), false
+}
+
+// unpackLast is for a stream whose last records are in a packed block, as after a crash just before the next
+// block's first. The server would append to that file as if it were not packed, and could never read it again.
+func (s *stream) unpackLast(ctx context.Context) error {
+	var last uint32
+	for n, b := range s.Blocks {
+		if b.Size > 0 {
+			last = max(last, n)
+		}
+	}
+	if last == 0 || s.Blocks[last].Packed.Size == 0 {
+		return nil
+	}
+	file, err := os.ReadFile(s.blockPath(last))
+	data, sound := unpack(file)
+	if err != nil || !sound {
+		return cmp.Or(err, ErrDamaged)
+	}
+	if err := errors.Join(unlessMissing(os.Remove(s.path(blocksDir, indexFile))), writeFile(s.blockPath(last), data)); err != nil {
+		return err
+	}
+	return s.examine(ctx, last)
 }

@@ -147,3 +147,23 @@ func TestACopyOnAnotherDiskHasEveryBlock(t *testing.T) {
 		s.want(contents, 6) // four blocks, and the settings of the stream and of the marker
 	})
 }
+
+// A crash can come after the server has packed a full block, and before it has stored anything in the next.
+func TestTheServerNeverAppendsToAPackedBlock(t *testing.T) {
+	t.Parallel()
+	s := newLongStore(t, broker.Config{}, jetstream.S2Compression, 2)
+	contents := s.contents()[:2*perBlock]
+	s.Close()
+	check(t, errors.Join(os.Truncate(s.path("msgs/3.blk"), 0), os.Remove(s.path("msgs/index.db"))))
+	s.remove(mend.PositionsDir) // which, like the copy, would not have had that record
+	s.remove(broker.CopyDir)
+
+	s.start()
+	s.put("late", []byte{1})
+	contents = append(contents, s.contents()[len(contents):]...)
+	s.Close()
+	s.start()
+	if s.want(contents, 0); len(contents) != 2*perBlock+1 {
+		t.Errorf("the stream has %v", contents)
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"scrim/audit/journal"
 	"scrim/test/testbed/cluster"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -29,6 +30,11 @@ func TestMovingToTheShippedCluster(t *testing.T) {
 		return overseenWith(t, strings.Replace(c.Section(user), "{", "{keyring: "+operator.Path(holder+".json")+", ", 1))
 	}
 	serving, auditor := machine("serve", "gateway"), machine("auditor", "auditor")
+
+	log := must.Get(must.Get(jetstream.New(c.Connect("operator"))).Stream(t.Context(), journal.EventStream))
+	if log.CachedInfo().Config.Compression != jetstream.NoCompression {
+		t.Error("the log is compressed on a cluster, where a crash can spoil it")
+	}
 
 	// The move keeps everything, and survives the loss of the server that took it in.
 	leader := c.Leader(journal.EventStream)
