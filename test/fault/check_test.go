@@ -21,13 +21,19 @@ import (
 // outageCodes are the refusals that a fault may cause.
 var outageCodes = []event.Code{"", unanswered, event.Overloaded, event.TimedOut, event.AuditUnavailable}
 
-var damageAlarm = regexp.MustCompile(`.*(scrim audit recover|acknowledged are gone).*`)
+var (
+	damageAlarm = regexp.MustCompile(`.*(scrim audit recover|acknowledged are gone).*`)
+	failedCall  = regexp.MustCompile(`.*call failed.*`)
+)
 
 // check holds what clients and the source saw against the log and the disks.
 func (s *site) check(random *rand.Rand) {
 	for code := range s.codes {
 		if !slices.Contains(outageCodes, code) {
-			s.Errorf("calls were refused with %s\n%v", code, story{s})
+			s.Errorf("calls were refused with %s", code)
+			for _, p := range s.processes {
+				s.Log(p.stages, failedCall.FindAllString(p.Log(), 10))
+			}
 		}
 	}
 	s.checkPseudonyms(random)

@@ -42,13 +42,16 @@ func (c *Case) claim(ctx context.Context, t *table, entries []pseudonym.Entry) (
 	if err := c.remember(ctx, unknown); err != nil {
 		return nil, err
 	}
-	if lost, unknown, err = c.judge(t, lost, unknown); unknown != nil {
+	lost, unknown, err = c.judge(t, lost, unknown)
+	for reads := 0; unknown != nil; reads++ {
+		// A former leader that has just come back answers without what was stored meanwhile.
+		if reads > 1 || reads == 1 && !c.store.broker.OutwaitStaleLeader(ctx) {
+			return nil, errLost
+		}
 		if err := c.refresh(ctx, t); err != nil {
 			return nil, err
 		}
-		if lost, unknown, err = c.judge(t, lost, unknown); unknown != nil {
-			return nil, errLost
-		}
+		lost, unknown, err = c.judge(t, lost, unknown)
 	}
 	if err == nil && t.runIsDue() {
 		select {
