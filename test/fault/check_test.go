@@ -26,16 +26,24 @@ var (
 	failedCall  = regexp.MustCompile(`.*call failed.*`)
 )
 
-// check holds what clients and the source saw against the log and the disks.
-func (s *site) check(random *rand.Rand) {
-	for code := range s.codes {
+// checkCodes reports the refusals that no fault may cause, each once, with what the processes logged about them.
+func (s *site) checkCodes() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for code, n := range s.codes {
 		if !slices.Contains(outageCodes, code) {
-			s.Errorf("calls were refused with %s", code)
+			s.Errorf("%d calls were refused with %s", n, code)
 			for _, p := range s.processes {
-				s.Log(p.stages, failedCall.FindAllString(p.Log(), 10))
+				s.Log(p.stages, failedCall.FindAllString(p.Log(), -1))
 			}
+			delete(s.codes, code)
 		}
 	}
+}
+
+// check holds what clients and the source saw against the log and the disks.
+func (s *site) check(random *rand.Rand) {
+	s.checkCodes()
 	s.checkPseudonyms(random)
 	for _, p := range s.processes {
 		p.server.Load().Stop()

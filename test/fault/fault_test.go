@@ -162,6 +162,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 		mend()
 		s.cluster.AwaitWhole()
 		s.awaitService()
+		s.checkCodes()
 	}
 	for s.replied() < *calls {
 		s.awaitService()
