@@ -14,8 +14,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"scrim/broker/files"
 	"scrim/broker/mend"
-	"scrim/broker/secretfile"
 )
 
 // A lone outside server has neither replicas to mend a stream from, nor files that Scrim can
@@ -109,7 +109,7 @@ func (b *Broker) changeAnchors(change func(last map[string]uint64)) error {
 	if err != nil || maps.Equal(before, stored.Last) {
 		return err
 	}
-	return secretfile.Write(path, data)
+	return files.Replace(path, data)
 }
 
 func readAnchors(path string) (storedAnchors, error) {

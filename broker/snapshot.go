@@ -114,8 +114,8 @@ func receiveChunks(ctx context.Context, chunks *nats.Subscription, w io.Writer) 
 // broker's number of replicas, of which only one may hold it yet.
 func (b *Broker) Restore(ctx context.Context, name string, s Snapshot, r io.Reader) error {
 	s.Config["num_replicas"] = jsontext.Value(strconv.Itoa(b.Replicas()))
-	if delete(s.Config, "placement"); !b.Embedded() {
-		delete(s.Config, compressionKey)
+	if delete(s.Config, "placement"); !b.mayCompress() {
+		delete(s.Config, "compression")
 	}
 	var ready struct {
 		Subject string `json:"deliver_subject"`

@@ -14,10 +14,6 @@ import (
 // noPeers is JetStream's code for too few servers to place a stream on.
 const noPeers jetstream.ErrorCode = 10005
 
-// compressionKey is the setting that only the embedded broker gets. After a crash, NATS can append to a
-// compressed block and so spoil it, which package mend prevents.
-const compressionKey = "compression"
-
 var errNoLeader = errors.New("no leader is elected")
 
 // EnsureStream returns the stream that want describes, and creates it, with the
@@ -27,8 +23,8 @@ func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) 
 	if err := cmp.Or(b.checkAnchor(ctx, want), b.Damage(want.Name)); err != nil {
 		return nil, err
 	}
-	if want.Replicas = b.Replicas(); !b.Embedded() {
-		want.Compression = jetstream.NoCompression // see compressionKey
+	if want.Replicas = b.Replicas(); !b.mayCompress() {
+		want.Compression = jetstream.NoCompression
 	}
 	var stream jetstream.Stream
 	find := func(ctx context.Context) (err error) {
@@ -59,6 +55,10 @@ func (b *Broker) EnsureStream(ctx context.Context, want jetstream.StreamConfig) 
 	}
 	return stream, nil
 }
+
+// mayCompress is true only of the embedded broker. After a crash, NATS can append to a
+// compressed block and so spoil it, which package mend prevents.
+func (b *Broker) mayCompress() bool { return b.Embedded() }
 
 // Tune gives an older stream of the embedded broker those settings of want that only save space or time, and returns it.
 // Compression begins at the server's next start. It returns nil if it cannot; the stream then works as before.

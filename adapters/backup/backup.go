@@ -23,8 +23,8 @@ import (
 	"scrim/audit/journal"
 	"scrim/audit/progress"
 	"scrim/broker"
+	"scrim/broker/files"
 	"scrim/broker/keyring"
-	"scrim/broker/secretfile"
 )
 
 const (
@@ -147,7 +147,7 @@ func Write(ctx context.Context, b *broker.Broker, j *journal.Journal, principal,
 	if err != nil {
 		return done, err
 	}
-	return done, secretfile.Write(filepath.Join(dir, manifestFile), text)
+	return done, files.Replace(filepath.Join(dir, manifestFile), text)
 }
 
 // checkState refuses a store that has lost state, which a backup would hide. A loss in the log shows in any copy of it.

@@ -17,7 +17,7 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
-	"scrim/broker/secretfile"
+	"scrim/broker/files"
 )
 
 // A Writer builds a bundle leaf by leaf. What it was given counts only once
@@ -176,7 +176,7 @@ func (w *Writer) Commit(ctx context.Context, last tree.Checkpoint, policy Policy
 			continue // replay reports the calls that name it
 		}
 		if err == nil {
-			err = secretfile.Write(filepath.Join(w.dir, policyFile(digest)), document)
+			err = files.Replace(filepath.Join(w.dir, policyFile(digest)), document)
 		}
 		if err != nil {
 			return err
@@ -211,7 +211,7 @@ func (w *Writer) writeManifest(signer *tree.Signer) error {
 	if err != nil {
 		return err
 	}
-	return secretfile.Write(filepath.Join(w.dir, manifestFile), signed)
+	return files.Replace(filepath.Join(w.dir, manifestFile), signed)
 }
 
 // Close releases the files, without committing.

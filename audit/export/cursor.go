@@ -15,7 +15,7 @@ import (
 	"scrim/audit/event"
 	"scrim/audit/tree"
 	"scrim/audit/verify"
-	"scrim/broker/secretfile"
+	"scrim/broker/files"
 )
 
 const (
@@ -108,7 +108,7 @@ func (c *cursor) write(path string) error {
 	if err != nil {
 		return err
 	}
-	return secretfile.Write(path, text)
+	return files.Replace(path, text)
 }
 
 // A horizon knows where the oldest call began that can still get an event. That

@@ -15,7 +15,7 @@ import (
 
 	"scrim/audit/tree"
 	"scrim/audit/verify"
-	"scrim/broker/secretfile"
+	"scrim/broker/files"
 )
 
 // A storedCheckpoint is a message on checkpointSubject.
@@ -205,5 +205,5 @@ func (l *Log) setAnchor(ctx context.Context, keys *tree.Keys, c tree.Checkpoint,
 	if err != nil || old.Note == c.Note || old.Compare(c) > 0 && !evenIfEarlier {
 		return err
 	}
-	return secretfile.Write(l.anchorFile, []byte(c.Note))
+	return files.Replace(l.anchorFile, []byte(c.Note))
 }

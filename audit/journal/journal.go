@@ -74,10 +74,10 @@ type Journal struct {
 	written   chan written
 	wrote     chan struct{} // says that written has something
 
-	appending, watching sync.WaitGroup
-	stopWatching        func()
-	submitter           submitter
-	close               func() error
+	appending sync.WaitGroup
+	watches   []func() // each stops one
+	submitter submitter
+	close     func() error
 }
 
 // A receipt is the broker's word that it stored a segment.
@@ -119,13 +119,12 @@ func Open(ctx context.Context, b *broker.Broker, options Options) (*Journal, err
 	a := appender{Journal: j, writer: newWriter()}
 	j.queue.Run = func(g *group) error { return a.store(life, g) }
 	j.appending.Go(func() { j.followOwn(life) })
-	watch, cancel := context.WithCancel(life)
-	j.watching.Go(func() { broker.Every(watch, watchInterval, func() { _, _ = j.catchUp(watch, whenDue) }) })
+	stopChecking := broker.Repeat(life, watchInterval, func(ctx context.Context) { _, _ = j.catchUp(ctx, whenDue) })
+	stopRechecking := b.OnReconnect(func(ctx context.Context) { _, _ = j.catchUp(ctx, afresh) })
+	j.watches = []func(){stopChecking, stopRechecking}
 	if len(j.witnesses) > 0 {
-		j.watching.Go(func() { broker.Every(watch, watchInterval, func() { j.submitter.turn(watch, witnessTimeout) }) })
+		j.watches = append(j.watches, broker.Repeat(life, watchInterval, func(ctx context.Context) { j.submitter.turn(ctx, witnessTimeout) }))
 	}
-	stop := b.OnReconnect(func(ctx context.Context) { _, _ = j.catchUp(ctx, afresh) })
-	j.stopWatching = func() { cancel(); stop(); j.watching.Wait() }
 	j.close = sync.OnceValue(func() error { return j.shutDown(life) })
 	return j, nil
 }
@@ -205,7 +204,9 @@ func (j *Journal) shutDown(ctx context.Context) error {
 	j.queue.Close()
 	close(j.wrote)
 	j.appending.Wait()
-	j.stopWatching()
+	for _, stop := range j.watches {
+		stop()
+	}
 	if _, err := j.Signer(); err != nil || j.fault.Load() != nil {
 		return nil // there is nothing that this process may sign
 	}

@@ -16,7 +16,7 @@ import (
 	cosignature "github.com/transparency-dev/formats/note"
 	"golang.org/x/mod/sumdb/note"
 
-	"scrim/broker/secretfile"
+	"scrim/broker/files"
 )
 
 const (
@@ -86,7 +86,7 @@ func makeKey(path, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return text, secretfile.Write(path, text)
+	return text, files.Replace(path, text)
 }
 
 // checkpointFile returns where the last cosigned checkpoint of a log is.

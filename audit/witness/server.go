@@ -17,7 +17,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"scrim/audit/tree"
-	"scrim/broker/secretfile"
+	"scrim/broker/files"
 )
 
 // A Server is a witness of one log.
@@ -140,7 +140,7 @@ func (s *Server) cosign(asked request, c tree.Checkpoint) (status int, answer st
 	}
 	if c.Note += line; err == nil {
 		// The commit point. After a crash from here on, the log learns the new size by asking again.
-		err = secretfile.Write(s.folder.checkpointFile(s.keys.Origin()), []byte(c.Note))
+		err = files.Replace(s.folder.checkpointFile(s.keys.Origin()), []byte(c.Note))
 	}
 	if err != nil {
 		logger.Error().Err(err).Msg("the checkpoint could not be stored")

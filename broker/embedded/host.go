@@ -17,8 +17,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
 
+	"scrim/broker/files"
 	"scrim/broker/mend"
-	"scrim/broker/secretfile"
 )
 
 const (
@@ -123,7 +123,7 @@ func (h *host) run() (err error) {
 	if err := h.keeper.start(); err != nil || h.why.Load() != nil { // it has met damage, so nobody is let in
 		return err
 	}
-	if err := secretfile.Write(h.addressPath, append(data, '\n')); err != nil {
+	if err := files.Replace(h.addressPath, append(data, '\n')); err != nil {
 		return err
 	}
 	h.serving.Store(true)

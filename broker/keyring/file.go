@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
 
-	"scrim/broker/secretfile"
+	"scrim/broker/files"
 )
 
 const version = 1
@@ -112,7 +112,7 @@ func (f *file) write(path string) error {
 	f.Checksum = f.checksum()
 	data, err := json.Marshal(f, jsontext.WithIndent("  "))
 	if err == nil {
-		err = secretfile.Write(path, append(data, '\n'))
+		err = files.Replace(path, append(data, '\n'))
 	}
 	if err != nil {
 		return fmt.Errorf("write the keyring: %w", err)

@@ -3,10 +3,11 @@ package mend
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
+
+	"scrim/broker/files"
 )
 
 // A depth says how closely a block is looked at.
@@ -87,7 +88,7 @@ func (s *stream) takeAdded(n uint32, b *block, size int, how depth) bool {
 	default:
 		from = max(0, b.Size-historySize)
 	}
-	data, err := readPart(s.blockPath(n), from, size)
+	data, err := files.ReadPart(s.blockPath(n), from, size-from)
 	if err != nil || from == 0 && isPacked(data) {
 		return false
 	}
@@ -104,17 +105,6 @@ func (s *stream) takeAdded(n uint32, b *block, size int, how depth) bool {
 		s.add(n, b, records, before, data[len(before):len(data)-len(rest)], plain)
 	}
 	return true
-}
-
-func readPart(path string, from, to int) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data := make([]byte, to-from)
-	_, err = io.ReadFull(io.NewSectionReader(file, int64(from), int64(len(data))), data)
-	return data, err
 }
 
 // add notes the records that follow what is known of a block, and puts their bytes into its copy.

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"scrim/broker/files"
 )
 
 const (
@@ -49,7 +51,7 @@ func (s *stream) xorMembers(data []byte, group uint32, members [groupSize]sum) (
 			continue
 		}
 		n := firstOf(group) + uint32(place)
-		file, err := readPart(s.blockPath(n), 0, want.Size)
+		file, err := files.ReadPart(s.blockPath(n), 0, want.Size)
 		if err != nil || sumOf(file) != want {
 			return nil, n
 		}

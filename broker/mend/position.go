@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"scrim/broker/secretfile"
+	"scrim/broker/files"
 )
 
 const positionVersion = 1
@@ -107,7 +107,7 @@ func writeFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return secretfile.Write(path, data)
+	return files.Replace(path, data)
 }
 
 // readIfThere takes a missing file for an empty one.

@@ -50,6 +50,16 @@ func (h *hasher) identity(e *pseudonym.Entry) uint32 {
 	return uint32(highwayhash.Sum64(text, h.secret.hashing[:]))
 }
 
+// An entryHash tells an entry from any other, of any case.
+type entryHash struct {
+	key      uint64
+	identity uint32
+}
+
+func (h *hasher) entry(e *pseudonym.Entry) entryHash {
+	return entryHash{h.key(e.Handle), h.identity(e)}
+}
+
 type indexBatch struct {
 	version int
 	entries []pseudonym.Entry

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -33,12 +32,12 @@ type writer struct {
 	aloneFrom, last uint64
 
 	mu       sync.Mutex
-	expected group                          // goes out with the next batch
-	pending  map[uint64]*batch.Batch[group] // the batch that has each entry, until it is stored
+	expected group                             // goes out with the next batch
+	pending  map[entryHash]*batch.Batch[group] // the batch that has each entry, until it is stored
 }
 
 // A group is entries by their hashes.
-type group map[uint64]caseEntry
+type group map[entryHash]caseEntry
 
 type caseEntry struct {
 	of    *Case
@@ -69,18 +68,12 @@ func (c *Case) Expect(entries []pseudonym.Entry) {
 	w := &c.store.writer
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	h := c.hasher()
 	for _, entry := range missing {
-		if hash := c.hashOf(&entry); len(w.expected) < maxExpected && w.pending[hash] == nil {
+		if hash := h.entry(&entry); len(w.expected) < maxExpected && w.pending[hash] == nil {
 			w.expected[hash] = caseEntry{c, entry}
 		}
 	}
-}
-
-// seed makes hashes that nobody can aim at a collision.
-var seed = maphash.MakeSeed()
-
-func (c *Case) hashOf(e *pseudonym.Entry) uint64 {
-	return maphash.Comparable(seed, [6]string{c.id, e.Handle, e.Kind, e.Scope, e.Value, e.About})
 }
 
 func (c *Case) fit(entries []pseudonym.Entry) bool {
@@ -92,9 +85,9 @@ func (c *Case) fit(entries []pseudonym.Entry) bool {
 func (w *writer) join(c *Case, missing []pseudonym.Entry) (batches []*batch.Batch[group]) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	fresh := false
+	fresh, h := false, c.hasher()
 	for _, entry := range missing {
-		hash := c.hashOf(&entry)
+		hash := h.entry(&entry)
 		if b := w.pending[hash]; b == nil {
 			w.expected[hash], fresh = caseEntry{c, entry}, true
 		} else if !slices.Contains(batches, b) {

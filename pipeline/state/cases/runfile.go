@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"math/bits"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"scrim/broker/envelope"
+	"scrim/broker/files"
 )
 
 // A run is the slots that a stretch of a case's index added, sorted by key and cut into pages. Its file
@@ -133,10 +133,10 @@ func (c *Case) writeRun(r *run) error {
 
 // readHead fills in a run of which only from and the sequence of to are known.
 func (c *Case) readHead(r *run) error {
-	data, err := readAt(c.runPath(r), -4, 4)
+	data, err := files.ReadPart(c.runPath(r), -4, 4)
 	if err == nil {
-		length := int64(le.Uint32(data))
-		data, err = readAt(c.runPath(r), -4-length, length)
+		length := int(le.Uint32(data))
+		data, err = files.ReadPart(c.runPath(r), -4-length, length)
 	}
 	if err == nil {
 		data, err = c.unseal(runLabel, r.bound(headPart), data)
@@ -156,8 +156,8 @@ func (c *Case) page(r *run, page int) ([]slot, error) {
 	if slots := r.pages[page].Load(); slots != nil {
 		return *slots, nil
 	}
-	start := int64(r.start(page))
-	data, err := readAt(c.runPath(r), start*slotSize+int64(page)*envelope.Overhead, (int64(r.ends[page])-start)*slotSize+envelope.Overhead)
+	start := int(r.start(page))
+	data, err := files.ReadPart(c.runPath(r), start*slotSize+page*envelope.Overhead, (int(r.ends[page])-start)*slotSize+envelope.Overhead)
 	if err == nil {
 		data, err = c.unseal(runLabel, r.bound(page), data)
 	}
@@ -170,23 +170,6 @@ func (c *Case) page(r *run, page int) ([]slot, error) {
 	}
 	r.pages[page].Store(&slots)
 	return slots, nil
-}
-
-// readAt reads a part of a file. A negative offset counts from its end.
-func readAt(path string, offset, length int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if offset < 0 {
-		if offset, err = file.Seek(offset, io.SeekEnd); err != nil {
-			return nil, err
-		}
-	}
-	data := make([]byte, length)
-	_, err = file.ReadAt(data, offset)
-	return data, err
 }
 
 // findIn returns a key's slot in a run, or the zero slot.

@@ -46,7 +46,7 @@ type Store struct {
 // NewStore opens the cases on a broker. It loads none of them.
 func NewStore(ctx context.Context, b *broker.Broker) (_ *Store, err error) {
 	s := &Store{broker: b, wrapper: envelope.New(b.Keys(), keyring.Wrapping)}
-	s.writer.queue.Run, s.writer.expected, s.writer.pending = s.commit, group{}, map[uint64]*batch.Batch[group]{}
+	s.writer.queue.Run, s.writer.expected, s.writer.pending = s.commit, group{}, map[entryHash]*batch.Batch[group]{}
 	if s.tables, err = newTables(); err != nil {
 		return nil, err
 	}
