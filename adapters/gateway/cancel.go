@@ -3,11 +3,10 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 
 	"github.com/go-json-experiment/json"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const cancelledMethod = "notifications/cancelled"
@@ -19,32 +18,26 @@ type Canceller interface {
 	Cancel(name string)
 }
 
-// cancelledID returns the request that the params of a cancellation name, or no id.
-func cancelledID(params []byte) jsonrpc.ID {
+// cancelledID returns the id of the request that the params of a cancellation name, or nil.
+func cancelledID(params []byte) jsontext.Value {
 	var cancellation struct {
-		RequestID any `json:"requestId"`
+		RequestID jsontext.Value `json:"requestId"`
 	}
-	if json.Unmarshal(params, &cancellation) != nil {
-		return jsonrpc.ID{}
-	}
-	id, _ := jsonrpc.MakeID(cancellation.RequestID)
-	return id
+	_ = json.Unmarshal(params, &cancellation) // one that cannot be read cancels nothing
+	return cancellation.RequestID
 }
 
 // requestName tells one request from those of every other client. A client is known
 // by its session, which was checked to be its own, or else by its token.
-func requestName(header http.Header, id any) string {
-	client := cmp.Or(header.Get(sessionHeaders[0]), header.Get(sessionHeaders[1]), header.Get("Authorization"))
-	return fmt.Sprintf("%s %#v", client, id)
+func requestName(header http.Header, id jsontext.Value) string {
+	return cmp.Or(header.Get(sessionHeaders[0]), header.Get(sessionHeaders[1]), header.Get("Authorization")) + " " + string(id)
 }
 
-// cancellable returns the context of the request with this id, which is JSON.
-func (g *Gateway) cancellable(r *http.Request, id []byte) (_ context.Context, release func()) {
-	var decoded any
+// cancellable returns the context of the request with this id.
+func (g *Gateway) cancellable(r *http.Request, id jsontext.Value) (_ context.Context, release func()) {
 	// The sessionless protocol cancels by hanging up. Its clients may share a token, and so ids.
-	if r.Header.Get(versionHeader) == sessionlessVersion || json.Unmarshal(id, &decoded) != nil {
+	if r.Header.Get(versionHeader) == sessionlessVersion || id == nil {
 		return r.Context(), func() {}
 	}
-	request, _ := jsonrpc.MakeID(decoded)
-	return g.canceller.Cancellable(r.Context(), requestName(r.Header, request.Raw()))
+	return g.canceller.Cancellable(r.Context(), requestName(r.Header, id))
 }

@@ -82,7 +82,7 @@ func (e *endpoint) relayEach(r *http.Request, caller policy.Caller, messages []j
 func (e *endpoint) relay(r *http.Request, caller policy.Caller, message jsontext.Value) relayed {
 	request := readHeading(message)
 	if request.Method == cancelledMethod {
-		e.canceller.Cancel(requestName(r.Header, cancelledID(request.Params).Raw()))
+		e.canceller.Cancel(requestName(r.Header, cancelledID(request.Params)))
 	}
 	held := &heldResponse{header: http.Header{}, status: http.StatusBadRequest}
 	if message.Kind() == '{' {

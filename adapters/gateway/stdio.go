@@ -204,8 +204,10 @@ func (s *stdio) admit(x *exchange, message jsonrpc.Message) bool {
 		s.unanswered[request.ID] = &pending{exchange: x}
 		x.waiting++
 	case request.Method == cancelledMethod:
-		if p := s.unanswered[cancelledID(request.Params)]; p != nil {
-			p.cancelled = true
+		var named any
+		_ = json.Unmarshal(cancelledID(request.Params), &named) // one that cannot be read cancels nothing
+		if id, _ := jsonrpc.MakeID(named); s.unanswered[id] != nil {
+			s.unanswered[id].cancelled = true
 		}
 	default:
 		return strings.HasPrefix(request.Method, "notifications/")

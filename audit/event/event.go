@@ -48,10 +48,10 @@ const (
 // Delivery between stages is at least once, so a call can have several events
 // of one stage, and a stage can still finish after the call was abandoned.
 type Event struct {
-	V      int       `json:"v"`
-	Writer string    `json:"writer"`
-	N      uint64    `json:"n"` // counts this writer's events from 1
-	Time   time.Time `json:"time"`
+	V      int       `json:"v,omitzero"`
+	Writer string    `json:"writer,omitzero"`
+	N      uint64    `json:"n,omitzero"` // counts this writer's events from 1
+	Time   time.Time `json:"time,omitzero"`
 
 	Call    string  `json:"call"` // an operator's action has an id of its own
 	Stage   Stage   `json:"stage"`

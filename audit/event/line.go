@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxLine is the greatest length of a stored line, in bytes.
@@ -82,13 +81,18 @@ func (e *Event) AppendBody(dst []byte) ([]byte, error) {
 	if !PlainID(e.Call) || knownStage([]byte(e.Stage)) == "" || knownOutcome([]byte(e.Outcome)) == "" {
 		return dst, errNoHead
 	}
+	if e.V != 0 || e.Writer != "" || e.N != 0 || !e.Time.IsZero() {
+		body := *e
+		body.V, body.Writer, body.N, body.Time = 0, "", 0, time.Time{}
+		e = &body
+	}
 	out := bytes.NewBuffer(dst)
 	if err := json.MarshalWrite(out, e, encoding); err != nil {
 		return dst, err
 	}
-	const first = `,"call":` // the member after those of the stamp
-	_, rest, _ := bytes.Cut(out.Bytes()[len(dst):], []byte(first))
-	return append(append(dst, first...), rest...), nil
+	line := out.Bytes()
+	line[len(dst)] = ',' // in place of the brace, which the stamp has
+	return line, nil
 }
 
 // PlainID reports whether id can be a call's: 1 to 64 ASCII letters, digits, - and _.

@@ -71,6 +71,7 @@ func TestLineIsWhatTheTagsSay(t *testing.T) {
 		e := new(Event)
 		fill(t, reflect.ValueOf(e).Elem(), random)
 		e.V, e.Writer, e.Call, e.Stage, e.Outcome = Version, "W", NewID(), Stages[random.IntN(5)], Refused
+		e.N, e.Time = 1+random.Uint64N(1e12), time.Unix(random.Int64N(4e9), random.Int64N(1e9)).UTC()
 		want, err := json.Marshal(e, encoding)
 		if err != nil {
 			t.Fatal(err)
