@@ -142,6 +142,7 @@ func TestCallsFailWhileTheBrokerStaysAway(t *testing.T) {
 }
 
 func startCluster(t *testing.T) (servers []*server.Server) {
+	must.HaveTime(t, "a cluster")
 	reserved := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	seed := reserved.Addr().String()
 	reserved.Close()

@@ -9,6 +9,7 @@ import (
 	"scrim/adapters/config"
 	"scrim/adapters/node"
 	"scrim/pipeline/privacy/pseudonym"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -40,6 +41,7 @@ func collidingIDs(t *testing.T, h *product.Home) (first, later string) {
 }
 
 func TestTwoSubjectsNeverShowOneID(t *testing.T) {
+	must.HaveTime(t, "a search for a collision")
 	h := overseen(t, "")
 	first, later := collidingIDs(t, h)
 	h.Write("crm.csv", fmt.Sprintf("id,name,email,status\n%s,Ben Okafor,,FIRST\n%s,Mei Tanaka,,LATER\n", first, later))

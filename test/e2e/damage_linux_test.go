@@ -63,6 +63,7 @@ func smallDisk(t *testing.T, size string) string {
 }
 
 func TestServiceReturnsAfterTheDiskWasFull(t *testing.T) {
+	must.HaveTime(t, "a disk to fill")
 	h, disk := overseen(t, ""), smallDisk(t, "72m")
 	succeed(t, os.Symlink(disk, h.Path("state")))
 	server := h.Serve()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -27,6 +28,7 @@ func runLoneServer(t *testing.T, h *product.Home) (stop func()) {
 }
 
 func TestALoneOutsideServerThatLostADecisionIsRefused(t *testing.T) {
+	must.HaveTime(t, "many restarts")
 	t.Parallel()
 	for _, c := range []struct {
 		stream string

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"scrim/audit/event"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -138,6 +139,7 @@ func harmAnywhere(h *product.Home, random *rand.Rand) (how, name string) {
 }
 
 func TestDamageAnywhereIsMendedOrRefused(t *testing.T) {
+	must.HaveTime(t, "many restarts")
 	t.Parallel()
 	folders := []usedFolder{useFolder(t, false), useFolder(t, true)}
 	for place := range *damagePlaces {
@@ -170,6 +172,7 @@ func TestDamageAnywhereIsMendedOrRefused(t *testing.T) {
 }
 
 func TestDamageToAStream(t *testing.T) {
+	must.HaveTime(t, "many restarts")
 	t.Parallel()
 	u := useFolder(t, false)
 	for _, stream := range []string{"SCRIM_PAUSES", "SCRIM_TASKS", "KV_SCRIM_CASES", "SCRIM_AUDIT"} {

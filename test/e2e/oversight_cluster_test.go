@@ -21,6 +21,12 @@ func TestOversightAcrossMachines(t *testing.T) {
 		t.Fatal(err)
 	}
 	second.Write("state/keyring.json", first.Read("state/keyring.json"))
+	auditor := product.NewHome(t, "")
+	auditor.Write("scrim.pub", first.Must("audit", "key"))
+	witness := auditor.Witness("scrim.pub")
+	for _, h := range []*product.Home{first, second} {
+		h.Write("scrim.yaml", h.Read("scrim.yaml")+"\naudit: {witnesses: ["+witness.Config()+"]}\n")
+	}
 	spendOverseenBudget(t, first, first.Serve().Client(token), second.Serve().Client(token))
 
 	agent := second.Stdio("--case", "CASE-2")
@@ -38,4 +44,10 @@ func TestOversightAcrossMachines(t *testing.T) {
 	first.Must("pause", "--case", "CASE-2")
 	agent.Call("getRecord", overseenRecord).Refused(t, event.Paused)
 	first.Audit()
+
+	// Both machines ask the one witness, and neither may take the other's checkpoints for a rollback.
+	auditor.Write("witness.pub", witness.Key)
+	second.Must("audit", "export", "--format", "bundle", "--output", auditor.Path("bundle"))
+	auditExits(t, auditor, 0, "The required cosignatures cover", "audit verify --key scrim.pub --bundle bundle --witness witness.pub")
+	product.Absent(t, "the logs", first.Log()+second.Log(), "a witness refuses")
 }

@@ -14,6 +14,7 @@ import (
 )
 
 func TestASuspendedHolderIsNamed(t *testing.T) {
+	must.HaveTime(t, "a timeout to pass")
 	t.Parallel()
 	h := product.Demo(t)
 	holder := h.Serve()

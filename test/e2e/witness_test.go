@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -69,4 +72,26 @@ func TestWitnessesExposeARolledBackStateFolder(t *testing.T) {
 	for _, file := range []string{"ours", "theirs", "either"} {
 		auditExits(t, auditor, 1, "cover only "+rolledBackTo+" of", rewritten+" --witness "+file)
 	}
+}
+
+func TestAWitnessIsSentOnlyHashes(t *testing.T) {
+	t.Parallel()
+	h, auditor := product.Demo(t), product.NewHome(t, "")
+	auditor.Write("scrim.pub", h.Must("audit", "key"))
+	w, sent := auditor.Witness("scrim.pub"), new(product.Buffer)
+	relay := httputil.NewSingleHostReverseProxy(must.Get(url.Parse(w.URL)))
+	recorder := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		request, _ := httputil.DumpRequest(r, true)
+		_, _ = sent.Write(request)
+		relay.ServeHTTP(out, r)
+	}))
+	defer recorder.Close()
+	w.URL = recorder.URL
+	h.Write("scrim.yaml", h.Read("scrim.yaml")+fmt.Sprintf("\naudit: {witnesses: [%s]}\n", w.Config()))
+	h.Must("call", "get_entity_context", auditedCall)
+	h.Must("call", "getRecord", `{"entity": "CUSTOMER", "id": "123"}`)
+
+	wantShown(t, sent.String(), h.Must("audit", "checkpoint")[:40], "old 0\n")
+	product.Absent(t, "what the witness got or kept", sent.String()+product.Files(t, auditor.Path("witness")),
+		"Patrick", "Murphy", "CUSTOMER", "getRecord", "SUBJ-", h.Events()[1].Call)
 }

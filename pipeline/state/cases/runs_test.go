@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -61,6 +62,11 @@ func TestANewProcessReadsLittleOfALargeIndex(t *testing.T) {
 	wantEntry(t, c, subjects(7, 8)[0])
 	if read, files := reader.broker.Conn().Stats().InBytes-before, runFiles(state); read > 600<<10 || len(files) != 2 {
 		t.Errorf("read %d bytes of the index, with the files %v", read, files)
+	}
+	for _, path := range runFiles(state) {
+		if file := string(must.Get(os.ReadFile(path))); strings.Contains(file, "customer-") || strings.Contains(file, "H0000") {
+			t.Errorf("%s holds a value or a handle in the clear", path)
+		}
 	}
 	wantAll(t, state, n)
 	must.Get(reader.Erase(t.Context(), "C"))
