@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -70,9 +71,10 @@ func (b *Broker) Tune(ctx context.Context, want jetstream.StreamConfig) (stream 
 		if stream, err = b.js.Stream(ctx, want.Name); err != nil {
 			return err
 		}
-		config := stream.CachedInfo().Config
-		if config.Compression != want.Compression || config.AllowAtomicPublish != want.AllowAtomicPublish {
-			config.Compression, config.AllowAtomicPublish = want.Compression, want.AllowAtomicPublish
+		found := stream.CachedInfo().Config
+		config := found
+		config.Compression, config.AllowAtomicPublish, config.Duplicates = want.Compression, want.AllowAtomicPublish, want.Duplicates
+		if !reflect.DeepEqual(config, found) {
 			stream, err = b.js.UpdateStream(ctx, config)
 		}
 		return err

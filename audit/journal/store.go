@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
@@ -42,6 +43,8 @@ func streamConfig(name, subjects string) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name: name, Subjects: []string{subjects}, Storage: jetstream.FileStorage,
 		Discard: jetstream.DiscardNew, DenyDelete: true, AllowDirect: true, Compression: jetstream.S2Compression,
+		// The least there is. No message has an id, and at each start the server reads this much of the stream to look for them.
+		Duplicates: 100 * time.Millisecond,
 	}
 }
 
