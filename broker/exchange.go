@@ -82,7 +82,12 @@ func newExchange(b *Broker) *exchange {
 }
 
 // InFlight returns how many of this process's calls are still to be answered.
-func (b *Broker) InFlight() int { return len(b.exchange.inFlight()) }
+func (b *Broker) InFlight() int {
+	x := b.exchange
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return len(x.flights)
+}
 
 func (x *exchange) inFlight() []*flight {
 	x.mu.Lock()

@@ -99,7 +99,7 @@ func hint(facts *event.Read) string {
 	return ""
 }
 
-// expectSubjects lets a small call's index entries share another call's write.
+// expectSubjects lets a small call's index entries be written while it passes the next stages.
 func expectSubjects(call *pipeline.Call) {
 	var few [8]pseudonym.Entry
 	n := len(call.Set.Subjects)

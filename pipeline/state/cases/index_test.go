@@ -81,6 +81,18 @@ func TestExpectedEntriesShareTheNextWrite(t *testing.T) {
 	}
 }
 
+func TestAQuietServerStoresExpectedEntriesAtOnce(t *testing.T) {
+	t.Parallel()
+	p := start(t, t.TempDir())
+	c, next := p.fill(t, 0, 1), subjects(1, 2)
+	c.Expect(next)
+	must.Happen(t, "a write that no claim asked for", func() bool { return p.batches(t) == 2 })
+	p.fill(t, 0, 2)
+	if got := p.batches(t); got != 2 {
+		t.Errorf("%d writes after the claim, want 2", got)
+	}
+}
+
 func TestManyCasesShareOneWriteAndAnErasedOneFailsAlone(t *testing.T) {
 	t.Parallel()
 	ctx, p := t.Context(), start(t, t.TempDir())

@@ -22,6 +22,8 @@ const (
 	batchBytes = 64 << 10
 	// maxExpected bounds the entries that wait for a write which nobody has asked for.
 	maxExpected = 1024
+	// fewCalls in flight are too few to count on another call's write.
+	fewCalls = 8
 )
 
 // A writer group-commits the entries of all cases: those that arrive during a
@@ -57,15 +59,19 @@ func (c *Case) remember(ctx context.Context, entries []pseudonym.Entry) error {
 	return nil
 }
 
-// Expect says that a call is likely to claim these entries soon. They go out
-// with the next write that any call needs, and never cause one. So on a busy server
-// most calls find theirs stored.
+// Expect says that a call is likely to claim these entries soon, so that it may find them stored by then.
+// A quiet server writes them at once. On a busy one they go out with the next write that any call needs.
 func (c *Case) Expect(entries []pseudonym.Entry) {
-	_, missing, _ := c.judge(c.store.tables.get(c.id, false), nil, entries) // Claim deals with a failure
+	t := c.store.tables.get(c.id, false)
+	_, missing, _ := c.judge(t, nil, entries) // Claim deals with a failure
 	if len(missing) == 0 || !c.fit(missing) {
 		return
 	}
 	w := &c.store.writer
+	if t.caughtUp.Load() > 0 && c.store.broker.InFlight() <= fewCalls { // until it is caught up, they may be stored already
+		w.join(c, missing)
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	h := c.hasher()
