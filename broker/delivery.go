@@ -13,7 +13,7 @@ const tryLater = 250 * time.Millisecond
 var errSettled = errors.New("the delivery was passed on already")
 
 // A Delivery is one call at one stage. Its handler ends it with Forward, Answer
-// or Drop, before returning; if none succeeded, a shared lane delivers it again
+// or Drop, before returning or through Then; if none succeeded, a shared lane delivers it again
 // until its deadline, and a private one fails it with ErrDown. It is not safe for concurrent use.
 type Delivery struct {
 	Call     string
@@ -26,6 +26,7 @@ type Delivery struct {
 	session  context.Context // on which it came, on a shared lane
 	received time.Time       // likewise
 	asker    [8]byte
+	rest     func()
 	settled  bool
 }
 
@@ -33,6 +34,27 @@ type Delivery struct {
 func (d *Delivery) WhileWanted(ctx context.Context) (_ context.Context, release func()) {
 	ctx, cancel := context.WithDeadline(ctx, d.Deadline)
 	return ctx, d.w.lane.x.b.onCancel(d.Call, cancel)
+}
+
+// Then leaves the rest of the handler's work, which passes on a body of so many bytes, for when it has returned.
+// On a private lane one goroutine does that for all small calls in turn, which spares waking one
+// for each. So rest may wait only for what those after it wait for too, such as the audit log.
+func (d *Delivery) Then(bodyBytes int, rest func()) {
+	if bodyBytes < largeBody {
+		d.rest = rest
+	} else {
+		rest()
+	}
+}
+
+// finish follows the handler.
+func (d *Delivery) finish() {
+	if d.rest != nil {
+		d.rest()
+	}
+	if !d.settled {
+		d.w.lane.x.transport.giveBack(d)
+	}
 }
 
 // Forward sends the call on to another stage of the lane. body is not kept.

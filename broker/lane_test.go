@@ -298,9 +298,11 @@ func TestUnsettledDeliveryComesAgainOrFails(t *testing.T) {
 	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
 		lane := b.Lane(nil)
 		serve(t, lane, "fetch", func(_ context.Context, d *broker.Delivery) {
-			if d.Attempt > 1 {
-				_ = d.Answer(fmt.Append(nil, d.Attempt))
-			}
+			d.Then(0, func() {
+				if d.Attempt > 1 {
+					_ = d.Answer(fmt.Append(nil, d.Attempt))
+				}
+			})
 		})
 		if result := askLater(t, lane, "fetch", "c1", nil); lane.Shared() {
 			wantAnswer(t, result, []byte("2"))
@@ -368,6 +370,32 @@ func TestReadyAndDrain(t *testing.T) {
 		if err := <-drained; err != nil {
 			t.Error(err)
 		}
+	})
+}
+
+func TestDrainWaitsForTheRestOfAHandler(t *testing.T) {
+	onBothLanes(t, func(t *testing.T, b *broker.Broker) {
+		lane, begun, proceed := b.Lane(nil), make(chan struct{}), make(chan struct{})
+		var ended atomic.Bool
+		w := serve(t, lane, "fetch", func(ctx context.Context, d *broker.Delivery) {
+			d.Then(len(d.Body), func() {
+				close(begun)
+				if <-proceed; ctx.Err() == nil {
+					echo(ctx, d)
+				}
+				ended.Store(true)
+			})
+		})
+		result := askLater(t, lane, "fetch", "c1", []byte("x"))
+		<-begun
+		go func() {
+			must.Happen(t, "not ready while draining", func() bool { return lane.Ready(t.Context(), "fetch") != nil })
+			close(proceed)
+		}()
+		if err := w.Drain(t.Context()); err != nil || !ended.Load() {
+			t.Errorf("drained with %v, and the rest has ended: %t", err, ended.Load())
+		}
+		wantAnswer(t, result, []byte("x"))
 	})
 }
 

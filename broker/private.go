@@ -14,19 +14,20 @@ import (
 // Nothing is confirmed or acknowledged, and no stage runs twice for a repeat.
 type private struct {
 	*exchange
-	// outbox publishes together the frames of all calls that are ready to move. The server
-	// then takes each of its steps once for them all, and not once for each.
-	outbox *batch.Queue[[]hop]
+	// finishing has the deliveries whose handlers have returned. Their frames go out together,
+	// so the server takes each of its steps once for them all, and not once for each.
+	finishing *batch.Queue[[]*Delivery]
 }
 
 func (x *exchange) makePrivate() {
-	outbox := &batch.Queue[[]hop]{Run: func(hops *[]hop) error {
-		for _, h := range *hops {
-			_ = x.b.conn.Publish(h.subject, h.frame) // it is sent again when the connection is back
+	finishing := &batch.Queue[[]*Delivery]{Run: func(deliveries *[]*Delivery) error {
+		for _, d := range *deliveries {
+			d.finish()
+			d.w.pool.Done()
 		}
 		return nil
 	}}
-	x.transport, x.owner = private{x, outbox}, x.id
+	x.transport, x.owner = private{x, finishing}, x.id
 	x.stream.Name, x.stream.Subjects = privateStream, []string{callPrefix + "*.*"}
 	x.stream.Retention = jetstream.InterestPolicy // a work queue would demand acknowledgements
 }
@@ -53,10 +54,7 @@ func (p private) send(ctx context.Context, subject string, h heading, frame []by
 func (p private) publish(ctx context.Context, subject string, frame []byte) error {
 	message, err := p.b.spill(ctx, frame)
 	if err == nil {
-		p.outbox.Join(func(hops *[]hop) bool {
-			*hops = append(*hops, hop{subject, message})
-			return true
-		})
+		_ = p.b.conn.Publish(subject, message) // it is sent again when the connection is back
 	}
 	return err
 }
@@ -91,6 +89,18 @@ func (p private) claim(d *Delivery) int {
 		return 0 // a repeat
 	}
 	return 1
+}
+
+func (p private) finish(d *Delivery) {
+	if d.rest == nil {
+		d.finish()
+		return
+	}
+	d.w.pool.Add(1)
+	p.finishing.Join(func(deliveries *[]*Delivery) bool {
+		*deliveries = append(*deliveries, d)
+		return true
+	})
 }
 
 func (p private) giveBack(d *Delivery) {

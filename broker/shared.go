@@ -140,6 +140,7 @@ func (*shared) claim(d *Delivery) int {
 	return int(about.NumDelivered)
 }
 
+func (*shared) finish(d *Delivery)        { d.finish() }
 func (s *shared) acknowledge(d *Delivery) { s.reply(d, nil) }
 func (s *shared) giveBack(d *Delivery)    { s.reply(d, ackTryLater) }
 

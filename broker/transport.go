@@ -25,6 +25,8 @@ type transport interface {
 	begin(d *Delivery) (end func())
 	// claim returns how often the stage has been given an opened call, or 0 if it must not run.
 	claim(d *Delivery) (attempt int)
+	// finish sees to it that a delivery's finish runs, before its worker has drained.
+	finish(d *Delivery)
 	// acknowledge takes a delivery off its stage for good.
 	acknowledge(d *Delivery)
 	// giveBack deals with a delivery that the worker could not finish.

@@ -35,8 +35,8 @@ type Worker struct {
 	unhook   func()
 	draining sync.Once
 
-	pool       sync.WaitGroup
-	size, idle atomic.Int64 // of the pool
+	pool       sync.WaitGroup // also counts the deliveries that are still to be finished
+	size, idle atomic.Int64   // of the pool
 }
 
 // Serve starts a worker, whose consumer exists on return and after any change of
@@ -169,9 +169,7 @@ func (w *Worker) work(m *nats.Msg) {
 		return
 	}
 	w.handle(w.life, d)
-	if !d.settled {
-		x.transport.giveBack(d)
-	}
+	x.transport.finish(d)
 }
 
 // Drain stops taking calls and waits for the handlers to finish those already

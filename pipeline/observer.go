@@ -6,7 +6,7 @@ import (
 	"scrim/audit/event"
 )
 
-// An Observer is told of each step on the call's own goroutine, so it must not wait.
+// An Observer is told of each step before the call moves on, and before others behind it do, so it must not wait.
 type Observer interface {
 	Observe(Step)
 }

@@ -31,6 +31,13 @@ type Journal interface {
 	Append(context.Context, *event.Event) error
 }
 
+// A StageJournal also lets a stage's goroutine go on to other calls while its event is being stored.
+type StageJournal interface {
+	Journal
+	// Submit starts what Append does, and returns the wait for its end.
+	Submit(*event.Event) (wait func(context.Context) error)
+}
+
 // Shared is what all stages of one lane work with.
 type Shared struct {
 	Policy    *policy.Policy
@@ -40,7 +47,7 @@ type Shared struct {
 	Cases     *cases.Store
 	Stores    tool.Stores
 	Lane      *broker.Lane
-	Journal   Journal
+	Journal   StageJournal
 	Log       zerolog.Logger
 
 	Observers []Observer
@@ -86,13 +93,11 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 	if e.Stage == event.Authorize {
 		e.Deadline = d.Deadline.UTC()
 	}
+	release := func() {}
 	if e.Stage == event.Fetch { // the only stage that waits for sources
-		var release func()
 		ctx, release = d.WhileWanted(ctx)
-		defer release()
 	}
 	onward := r.buffers.Get().(*[]byte)
-	defer r.buffers.Put(onward)
 	commit, err := r.run(ctx, d, onward, e)
 	d.Body = nil
 	refusal := r.refusal(ctx, d.Call, err)
@@ -100,24 +105,42 @@ func (r *runner) handle(ctx context.Context, d *broker.Delivery) {
 		e.Outcome, e.Code = event.Refused, refusal.Code
 	}
 	step.Event, step.Code, step.Decided = e, e.Code, time.Now()
+	stored := r.Journal.Submit(e)
 
-	// The commit point. Before it, a crash leaves a call that is delivered again;
-	// after it, one that may be recorded twice. Nothing moves on unrecorded.
-	if err := r.Journal.Append(context.Background(), e); err != nil {
-		r.sampled.Error().Err(err).Str("call", d.Call).Str("stage", string(e.Stage)).Msg("call refused: its event was not stored")
-		refusal, step.Code = &Refusal{Code: event.AuditUnavailable}, event.AuditUnavailable
+	rest := func() {
+		defer release()
+		defer r.buffers.Put(onward)
+		// The commit point. Before it, a crash leaves a call that is delivered again;
+		// after it, one that may be recorded twice. Nothing moves on unrecorded.
+		if !r.recorded(step, stored(context.Background())) {
+			r.refuse(d, &Refusal{Code: event.AuditUnavailable})
+		} else if refusal != nil {
+			r.refuse(d, refusal)
+		} else if failure := r.refusal(ctx, d.Call, r.passOn(ctx, d, commit, *onward)); failure != nil {
+			r.refuse(d, r.close(ctx, &event.Event{Call: d.Call, Outcome: event.Abandoned}, failure))
+		}
+	}
+	if commit != nil { // which waits for a write of its own
+		rest()
 	} else {
-		r.Log.Debug().Str("call", d.Call).Str("stage", string(e.Stage)).Str("outcome", string(e.Outcome)).Str("code", string(e.Code)).Msg("stage recorded")
+		d.Then(len(*onward), rest)
+	}
+}
+
+// recorded tells the process log and the observers how the storing of a step's event ended, and reports whether it ended well.
+func (r *runner) recorded(step Step, err error) bool {
+	if e := step.Event; err != nil {
+		r.sampled.Error().Err(err).Str("call", e.Call).Str("stage", string(e.Stage)).Msg("call refused: its event was not stored")
+		step.Code = event.AuditUnavailable
+	} else {
+		r.Log.Debug().Str("call", e.Call).Str("stage", string(e.Stage)).Str("outcome", string(e.Outcome)).Str("code", string(e.Code)).Msg("stage recorded")
 	}
 	r.observe(step)
+	return err == nil
+}
 
-	if refusal == nil {
-		if refusal = r.refusal(ctx, d.Call, r.passOn(ctx, d, commit, *onward)); refusal == nil {
-			return
-		}
-		refusal = r.close(ctx, &event.Event{Call: d.Call, Outcome: event.Abandoned}, refusal)
-	}
-	reply := refusal.reply()
+func (r *runner) refuse(d *broker.Delivery, why *Refusal) {
+	reply := why.reply()
 	if err := d.Answer(wire.Encode(nil, reply.carry)); err != nil {
 		r.sampled.Warn().Err(err).Str("call", d.Call).Msg("a refusal was not delivered")
 	}

@@ -49,6 +49,11 @@ func (s *script) Append(_ context.Context, e *event.Event) error {
 	return s.step(strings.TrimSuffix(string(e.Outcome)+":"+string(e.Code), ":") + "@" + string(e.Stage))
 }
 
+// Submit takes its step only when it is waited for, so a call that moved on sooner would show.
+func (s *script) Submit(e *event.Event) func(context.Context) error {
+	return func(ctx context.Context) error { return s.Append(ctx, e) }
+}
+
 type scriptedStage struct {
 	*script
 	name event.Stage

@@ -203,11 +203,11 @@ func (p *policyFirst) storeOnce(ctx context.Context) error {
 	return nil
 }
 
-func (p *policyFirst) Append(ctx context.Context, e *event.Event) error {
+func (p *policyFirst) Submit(e *event.Event) (wait func(context.Context) error) {
 	if e.Stage == event.Authorize {
-		if err := p.store(ctx); err != nil {
-			return err
+		if err := p.store(context.Background()); err != nil {
+			return func(context.Context) error { return err }
 		}
 	}
-	return p.Journal.Append(ctx, e)
+	return p.Journal.Submit(e)
 }

@@ -54,31 +54,22 @@ func newWriter() writer { return writer{id: event.NewID()[:12]} }
 // Append stores an event, and fills in its V, Writer, N and Time. The event is
 // durable when it returns nil. After an error it may or may not be stored, but
 // never twice. When the log cannot be written, the error is ErrUnavailable.
-func (j *Journal) Append(ctx context.Context, e *event.Event) error {
-	if fault := j.fault.Load(); fault != nil {
-		return *fault
+func (j *Journal) Append(ctx context.Context, e *event.Event) error { return j.Submit(e)(ctx) }
+
+// Submit starts what Append does, and returns the wait for its end.
+func (j *Journal) Submit(e *event.Event) (wait func(context.Context) error) {
+	joined, place, err := j.enqueue(e)
+	return func(ctx context.Context) error {
+		if err != nil {
+			return err
+		}
+		if err := joined.Wait(ctx); err != nil {
+			return err
+		}
+		g := &joined.Work
+		e.V, e.Writer, e.N, e.Time = event.Version, g.from.id, g.from.n+place, g.time
+		return nil
 	}
-	if err := j.broker.WriteFailure(); err != nil { // or it would queue behind the write that failed
-		return unavailable(err)
-	}
-	buffer := buffers.Get().(*[]byte)
-	body, err := e.AppendBody((*buffer)[:0])
-	var joined *batch.Batch[group]
-	var place uint64
-	if err == nil {
-		joined, place, err = j.enqueue(body)
-	}
-	*buffer = body
-	buffers.Put(buffer)
-	if err != nil {
-		return err
-	}
-	if err := joined.Wait(ctx); err != nil {
-		return err
-	}
-	g := &joined.Work
-	e.V, e.Writer, e.N, e.Time = event.Version, g.from.id, g.from.n+place, g.time
-	return nil
 }
 
 func (l *Log) fits(size int) bool {
@@ -86,7 +77,19 @@ func (l *Log) fits(size int) bool {
 }
 
 // enqueue adds an event to the last group, and returns its place there, from 1.
-func (j *Journal) enqueue(body []byte) (joined *batch.Batch[group], place uint64, err error) {
+func (j *Journal) enqueue(e *event.Event) (joined *batch.Batch[group], place uint64, err error) {
+	if fault := j.fault.Load(); fault != nil {
+		return nil, 0, *fault
+	}
+	if err := j.broker.WriteFailure(); err != nil { // or it would queue behind the write that failed
+		return nil, 0, unavailable(err)
+	}
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	body, err := e.AppendBody((*buffer)[:0])
+	if *buffer = body; err != nil {
+		return nil, 0, err
+	}
 	if len(body) > segmentBytes && !j.fits(len(body)+stampBytes) {
 		return nil, 0, ErrTooLarge
 	}
