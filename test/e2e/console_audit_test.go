@@ -13,6 +13,7 @@ import (
 )
 
 func TestConsoleDownloadsCheckWithThePublicKey(t *testing.T) {
+	t.Parallel()
 	c := serveConsole(product.Demo(t))
 	call := c.agent("fraud-agent", "FRAUD-1").Must("get_entity_context", featuredSubject).Call
 	dana := c.signedIn("dana")
@@ -44,6 +45,7 @@ func TestConsoleDownloadsCheckWithThePublicKey(t *testing.T) {
 }
 
 func TestConsoleShowsWhatAPolicyChanged(t *testing.T) {
+	t.Parallel()
 	h := product.Demo(t)
 	c := serveConsole(h)
 	call := c.agent("fraud-agent", "FRAUD-1").Must("get_entity_context", featuredSubject).Call
@@ -94,6 +96,7 @@ func TestConsoleSaysWhenTheLogDoesNotVerify(t *testing.T) {
 }
 
 func TestConsoleAndReportCountEachDisagreementOnce(t *testing.T) {
+	t.Parallel()
 	h := product.NewHome(t, `
 listen: 127.0.0.1:0
 sources: {crm: {type: file, path: crm.csv}, shop: {type: file, path: shop.csv}}

@@ -142,6 +142,7 @@ func TestConsoleRefusesFormsFromElsewhere(t *testing.T) {
 }
 
 func TestConsoleSessionsHoldOnEveryReplicaUntilTheyEnd(t *testing.T) {
+	t.Parallel()
 	h := product.Demo(t)
 	first, second := serveConsole(h), serveConsole(h)
 	link, dana := first.link("dana"), first.stranger()
@@ -170,6 +171,7 @@ func TestConsoleSessionsHoldOnEveryReplicaUntilTheyEnd(t *testing.T) {
 }
 
 func TestConsoleFollowsThePublicURLBehindAProxy(t *testing.T) {
+	t.Parallel()
 	h := product.Demo(t)
 	free := httptest.NewServer(nil)
 	free.Close()
@@ -215,6 +217,7 @@ func TestConsoleSignsInAtTheProvider(t *testing.T) {
 }
 
 func TestConsoleRenewsATokenWithTheRolesOfNow(t *testing.T) {
+	t.Parallel()
 	signer, mux := testbed.StartOIDC(t), http.NewServeMux()
 	provider := httptest.NewServer(mux)
 	defer provider.Close()

@@ -38,6 +38,7 @@ func (w *webClient) postTwice(other *webConsole, path string, fields ...string) 
 }
 
 func TestConsoleFormsAreSafeToSendTwice(t *testing.T) {
+	t.Parallel()
 	h := product.Demo(t)
 	c, replica := serveConsole(h), serveConsole(h)
 	agent := c.agent("fraud-agent", "FRAUD-1")
@@ -96,6 +97,7 @@ func TestConsoleBannersAreShownOnceAndAnOldTabSignsOut(t *testing.T) {
 }
 
 func TestConsoleTellsRecordsReleasedFromTheBudgetUsed(t *testing.T) {
+	t.Parallel()
 	c := serveConsole(product.Demo(t))
 	olu := c.signedIn("olu", "--role", "operator")
 	olu.post("cases", "name", "MISSES", "budget", "5")
@@ -111,6 +113,7 @@ func TestConsoleTellsRecordsReleasedFromTheBudgetUsed(t *testing.T) {
 }
 
 func TestConsoleAsksBeforeItChangesAnExistingCase(t *testing.T) {
+	t.Parallel()
 	c := serveConsole(product.Demo(t))
 	olu := c.signedIn("olu", "--role", "operator")
 	olu.post("cases", "name", "A", "expires", "3M").want(t, http.StatusBadRequest, "months or minutes")
@@ -124,6 +127,7 @@ func TestConsoleAsksBeforeItChangesAnExistingCase(t *testing.T) {
 }
 
 func TestConsoleSaysWhatEachPauseDoes(t *testing.T) {
+	t.Parallel()
 	c := serveConsole(product.Demo(t))
 	alice, olu := c.agent("alice", "CASE-1"), c.signedIn("olu")
 	alice.Must("getRecord", featuredRecord)
@@ -155,6 +159,7 @@ func TestConsoleSaysWhatEachPauseDoes(t *testing.T) {
 }
 
 func TestConsoleSaysWhatIsInForce(t *testing.T) {
+	t.Parallel()
 	c := serveConsole(product.Demo(t))
 	agent, sam, dana := c.agent("quality-agent", "REVIEW"), c.signedIn("sam"), c.signedIn("dana")
 	propose := func(status string) string {
@@ -180,6 +185,7 @@ func TestConsoleSaysWhatIsInForce(t *testing.T) {
 }
 
 func TestConsoleInboxFindsTasksAndKeepsItsPlace(t *testing.T) {
+	t.Parallel()
 	c := serveConsole(product.Demo(t))
 	agent, sam := c.agent("dana", "REVIEW"), c.signedIn("sam")
 	const born = `{"entity": {"name": "CUSTOMER"}, "id": "123", "changes": [{"field": "born", "value": "not a date"}]}`
@@ -206,6 +212,7 @@ func TestConsoleInboxFindsTasksAndKeepsItsPlace(t *testing.T) {
 }
 
 func TestConsoleCancelsAndRevokesRequests(t *testing.T) {
+	t.Parallel()
 	c := serveConsole(product.Demo(t))
 	answer := c.agent("fraud-agent", "FRAUD-1").Must("get_entity_context", featuredSubject)
 	sam, dana := c.signedIn("sam"), c.signedIn("dana")

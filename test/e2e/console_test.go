@@ -229,6 +229,7 @@ func TestConsoleTaskIsApprovedByKeyboard(t *testing.T) {
 }
 
 func TestConsoleReidentifiesWithTwoPeople(t *testing.T) {
+	t.Parallel()
 	c := serveConsole(product.Demo(t))
 	answer := c.agent("fraud-agent", "FRAUD-1").Must("get_entity_context", featuredSubject)
 	sam, dana := c.signedIn("sam"), c.signedIn("dana")
@@ -252,6 +253,7 @@ func TestConsoleReidentifiesWithTwoPeople(t *testing.T) {
 }
 
 func TestConsoleOperatesCasesAndPauses(t *testing.T) {
+	t.Parallel()
 	c := serveConsole(product.Demo(t))
 	olu := c.signedIn("olu", "--role", "operator")
 	const name = "A/B & C?"

@@ -14,6 +14,7 @@ import (
 
 	"scrim/adapters/source/sourcetest"
 	"scrim/pipeline/model/query"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -207,6 +208,7 @@ func TestFindRecordsAgreesWithBruteForce(t *testing.T) {
 	for _, kind := range sourcetest.Kinds {
 		whole := d.table(0.9, columns...)
 		t.Run(string(kind), func(t *testing.T) {
+			skipMostKindsIfShort(t, kind)
 			t.Parallel()
 			searchAtRandom(t, 120, []table{whole}, kind)
 		})
@@ -314,4 +316,12 @@ func inOrder(sort []order, a, b row) int {
 		}
 	}
 	return 0
+}
+
+// skipMostKindsIfShort leaves a property test one database and one file under -short.
+func skipMostKindsIfShort(t *testing.T, kind sourcetest.Kind) {
+	t.Helper()
+	if kind != sourcetest.SQLite && kind != sourcetest.CSV {
+		must.HaveTime(t, "every kind of source")
+	}
 }

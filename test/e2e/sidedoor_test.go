@@ -142,6 +142,7 @@ func TestWhatIsHiddenCannotBeToldApart(t *testing.T) {
 	t.Parallel()
 	for i, kind := range sourcetest.Kinds {
 		t.Run(string(kind), func(t *testing.T) {
+			skipMostKindsIfShort(t, kind)
 			t.Parallel()
 			d := dice{rand.New(rand.NewPCG(8, uint64(i)))}
 			visible := d.table(0.8, worldColumns...)

@@ -68,7 +68,7 @@ func TestSurveyFollowsAForeignKeyOfSeveralColumns(t *testing.T) {
 func TestSurveyRanksDoubtsAndAddsColumns(t *testing.T) {
 	t.Parallel()
 	const header = "order_id,wibble,zork,blurp,notes"
-	rows := []string{"1,,x7,12,Leave it with Aoife Byrne", "2,,k2,40,Fragile", "3,,p9,7,Ring first", "4,,m4,19,"}
+	rows := []string{"1,,x7#,12,Leave it with Aoife Byrne", "2,,k2,40,Fragile", "3,,p9,7,Ring first", "4,,m4,19,"}
 	h := surveyInit(t, map[string]string{"orders.csv": header + "\n" + strings.Join(rows, "\n")}, "orders.csv")
 	order := func() string { return product.Answer{Text: h.Must("check", "--json")}.Get("review.*.field") }
 	if got := order(); got != `["blurp","notes","zork","wibble"]` {
@@ -83,5 +83,5 @@ func TestSurveyRanksDoubtsAndAddsColumns(t *testing.T) {
 		t.Errorf("the order is %s", got)
 	}
 	h.Stdio().Must("getRecord", `{"entity": {"name": "ORDER"}, "id": 1}`).Want(t, "fields.quantity", "[REDACTED]")
-	product.Absent(t, "the output", h.Must("check")+h.Log()+h.Read("scrim.yaml"), "Aoife", "aoife@", "x7")
+	product.Absent(t, "the output", h.Must("check")+h.Log()+h.Read("scrim.yaml"), "Aoife", "aoife@", "x7#")
 }

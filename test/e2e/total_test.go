@@ -270,6 +270,7 @@ func TestPathsAndTotalsAgreeWithBruteForce(t *testing.T) {
 	for _, kind := range sourcetest.Kinds {
 		whole := d.table(0.9, all...)
 		t.Run(string(kind), func(t *testing.T) {
+			skipMostKindsIfShort(t, kind)
 			t.Parallel()
 			totalAtRandom(t, 80, []table{whole}, kind)
 		})
