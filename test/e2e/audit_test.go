@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"scrim/audit/event"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -127,6 +128,7 @@ func TestAuditLogFollowsAServerThatIsKilled(t *testing.T) {
 }
 
 func TestAuditPruneAndRecover(t *testing.T) {
+	must.HaveTime(t, "many processes")
 	t.Parallel()
 	h := product.Demo(t)
 	call := func() { h.Must("call", "get_entity_context", auditedCall) }

@@ -9,10 +9,12 @@ import (
 
 	"scrim/audit/event"
 	"scrim/audit/journal"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
 func TestConsoleDownloadsCheckWithThePublicKey(t *testing.T) {
+	must.HaveTime(t, "many processes")
 	t.Parallel()
 	c := serveConsole(product.Demo(t))
 	call := c.agent("fraud-agent", "FRAUD-1").Must("get_entity_context", featuredSubject).Call

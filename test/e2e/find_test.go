@@ -219,6 +219,7 @@ func TestFindRecordsAgreesWithBruteForce(t *testing.T) {
 	} {
 		overlapping := []table{d.table(0.7, columns[:4]...), d.table(0.7, columns[0], columns[2], columns[4]), d.table(0.6, columns[1], columns[4], columns[5])}
 		t.Run(fmt.Sprint(kinds), func(t *testing.T) {
+			must.HaveTime(t, "three kinds of source at once")
 			t.Parallel()
 			searchAtRandom(t, 400, overlapping, kinds...)
 		})

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"scrim/adapters/config"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -33,6 +34,7 @@ func blocks(t *testing.T, page, language string) (found []string) {
 }
 
 func TestTheManualsCommandsRunOnTheDemo(t *testing.T) {
+	must.HaveTime(t, "many processes")
 	t.Parallel()
 	h := product.Demo(t)
 	for _, page := range []string{"docs/tools.md", "docs/questions.md", "docs/merges.md", "docs/replay.md"} {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"scrim/audit/event"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -74,6 +75,7 @@ func replaceCustomer(h *product.Home, id, line string) {
 }
 
 func TestDecisionsOnMergesOutliveTheirCaseAndARestore(t *testing.T) {
+	must.HaveTime(t, "many processes")
 	t.Parallel()
 	h := product.Demo(t)
 	enterAgain(h, "40", "301")

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"scrim/adapters/operator"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -48,6 +49,7 @@ func (d reviewDesk) want(status, state string) {
 }
 
 func TestAnOverrideEndsWhenTheSourceChanges(t *testing.T) {
+	must.HaveTime(t, "many processes")
 	d := newReviewDesk(t)
 	d.Must("task", "approve", d.task, "--token", d.Token("sam", "steward", "", ""))
 	overridden := func(tool string) bool {

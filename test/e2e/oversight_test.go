@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"scrim/audit/event"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -110,6 +111,7 @@ func TestOversightPauses(t *testing.T) {
 }
 
 func TestOversightKeysRotateWhileServing(t *testing.T) {
+	must.HaveTime(t, "many processes")
 	h := overseen(t, "")
 	server, token := h.Serve(), h.Token("alice", "agent", "support", "CASE-1")
 	agent := server.Client(token)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"scrim/audit/event"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -64,6 +65,7 @@ func failsSaying(h *product.Home, status int, says string, args ...string) {
 }
 
 func TestABackupRestoresWholeOrNotAtAll(t *testing.T) {
+	must.HaveTime(t, "many processes")
 	t.Parallel()
 	old, _, reply := backedUp(t)
 	product.Absent(t, "the backup", product.Files(t, old.Path("backup")), `"secret"`)
@@ -92,6 +94,7 @@ func TestABackupRestoresWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestARestoreDoesNotHideLaterEvents(t *testing.T) {
+	must.HaveTime(t, "many processes")
 	t.Parallel()
 	h, server, _ := backedUp(t)
 	server.Stop()

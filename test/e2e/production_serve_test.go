@@ -135,6 +135,7 @@ func TestReloadChangesOnlyLaterCalls(t *testing.T) {
 }
 
 func TestProcessesReloadInAnyOrder(t *testing.T) {
+	must.HaveTime(t, "many processes")
 	_, h := newHeldSource(t, "")
 	front := h.Serve("--stages", "gateway,authorize")
 	front.AwaitStatus("/readyz", http.StatusServiceUnavailable)

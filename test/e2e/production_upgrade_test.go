@@ -24,6 +24,7 @@ var keepState = flag.String("keep-state", "", "add the state folder that this ve
 // keys protect only invented data. An archive, unlike a folder, comes through a
 // checkout unchanged.
 func TestStateFoldersOfEveryVersionOpenWhole(t *testing.T) {
+	must.HaveTime(t, "many processes")
 	t.Parallel()
 	kept, _ := filepath.Glob("testdata/state/*.zip")
 	fresh := filepath.Join(t.TempDir(), "this version.zip")

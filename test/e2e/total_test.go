@@ -277,6 +277,7 @@ func TestPathsAndTotalsAgreeWithBruteForce(t *testing.T) {
 	}
 	overlapping := []table{d.table(0.7, all[:5]...), d.table(0.7, all[0], all[3], all[5]), d.table(0.6, all[2], all[5], all[6])}
 	t.Run("masters", func(t *testing.T) {
+		must.HaveTime(t, "three kinds of source at once")
 		t.Parallel()
 		totalAtRandom(t, 150, overlapping, sourcetest.Postgres, sourcetest.REST, sourcetest.CSV)
 	})
