@@ -193,7 +193,7 @@ func (p *policyFirst) store(ctx context.Context) error {
 func (p *policyFirst) storeOnce(ctx context.Context) error {
 	err := p.EnsurePolicy(ctx, p.principal, p.document)
 	if err == nil && p.joined != nil {
-		err = p.Journal.Append(ctx, p.joined)
+		err = p.Append(ctx, p.joined)
 	}
 	if err != nil {
 		return fmt.Errorf("recording the policy: %w", err)
