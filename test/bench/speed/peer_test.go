@@ -1,6 +1,7 @@
 package speed
 
 import (
+	"encoding/pem"
 	"flag"
 	"fmt"
 	"net"
@@ -23,6 +24,8 @@ var toolbox = flag.String("toolbox", "", "the `path` of MCP Toolbox's binary; wi
 
 var earlier = flag.String("earlier", "", "the `path` of an earlier build of Scrim, to time in the same rounds")
 
+var secure = flag.Bool("https", false, "reach the REST sources over HTTPS")
+
 const (
 	customers = 100_000
 	callers   = 64
@@ -32,14 +35,30 @@ func (c *caller) customer(among int) string { return fmt.Sprintf("C%06d", 1+c.In
 
 // restSource answers /ANYTHING/ID with a customer, after a delay.
 func restSource(b *testing.B, delay time.Duration) string {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewServer(customerHandler(delay))
+	b.Cleanup(server.Close)
+	return server.URL
+}
+
+// secureSource is restSource over HTTPS. The processes that start afterwards trust it.
+func secureSource(b *testing.B) string {
+	server := httptest.NewTLSServer(customerHandler(0))
+	b.Cleanup(server.Close)
+	trusted := filepath.Join(b.TempDir(), "trusted.pem")
+	if err := os.WriteFile(trusted, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	b.Setenv("SSL_CERT_FILE", trusted)
+	return server.URL
+}
+
+func customerHandler(delay time.Duration) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(delay)
 		id := r.URL.Path[strings.LastIndexByte(r.URL.Path, '/')+1:]
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"id":%q,"name":"Given%s Family%[2]s","email":"%[1]s@mail.example"}`, id, letters(id))
-	}))
-	b.Cleanup(server.Close)
-	return server.URL
+	}
 }
 
 func letters(id string) string {
@@ -85,6 +104,9 @@ func BenchmarkPeer(b *testing.B) {
 	}
 	db, _ := sourcetest.Database(b, sourcetest.Postgres, append(statements, `VACUUM ANALYZE`)...)
 	api := restSource(b, 0)
+	if *secure {
+		api = secureSource(b)
+	}
 	sources, entity := restEntity(3, api)
 	configuration := fmt.Sprintf(`
 sources:
