@@ -22,8 +22,6 @@ import (
 
 var toolbox = flag.String("toolbox", "", "the `path` of MCP Toolbox's binary; without it, only Scrim is timed")
 
-var earlier = flag.String("earlier", "", "the `path` of an earlier build of Scrim, to time in the same rounds")
-
 var secure = flag.Bool("https", false, "reach the REST sources over HTTPS")
 
 const (
@@ -94,8 +92,27 @@ func peerCalls(tools ...string) task {
 	}
 }
 
-// BenchmarkPeer gives Scrim and a plain MCP data server the same sources and load, in turns.
-func BenchmarkPeer(b *testing.B) {
+// A workload is one job, as Scrim and the peer are asked to do it.
+type workload struct {
+	name          string
+	ownCases      bool
+	ours, theirs  task
+	configuration string
+}
+
+// start serves the workload with a new process of some build, by default this one.
+func (w workload) start(b *testing.B, program string) (*product.Home, endpoint) {
+	home := product.NewHome(b, w.configuration)
+	home.Program = program
+	scrim := serve(home)
+	for i := 0; w.ownCases && i < callers; i++ {
+		scrim.tokens = append(scrim.tokens, home.Token(fmt.Sprint("agent-", i), "agent", "work", fmt.Sprint("CASE-", i)))
+	}
+	return home, scrim
+}
+
+// workloads starts the sources, and returns their addresses too.
+func workloads(b *testing.B) (all []workload, dsn, api string) {
 	var statements []string
 	for i := range 3 {
 		statements = append(statements, fmt.Sprintf(`CREATE TABLE t%d (id text PRIMARY KEY, name text, email text)`, i), fmt.Sprintf(`
@@ -103,7 +120,7 @@ func BenchmarkPeer(b *testing.B) {
 			FROM generate_series(1, %d) g, concat('C', lpad(g::text, 6, '0')) id, translate(id, 'C0123456789', 'hijabcdefgh') l`, i, customers))
 	}
 	db, _ := sourcetest.Database(b, sourcetest.Postgres, append(statements, `VACUUM ANALYZE`)...)
-	api := restSource(b, 0)
+	api = restSource(b, 0)
 	if *secure {
 		api = secureSource(b)
 	}
@@ -119,10 +136,6 @@ entities:
   ROW:
     records: {db0: {table: t0, %[5]s}}
 `, sources, db.DSN, entity, personal, strings.Replace(personal, "fields: {", "fields: {id: PUBLIC, ", 1)) + agentPolicy
-	var peer endpoint
-	if *toolbox != "" {
-		peer = startToolbox(b, db.DSN, api)
-	}
 
 	page := func(format string) task {
 		return func(c *caller) error {
@@ -133,52 +146,38 @@ entities:
 	peerPage := func(c *caller) error {
 		return c.call("page", `{"id":"`+c.customer(customers-1000)+`"}`, "@mail.example", 1000)
 	}
-	for _, work := range []struct {
-		name         string
-		ownCases     bool
-		ours, theirs task
-	}{
-		{"3-REST-sources", false, getContext("REST", 3), peerCalls("rest0", "rest1", "rest2")},
-		{"3-REST-sources-in-64-cases", true, getContext("REST", 3), peerCalls("rest0", "rest1", "rest2")},
-		{"3-tables", false, getContext("TABLES", 3), peerCalls("row0", "row1", "row2")},
+	return []workload{
+		{"3-REST-sources", false, getContext("REST", 3), peerCalls("rest0", "rest1", "rest2"), configuration},
+		{"3-REST-sources-in-64-cases", true, getContext("REST", 3), peerCalls("rest0", "rest1", "rest2"), configuration},
+		{"3-tables", false, getContext("TABLES", 3), peerCalls("row0", "row1", "row2"), configuration},
 		{"1-row", false, func(c *caller) error {
 			id := c.customer(customers)
 			return c.call("getRecord", `{"entity":{"name":"ROW"},"id":"`+id+`"}`, `"fields":{"id":"`+id+`"`, 1)
-		}, peerCalls("row0")},
-		{"1000-rows", false, page(""), peerPage},
-		{"1000-rows-as-a-table", false, page(`,"format":"table"`), peerPage},
-	} {
+		}, peerCalls("row0"), configuration},
+		{"1000-rows", false, page(""), peerPage, configuration},
+		{"1000-rows-as-a-table", false, page(`,"format":"table"`), peerPage, configuration},
+	}, db.DSN, api
+}
+
+// BenchmarkPeer gives Scrim and a plain MCP data server the same sources and load, in turns.
+func BenchmarkPeer(b *testing.B) {
+	all, dsn, api := workloads(b)
+	var peer endpoint
+	if *toolbox != "" {
+		peer = startToolbox(b, dsn, api)
+	}
+	for _, work := range all {
 		b.Run(work.name, func(b *testing.B) {
-			start := func(program string) (*product.Home, endpoint) {
-				home := product.NewHome(b, configuration)
-				home.Program = program
-				scrim := serve(home)
-				for i := 0; work.ownCases && i < callers; i++ {
-					scrim.tokens = append(scrim.tokens, home.Token(fmt.Sprint("agent-", i), "agent", "work", fmt.Sprint("CASE-", i)))
-				}
-				return home, scrim
-			}
-			home, scrim := start("")
-			var old endpoint
-			if *earlier != "" && !strings.HasSuffix(work.name, "table") { // which the first release lacks
-				_, old = start(*earlier)
-			}
-			var ours, theirs, before []float64
+			home, scrim := work.start(b, "")
+			var ours, theirs []float64
 			for range *rounds {
 				ours = append(ours, scrim.throughput(b, callers, work.ours))
-				if scrim.settle(b); old.url != "" {
-					before = append(before, old.throughput(b, callers, work.ours))
-					old.settle(b)
-				}
-				if *toolbox != "" {
+				if scrim.settle(b); *toolbox != "" {
 					theirs = append(theirs, peer.throughput(b, callers, work.theirs))
 				}
 			}
 			if report(b, median(ours), "scrim/s", scrim.peakMiB(b), "scrim-MiB", copyShare(home), "copy-%"); *toolbox != "" {
 				report(b, median(theirs), "peer/s", median(ours)/median(theirs), "ratio")
-			}
-			if old.url != "" {
-				report(b, median(before), "earlier/s", median(ours)/median(before), "ratio-to-earlier")
 			}
 		})
 	}
