@@ -2,35 +2,30 @@ package node
 
 import (
 	"os"
-	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 )
 
-// A call makes garbage and keeps nothing. Go's default, to collect when the heap
-// has doubled, then collects far too often while little is live, and too late
-// when many large replies are. This is how much garbage may gather instead.
+// A call makes garbage and keeps nothing. Go's default, to collect when the heap has doubled, then collects
+// far too often while little is live, and too late when much is. This much garbage may gather instead.
 const (
-	garbageBytes   = 64 << 20
-	garbagePercent = 40 // of what is live, if that is more
+	garbageBytes   = 56 << 20
+	garbagePercent = 30 // of what is live, besides
 )
 
-// PaceCollector sets the garbage collector's target anew after each collection,
-// unless GOGC is set. Call it once in a process.
-func PaceCollector() {
-	if os.Getenv("GOGC") == "" {
-		pace(0)
-	}
-}
+// ballast is never touched, so it takes addresses and no memory. The collector counts it as live.
+// It is in pieces, because the runtime clears all of a piece that begins in memory that was used before.
+var ballast [garbageBytes * 100 / garbagePercent / pieceBytes][]byte
 
-func pace(was int) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	const leastHeap = 4 << 20 // the runtime's own floor, which it scales by the percentage
-	percent := max(garbagePercent, int(100*garbageBytes/max(leastHeap, live[0].Value.Uint64())))
-	if percent < was*7/8 || percent > was*9/8 { // a change stops the world
-		debug.SetGCPercent(percent)
-		was = percent
+const pieceBytes = 4 << 20
+
+// PaceCollector sets how much garbage may gather, unless GOGC or GOMEMLIMIT does. Call it once, as a process starts.
+func PaceCollector() {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
 	}
-	runtime.AddCleanup(new([64]byte), pace, was)
+	debug.SetGCPercent(-1)
+	for i := range ballast {
+		ballast[i] = make([]byte, pieceBytes)
+	}
+	debug.SetGCPercent(garbagePercent)
 }
