@@ -20,14 +20,14 @@ func BenchmarkEarlier(b *testing.B) {
 	if *earlier == "" {
 		b.Skip("name the other build with -earlier")
 	}
-	all, _, _ := workloads(b)
-	for _, work := range all {
+	s := newSuite(b)
+	for _, work := range s.workloads {
 		if strings.HasSuffix(work.name, "table") { // which the first release lacks
 			continue
 		}
 		b.Run(work.name, func(b *testing.B) {
-			_, ours := work.start(b, "")
-			_, old := work.start(b, *earlier)
+			_, ours := s.start(b, work, "")
+			_, old := s.start(b, work, *earlier)
 			timed := func(running, resting endpoint) float64 {
 				must.OK(b, syscall.Kill(running.pid, syscall.SIGCONT))
 				must.OK(b, syscall.Kill(resting.pid, syscall.SIGSTOP))

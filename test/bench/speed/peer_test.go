@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"scrim/adapters/source/sourcetest"
+	"scrim/test/testbed/must"
 	"scrim/test/testbed/product"
 )
 
@@ -43,9 +44,7 @@ func secureSource(b *testing.B) string {
 	server := httptest.NewTLSServer(customerHandler(0))
 	b.Cleanup(server.Close)
 	trusted := filepath.Join(b.TempDir(), "trusted.pem")
-	if err := os.WriteFile(trusted, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
-		b.Fatal(err)
-	}
+	must.OK(b, os.WriteFile(trusted, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	b.Setenv("SSL_CERT_FILE", trusted)
 	return server.URL
 }
@@ -94,15 +93,21 @@ func peerCalls(tools ...string) task {
 
 // A workload is one job, as Scrim and the peer are asked to do it.
 type workload struct {
-	name          string
-	ownCases      bool
-	ours, theirs  task
-	configuration string
+	name         string
+	ownCases     bool
+	ours, theirs task
 }
 
-// start serves the workload with a new process of some build, by default this one.
-func (w workload) start(b *testing.B, program string) (*product.Home, endpoint) {
-	home := product.NewHome(b, w.configuration)
+// A suite is the workloads, and the running sources that they share.
+type suite struct {
+	workloads     []workload
+	dsn, api      string
+	configuration string // of Scrim
+}
+
+// start serves a workload with a new process of some build, by default this one.
+func (s suite) start(b *testing.B, w workload, program string) (*product.Home, endpoint) {
+	home := product.NewHome(b, s.configuration)
 	home.Program = program
 	scrim := serve(home)
 	for i := 0; w.ownCases && i < callers; i++ {
@@ -111,8 +116,8 @@ func (w workload) start(b *testing.B, program string) (*product.Home, endpoint) 
 	return home, scrim
 }
 
-// workloads starts the sources, and returns their addresses too.
-func workloads(b *testing.B) (all []workload, dsn, api string) {
+// newSuite starts the sources.
+func newSuite(b *testing.B) suite {
 	var statements []string
 	for i := range 3 {
 		statements = append(statements, fmt.Sprintf(`CREATE TABLE t%d (id text PRIMARY KEY, name text, email text)`, i), fmt.Sprintf(`
@@ -120,7 +125,7 @@ func workloads(b *testing.B) (all []workload, dsn, api string) {
 			FROM generate_series(1, %d) g, concat('C', lpad(g::text, 6, '0')) id, translate(id, 'C0123456789', 'hijabcdefgh') l`, i, customers))
 	}
 	db, _ := sourcetest.Database(b, sourcetest.Postgres, append(statements, `VACUUM ANALYZE`)...)
-	api = restSource(b, 0)
+	api := restSource(b, 0)
 	if *secure {
 		api = secureSource(b)
 	}
@@ -146,29 +151,29 @@ entities:
 	peerPage := func(c *caller) error {
 		return c.call("page", `{"id":"`+c.customer(customers-1000)+`"}`, "@mail.example", 1000)
 	}
-	return []workload{
-		{"3-REST-sources", false, getContext("REST", 3), peerCalls("rest0", "rest1", "rest2"), configuration},
-		{"3-REST-sources-in-64-cases", true, getContext("REST", 3), peerCalls("rest0", "rest1", "rest2"), configuration},
-		{"3-tables", false, getContext("TABLES", 3), peerCalls("row0", "row1", "row2"), configuration},
+	return suite{dsn: db.DSN, api: api, configuration: configuration, workloads: []workload{
+		{"3-REST-sources", false, getContext("REST", 3), peerCalls("rest0", "rest1", "rest2")},
+		{"3-REST-sources-in-64-cases", true, getContext("REST", 3), peerCalls("rest0", "rest1", "rest2")},
+		{"3-tables", false, getContext("TABLES", 3), peerCalls("row0", "row1", "row2")},
 		{"1-row", false, func(c *caller) error {
 			id := c.customer(customers)
 			return c.call("getRecord", `{"entity":{"name":"ROW"},"id":"`+id+`"}`, `"fields":{"id":"`+id+`"`, 1)
-		}, peerCalls("row0"), configuration},
-		{"1000-rows", false, page(""), peerPage, configuration},
-		{"1000-rows-as-a-table", false, page(`,"format":"table"`), peerPage, configuration},
-	}, db.DSN, api
+		}, peerCalls("row0")},
+		{"1000-rows", false, page(""), peerPage},
+		{"1000-rows-as-a-table", false, page(`,"format":"table"`), peerPage},
+	}}
 }
 
 // BenchmarkPeer gives Scrim and a plain MCP data server the same sources and load, in turns.
 func BenchmarkPeer(b *testing.B) {
-	all, dsn, api := workloads(b)
+	s := newSuite(b)
 	var peer endpoint
 	if *toolbox != "" {
-		peer = startToolbox(b, dsn, api)
+		peer = startToolbox(b, s.dsn, s.api)
 	}
-	for _, work := range all {
+	for _, work := range s.workloads {
 		b.Run(work.name, func(b *testing.B) {
-			home, scrim := work.start(b, "")
+			home, scrim := s.start(b, work, "")
 			var ours, theirs []float64
 			for range *rounds {
 				ours = append(ours, scrim.throughput(b, callers, work.ours))
